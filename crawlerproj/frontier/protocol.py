@@ -1,0 +1,56 @@
+"""The contract that every frontier keeps. tests/frontier runs one suite over all of them."""
+
+from typing import Protocol
+
+from crawlerproj.frontier.model import Batch, Grant, Limits, Membership, Note, Status, Terms
+
+
+class Frontier(Protocol):
+    """One worker's handle on a crawl.
+
+    **Seen set.** An entry whose key is new is queued. One whose key is queued (or CUT) at a higher level takes that
+    entry's place. Once leased, a key is taken for good, with one exception: a key taken at LAST is queued anew by an
+    entry below LAST. Every other entry is dropped.
+
+    **Order.** A host gives its errands first, then its lowest level, first in first out. Hosts that have had a lease
+    come before those that have not, so that a broad crawl finishes sites instead of starting all of them.
+
+    **Leases** last while their worker keeps calling `exchange`. When it dies they go back to the front with one
+    more loss, and each host's delay runs from that moment.
+
+    Every method raises FrontierError when the store fails for good. `exchange` calls never overlap each other;
+    the other methods may overlap them.
+    """
+
+    #: How long leases outlast the start of the worker's latest successful `exchange`.
+    lease_seconds: float
+
+    async def join(self, terms: Terms | None) -> Membership | None:
+        """Join the crawl, creating it on `terms` if it is not there. With no terms and no crawl, return None."""
+
+    async def share_settings(self, settings: dict[str, object]) -> None:
+        """Store JSON values for workers that join later."""
+
+    def set_limits(self, limits: Limits) -> None:
+        """Set the limits for this worker's exchanges. It is called before the first that wants leases."""
+
+    async def exchange(self, batch: Batch) -> Grant:
+        """Apply a batch exactly once, renew this worker's leases and loads, and lease what may start now."""
+
+    async def notes(self, host: str, since: int) -> tuple[int, list[Note]]:
+        """Return the version of a host's notes, and the unexpired ones that were written after version `since`."""
+
+    async def open_load(self, name: str) -> bool:
+        """Announce that start URLs are coming. Return False, and open nothing, if this load was closed before.
+
+        While any load is open the crawl cannot finish, and only errands and level 0 are leased. Several workers may
+        open one load; the first to close it closes it for all.
+        """
+
+    async def close_load(self, name: str) -> None:
+        """Declare that every entry of the load has been exchanged."""
+
+    async def status(self) -> Status: ...
+
+    async def leave(self) -> None:
+        """Give back the leases still held, with no loss counted and each host's delay run from now; disconnect."""

@@ -1,0 +1,79 @@
+"""The records that a crawl writes, one for each URL. docs/records.md describes every field."""
+
+from datetime import UTC, datetime
+from typing import Literal, NotRequired, TypedDict
+
+from crawlerproj.errors import ErrorKind
+
+
+class Link(TypedDict):
+    """Something that a page points at. `url` is absolute, or the text as written where that is no valid URL."""
+
+    url: str
+    text: str
+    rel: NotRequired[str]
+    line: NotRequired[int]
+
+
+class Position(TypedDict):
+    lat: float
+    lon: float
+
+
+#: Why a crawl with `check` fetched a URL: to follow its links, only to check it, or to read it as a sitemap.
+Role = Literal["page", "checked", "sitemap"]
+
+
+class Record(TypedDict):
+    url: str
+    status: int | None
+    error: ErrorKind | None
+    error_detail: str | None
+    depth: int
+    referrer: str | None
+    fetched_at: str
+
+    # Responses
+    content_type: NotRequired[str | None]
+    size: NotRequired[int]
+    elapsed_ms: NotRequired[int]
+    redirect_to: NotRequired[str]
+    redirect_fragment: NotRequired[str]
+    warning: NotRequired[str]
+
+    # HTML
+    title: NotRequired[str | None]
+    lang: NotRequired[str | None]
+    canonical: NotRequired[str | None]
+    meta: NotRequired[dict[str, str]]
+    links: NotRequired[list[Link]]
+    feeds: NotRequired[list[str]]
+    scripts: NotRequired[list[str]]
+    images: NotRequired[list[str]]
+    assets: NotRequired[list[str]]
+
+    # With `check`; sitemaps have their role in any crawl
+    role: NotRequired[Role]
+    anchors: NotRequired[list[str]]
+    embeds: NotRequired[list[Link]]
+    beyond_depth: NotRequired[list[str]]
+
+    # Sitemaps
+    listed: NotRequired[list[str]]
+
+    # Images
+    gps: NotRequired[Position]
+    thumbnail: NotRequired[str]
+
+
+def new_record(url: str, depth: int, referrer: str | None, status: int | None = None) -> Record:
+    """Return a record with the fields that every record has."""
+    return {
+        "url": url,
+        "status": status,
+        "error": None,
+        "error_detail": None,
+        "depth": depth,
+        "referrer": referrer,
+        "fetched_at": datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z",
+    }

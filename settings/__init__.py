@@ -1,0 +1,1 @@
+"""Deployment profiles. `SCRAPY_PROJECT=NAME` selects one."""
