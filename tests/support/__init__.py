@@ -1,0 +1,1 @@
+"""Real servers on loopback, and the real command line, for tests and the benchmark."""
