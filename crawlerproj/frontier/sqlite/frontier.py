@@ -1,0 +1,254 @@
+"""The frontier protocol on SQLite. Each call is one transaction, short enough to run on the event loop."""
+
+import json
+import math
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from crawlerproj.errors import FrontierError
+from crawlerproj.frontier.model import (
+    ERRAND,
+    LAST,
+    Batch,
+    Entry,
+    Grant,
+    Lease,
+    Limits,
+    Membership,
+    Note,
+    Outcome,
+    Result,
+    Status,
+    Terms,
+)
+from crawlerproj.frontier.sqlite.database import connect
+from crawlerproj.frontier.sqlite.hosts import Host, Hosts, State
+from crawlerproj.frontier.sqlite.queues import Counts, Queues, number_of
+
+
+class SqliteFrontier:
+    """A frontier for one process, kept at `path`, or for the length of the run if that is None."""
+
+    # No other process can be waiting for a lease, and the next to open the file takes them all back.
+    lease_seconds = math.inf
+
+    _db: sqlite3.Connection
+    _hosts: Hosts
+    _queues: Queues
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._leases: dict[str, Lease] = {}
+        self._open_loads: set[str] = set()
+        self._own_loads: set[str] = set()
+        # Times outlive the process, yet must not jump with the wall clock while it runs.
+        self._epoch = time.time() - time.monotonic()
+
+    async def join(self, terms: Terms | None) -> Membership | None:
+        with self._errors():
+            self._db = connect(self._path)
+        with self._transaction():
+            stored = self._fact("terms")
+            if stored is not None:
+                terms = Terms(**stored)
+            if terms is not None:
+                return self._resume(terms, created=stored is None)
+        self._db.close()
+        return None
+
+    async def share_settings(self, settings: dict[str, object]) -> None:
+        with self._transaction():
+            self._set_fact("settings", settings)
+
+    def set_limits(self, limits: Limits) -> None:
+        self._hosts.limits = limits
+
+    async def exchange(self, batch: Batch) -> Grant:
+        now = self._now()
+        with self._transaction():
+            self._write_notes(batch.notes, now)
+            grant = Grant(admitted=[self._queues.admit(entry) for entry in batch.entries])
+            for lease in batch.sent:
+                if lease.token in self._leases:
+                    self._open_gate(self._hosts.get(lease.entry.host), lease, now, sent=True)
+            for result in batch.results:
+                if self._leases.pop(result.lease.token, None):
+                    self._settle(result, now)
+            self._hosts.save(now)
+            self._queues.save_levels()
+            if batch.want:
+                self._grant(grant, batch.want, now)
+            self._set_fact("counts", vars(self._queues.counts))
+        return grant
+
+    async def notes(self, host: str, since: int) -> tuple[int, list[Note]]:
+        now = self._now()
+        with self._errors():
+            row = self._db.execute("SELECT notes_version FROM hosts WHERE name = ?", (host,)).fetchone()
+            query = "SELECT name, value, expires FROM notes WHERE host = ? AND version > ? AND expires > ?"
+            rows = self._db.execute(query, (host, since, now)).fetchall()
+        return row[0] if row else 0, [Note(host, name, value, expires - now) for name, value, expires in rows]
+
+    async def open_load(self, name: str) -> bool:
+        with self._transaction():
+            self._db.execute("INSERT OR IGNORE INTO loads VALUES (?, 0)", (name,))
+            if self._db.execute("SELECT closed FROM loads WHERE name = ?", (name,)).fetchone()[0]:
+                return False
+        self._open_loads.add(name)
+        self._own_loads.add(name)
+        return True
+
+    async def close_load(self, name: str) -> None:
+        self._open_loads.discard(name)
+        with self._transaction():
+            self._db.execute("REPLACE INTO loads VALUES (?, 1)", (name,))
+            self._hosts.unpark_all()
+
+    async def status(self) -> Status:
+        counts = self._queues.counts
+        in_flight = sum(lease.entry.level != ERRAND for lease in self._leases.values())
+        with self._errors():
+            finished = self._finished()
+        return Status(
+            counts.queued, in_flight, counts.done, counts.cut, counts.hosts, 1, finished, dict(counts.tallies)
+        )
+
+    async def leave(self) -> None:
+        try:
+            # After a failed transaction the objects in memory are ahead of the file, and must not be saved.
+            if not self._db.in_transaction and self._leases:
+                with self._transaction():
+                    self._reclaim(losses=0)
+        finally:
+            self._db.close()
+
+    def _resume(self, terms: Terms, *, created: bool) -> Membership:
+        self._set_fact("terms", vars(terms))
+        self._hosts = Hosts(self._db, terms.barrier)
+        self._queues = Queues(self._db, self._hosts, Counts(**self._fact("counts") or {}))
+        self._open_loads = {name for (name,) in self._db.execute("SELECT name FROM loads WHERE closed = 0")}
+        self._reclaim(losses=1)
+        return Membership(terms, created, self._finished(), 0, self._fact("settings") or {})
+
+    def _reclaim(self, losses: int) -> None:
+        now = self._now()
+        leased = self._db.execute("SELECT id, host, level FROM entries WHERE leased = 1 ORDER BY position DESC")
+        for number, name, level in leased.fetchall():
+            host = self._hosts.get(name)
+            host.in_flight = host.gate = 0
+            host.count_request(now, self._hosts.limits.jitter)
+            self._queues.requeue(host, number, level, losses=losses)
+        self._leases.clear()
+        self._hosts.save(now)
+        self._set_fact("counts", vars(self._queues.counts))
+
+    def _write_notes(self, notes: list[Note], now: float) -> None:
+        for note in notes:
+            host = self._hosts.get(note.host)
+            host.notes_version += 1
+            host.floor = max(host.floor, note.floor)
+            host.awaited = "\n".join(name for name in host.awaited.split("\n") if name != note.name)
+            row = (note.host, note.name, host.notes_version, now + note.ttl, note.value)
+            self._db.execute("REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", row)
+        if notes:
+            self._db.execute("DELETE FROM notes WHERE expires < ?", (now - 60,))
+
+    def _open_gate(self, host: Host, lease: Lease, now: float, *, sent: bool) -> None:
+        holds_gate = host.gate == number_of(lease)
+        if holds_gate:
+            host.gate = 0
+        if sent and (holds_gate or not lease.gated):
+            host.count_request(now, self._hosts.limits.jitter)
+
+    def _settle(self, result: Result, now: float) -> None:
+        lease = result.lease
+        host = self._hosts.get(lease.entry.host)
+        host.in_flight -= 1
+        self._open_gate(host, lease, now, sent=result.sent)
+        if result.adjustment:
+            host.adjust(result.adjustment, self._hosts.limits.of(host.name))
+        if result.pause:
+            host.paused_until = max(host.paused_until, now + result.pause)
+        if result.outcome is Outcome.DONE:
+            self._queues.finish(host, lease, result.tally)
+            return
+        extra = result.extra if result.outcome is Outcome.AGAIN else None
+        self._queues.requeue(host, number_of(lease), lease.entry.level, extra=extra)
+        if result.awaits:
+            self._await_note(host, lease, *result.awaits)
+
+    def _await_note(self, host: Host, lease: Lease, name: str, errand: Entry) -> None:
+        query = "SELECT 1 FROM notes WHERE host = ? AND name = ? AND version > ?"
+        arrived = self._db.execute(query, (host.name, name, lease.notes_version)).fetchone()
+        if not arrived and name not in host.awaited.split("\n"):
+            host.awaited = f"{host.awaited}\n{name}".lstrip("\n")
+            self._queues.admit(errand)
+
+    def _grant(self, grant: Grant, want: int, now: float) -> None:
+        while len(grant.leases) < want and (hosts := self._hosts.due(now, want - len(grant.leases))):
+            for index, host in enumerate(hosts):
+                # Leave one for each of the hosts to come, so that none crowds out the rest.
+                share = max(1, (want - len(grant.leases)) // (len(hosts) - index))
+                grant.leases += self._lease_from(host, share, now)
+            self._hosts.save(now)
+        self._leases.update((lease.token, lease) for lease in grant.leases)
+        if (due := self._hosts.earliest_due()) is not None:
+            grant.wait = max(0.0, due - now)
+        elif not self._leases:
+            grant.finished = self._finished()
+            if not self._open_loads & self._own_loads:
+                grant.abandoned_loads = sorted(self._open_loads)
+
+    def _lease_from(self, host: Host, count: int, now: float) -> list[Lease]:
+        limits = self._hosts.limits.of(host.name)
+        # Its stored time may stem from other limits than today's.
+        if host.next_due(limits) > now or not (room := min(count, host.room(limits))):
+            return []
+        gated = host.gap(limits) > 0
+        ceiling = ERRAND if host.awaited else min(self._queues.barrier(host.site), 0 if self._open_loads else LAST)
+        leases = self._queues.take(host, ceiling, room, gated=gated)
+        if leases:
+            host.fresh = False
+            host.in_flight += len(leases)
+            host.gate = number_of(leases[0]) if gated else 0
+        if len(leases) < room:
+            head = None if host.awaited else self._queues.head(host)
+            host.state, host.head = (State.IDLE, 0) if head is None else (State.PARKED, head)
+        return leases
+
+    def _finished(self) -> bool:
+        primed = self._db.execute("SELECT 1 FROM loads WHERE closed = 1").fetchone() is not None
+        return primed and not self._open_loads and self._queues.is_empty()
+
+    def _fact(self, name: str) -> Any:
+        row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def _set_fact(self, name: str, value: object) -> None:
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+
+    def _now(self) -> float:
+        return self._epoch + time.monotonic()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._errors():
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+            self._db.execute("COMMIT")
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            self._leases.clear()
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise FrontierError(
+                    f"another process is using {self._path}; to share a crawl, set REDIS_URL"
+                ) from error
+            raise FrontierError(f"cannot keep the crawl in {self._path or 'a temporary file'}: {error}") from error

@@ -1,0 +1,131 @@
+"""Each host's gate: when it is next due, and whether it may give a lease at all."""
+
+import random
+import sqlite3
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from operator import attrgetter
+
+from crawlerproj.frontier.model import MARGIN, NO_GAP, Adjustment, Barrier, HostLimits, Limits
+from crawlerproj.urls import domain_of
+
+
+class State(IntEnum):
+    #: Nothing queued, or no room for another request.
+    IDLE = 0
+    #: Worth asking once it is due.
+    READY = 1
+    #: Its next level is behind a barrier.
+    PARKED = 2
+
+
+@dataclass(slots=True)
+class Host:
+    name: str
+    site: str
+    state: int = State.IDLE
+    due: float = 0.0
+    head: int = 0
+    fresh: bool = True
+    delay: float | None = None
+    floor: float = 0.0
+    last_request: float = 0.0
+    stretch: float = 1.0
+    paused_until: float = 0.0
+    in_flight: int = 0
+    #: The entry whose request has to go out before another is leased, or 0.
+    gate: int = 0
+    position: int = 0
+    counted: bool = False
+    notes_version: int = 0
+    #: The names of the notes that it waits for, one a line.
+    awaited: str = ""
+
+    def gap(self, limits: HostLimits) -> float:
+        gap = max(limits.min_delay, self.floor, limits.start_delay if self.delay is None else self.delay)
+        return gap if gap >= NO_GAP else 0.0
+
+    def next_due(self, limits: HostLimits) -> float:
+        gap = self.gap(limits)
+        return max(self.paused_until, self.last_request + gap * self.stretch + MARGIN if gap else 0.0)
+
+    def room(self, limits: HostLimits) -> int:
+        """Return how many leases it can give at once."""
+        if self.gate:
+            return 0
+        free = max(0, limits.concurrency - self.in_flight)
+        return min(free, 1) if self.gap(limits) else free
+
+    def count_request(self, now: float, jitter: float) -> None:
+        self.last_request = now
+        self.stretch = 1 + jitter * random.random()
+
+    def adjust(self, adjustment: Adjustment, limits: HostLimits) -> None:
+        scale, offset, low, high = adjustment
+        delay = limits.start_delay if self.delay is None else self.delay
+        self.delay = min(high, max(low, delay * scale + offset))
+
+
+_COLUMNS = [field.name for field in fields(Host)]
+_row_of = attrgetter(*_COLUMNS)
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM hosts"
+_REPLACE = f"REPLACE INTO hosts ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+
+
+class Hosts:
+    """The table of hosts. Those that a transaction touches are read once, and written back by `save`."""
+
+    def __init__(self, db: sqlite3.Connection, barrier: Barrier) -> None:
+        self._db = db
+        self._barrier = barrier
+        self._touched: dict[str, Host] = {}
+        self.limits = Limits(HostLimits(0.0, 0.0, 1))
+
+    def get(self, name: str) -> Host:
+        """Return a host that is about to change, and so is worth asking for leases again."""
+        host = self._touched.get(name)
+        if host is None:
+            row = self._db.execute(f"{_SELECT} WHERE name = ?", (name,)).fetchone()
+            host = self._touched[name] = Host(*row) if row else Host(name, self._site_of(name))
+            host.state = State.READY
+        return host
+
+    def save(self, now: float) -> None:
+        for host in self._touched.values():
+            limits = self.limits.of(host.name)
+            if host.state == State.READY and not (host.room(limits) and self._has_entries(host)):
+                host.state = State.IDLE
+            # Never in the past, so that hosts with no delay take turns.
+            host.due = max(host.next_due(limits), now)
+        self._db.executemany(_REPLACE, map(_row_of, self._touched.values()))
+        self._touched.clear()
+
+    def due(self, now: float, count: int) -> list[Host]:
+        """Return up to `count` ready hosts whose time has come, the ones already started first."""
+        query = f"{_SELECT} WHERE state = 1 AND fresh = ? AND due <= ? ORDER BY due LIMIT ?"
+        rows = self._db.execute(query, (False, now, count)).fetchall()
+        if len(rows) < count:
+            rows += self._db.execute(query, (True, now, count - len(rows))).fetchall()
+        hosts = [Host(*row) for row in rows]
+        self._touched.update((host.name, host) for host in hosts)
+        return hosts
+
+    def earliest_due(self) -> float | None:
+        query = "SELECT min(due) FROM hosts WHERE state = 1 AND fresh = ?"
+        times = (self._db.execute(query, (fresh,)).fetchone()[0] for fresh in (False, True))
+        return min((time for time in times if time is not None), default=None)
+
+    def unpark(self, site: str, level: int) -> None:
+        self._db.execute("UPDATE hosts SET state = 1 WHERE state = 2 AND site = ? AND head <= ?", (site, level))
+
+    def unpark_all(self) -> None:
+        self._db.execute("UPDATE hosts SET state = 1 WHERE state = 2")
+
+    def _has_entries(self, host: Host) -> bool:
+        query = "SELECT 1 FROM entries WHERE host = ? AND leased = 0 LIMIT 1"
+        return self._db.execute(query, (host.name,)).fetchone() is not None
+
+    def _site_of(self, name: str) -> str:
+        if self._barrier == "crawl":
+            return ""
+        return domain_of(name) if self._barrier == "domain" else name

@@ -1,0 +1,154 @@
+"""The seen set, the queue of each host, and the counts behind the barriers."""
+
+import sqlite3
+from collections import Counter
+from dataclasses import dataclass, field
+
+from crawlerproj.frontier.model import CUT, ERRAND, LAST, Entry, Lease
+from crawlerproj.frontier.sqlite.hosts import Host, Hosts
+
+_FIELDS = ", ".join(Entry._fields)
+_INSERT = f"INSERT INTO entries (id, position, {_FIELDS}) VALUES (?, ?{', ?' * len(Entry._fields)})"
+_FRONT = f"""
+    SELECT id, losses, superseded, {_FIELDS} FROM entries
+    WHERE host = ? AND leased = 0 AND level <= ? ORDER BY level, position LIMIT ?
+"""
+
+
+@dataclass
+class Counts:
+    #: Gives entries their ids and their places in line; it only rises.
+    serial: int = 0
+    queued: int = 0
+    done: int = 0
+    cut: int = 0
+    hosts: int = 0
+    tallies: dict[str, int] = field(default_factory=dict)
+
+
+class Queues:
+    def __init__(self, db: sqlite3.Connection, hosts: Hosts, counts: Counts) -> None:
+        self._db = db
+        self._hosts = hosts
+        self.counts = counts
+        self._level_changes: Counter[tuple[str, int]] = Counter()
+
+    def admit(self, entry: Entry) -> bool:
+        """Queue an entry unless the seen set forbids it."""
+        number = self._next_serial()
+        if not entry.force and entry.level != ERRAND and not self._claim(entry, number):
+            return False
+        if entry.level == CUT:
+            self.counts.cut += 1
+            return True
+        self._db.execute(_INSERT, (number, number, *entry))
+        host = self._hosts.get(entry.host)
+        if not host.counted:
+            host.counted = True
+            self.counts.hosts += 1
+        self._count(host, entry.level, 1)
+        self.counts.queued += entry.level != ERRAND
+        return True
+
+    def take(self, host: Host, ceiling: int, count: int, *, gated: bool) -> list[Lease]:
+        """Lease up to `count` of a host's entries, of levels up to `ceiling`."""
+        leases = []
+        rows = self._db.execute(_FRONT, (host.name, ceiling, count)).fetchall()
+        for number, losses, superseded, *values, force, pinned in rows:
+            entry = Entry._make((*values, bool(force), bool(pinned)))
+            token = f"{number}:{self._next_serial()}"
+            leases.append(Lease(token, entry, host.notes_version, gated, host.position, losses, bool(superseded)))
+            if entry.level != ERRAND:
+                host.position += 1
+                self.counts.queued -= 1
+        self._db.executemany("UPDATE entries SET leased = 1, taken = 1 WHERE id = ?", [row[:1] for row in rows])
+        return leases
+
+    def finish(self, host: Host, lease: Lease, tally: str) -> None:
+        self._db.execute("DELETE FROM entries WHERE id = ?", (number_of(lease),))
+        self._count(host, lease.entry.level, -1)
+        self.counts.done += lease.entry.level != ERRAND
+        if tally:
+            self.counts.tallies[tally] = self.counts.tallies.get(tally, 0) + 1
+
+    def requeue(self, host: Host, number: int, level: int, *, extra: str | None = None, losses: int = 0) -> None:
+        """Queue a leased entry again: at the back with a new `extra`, or else at the front."""
+        position = self._next_serial() * (-1 if extra is None else 1)
+        self._db.execute(
+            "UPDATE entries SET leased = 0, position = ?, extra = coalesce(?, extra), losses = losses + ? WHERE id = ?",
+            (position, extra, losses, number),
+        )
+        if level != ERRAND:
+            host.position -= 1
+            self.counts.queued += 1
+
+    def head(self, host: Host) -> int | None:
+        """Return the lowest level that a host has queued."""
+        query = "SELECT min(level) FROM entries WHERE host = ? AND leased = 0"
+        level: int | None = self._db.execute(query, (host.name,)).fetchone()[0]
+        return level
+
+    def barrier(self, site: str) -> int:
+        """Return the highest level that may be leased on a site."""
+        level: int | None = self._db.execute("SELECT min(level) FROM levels WHERE site = ?", (site,)).fetchone()[0]
+        return LAST if level is None else level
+
+    def is_empty(self) -> bool:
+        return self._db.execute("SELECT 1 FROM entries LIMIT 1").fetchone() is None
+
+    def save_levels(self) -> None:
+        """Write the counts of levels, and wake the hosts behind each barrier that has lifted."""
+        lifted = set()
+        for (site, level), change in self._level_changes.items():
+            (count,) = self._db.execute(
+                "INSERT INTO levels VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + ?3 RETURNING count",
+                (site, level, change),
+            ).fetchone()
+            if count == 0:
+                self._db.execute("DELETE FROM levels WHERE site = ? AND level = ?", (site, level))
+                lifted.add(site)
+        self._level_changes.clear()
+        for site in lifted:
+            self._hosts.unpark(site, self.barrier(site))
+
+    def _claim(self, entry: Entry, number: int) -> bool:
+        key = entry.key or entry.url
+        if self._db.execute("INSERT OR IGNORE INTO seen VALUES (?, ?, ?)", (key, entry.level, number)).rowcount:
+            return True
+        level, holder = self._db.execute("SELECT level, entry FROM seen WHERE key = ?", (key,)).fetchone()
+        if level <= entry.level:
+            return False
+        if level == CUT:
+            self.counts.cut -= 1
+        elif not self._withdraw(holder) and level != LAST:
+            return False
+        self._db.execute("UPDATE seen SET level = ?, entry = ? WHERE key = ?", (entry.level, number, key))
+        return True
+
+    def _withdraw(self, number: int) -> bool:
+        """Make way for a lower entry. Return False where it is too late, because this one has been leased."""
+        query = "SELECT host, level, pinned FROM entries WHERE id = ? AND taken = 0"
+        row = self._db.execute(query, (number,)).fetchone()
+        if row is None:
+            return False
+        name, level, pinned = row
+        if pinned:
+            self._db.execute("UPDATE entries SET superseded = 1 WHERE id = ?", (number,))
+        else:
+            self._db.execute("DELETE FROM entries WHERE id = ?", (number,))
+            self._count(self._hosts.get(name), level, -1)
+            self.counts.queued -= 1
+        return True
+
+    def _count(self, host: Host, level: int, change: int) -> None:
+        if level != ERRAND:
+            self._level_changes[host.site, level] += change
+
+    def _next_serial(self) -> int:
+        self.counts.serial += 1
+        return self.counts.serial
+
+
+def number_of(lease: Lease) -> int:
+    """Return the id of a lease's entry."""
+    return int(lease.token.partition(":")[0])
