@@ -1,0 +1,53 @@
+"""What a crawl covers. Its first worker fixes this for all."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from crawlerproj.frontier.model import CUT, Barrier, Entry, Terms
+from crawlerproj.scope import Scope, root_for
+from crawlerproj.tasks import BARE, START, Baggage
+
+
+@dataclass(frozen=True)
+class Plan:
+    spider: str = "links"
+    #: The start URLs, sorted, without credentials.
+    start: tuple[str, ...] = ()
+    scope: Scope = "host"
+    #: 0 is no limit.
+    depth: int = 3
+    exact: bool = True
+    allow: str | None = None
+    deny: str | None = None
+    sitemap: bool = False
+    check: bool = False
+    external: bool = True
+    exif: bool = False
+
+    @classmethod
+    def from_terms(cls, terms: Terms) -> "Plan":
+        values: dict[str, Any] = {item.name: terms.arguments[item.name] for item in fields(cls)}
+        return cls(**values | {"start": tuple(values["start"])})
+
+    def terms(self, settings: dict[str, object]) -> Terms:
+        barrier: Barrier = "host"
+        if self.exact and self.scope in ("domain", "any"):
+            barrier = "domain" if self.scope == "domain" else "crawl"
+        return Terms(asdict(self) | {"start": list(self.start), "settings": settings}, barrier)
+
+    def default_name(self, seeds: str = "") -> str:
+        """Return the name that every worker with these arguments, and this list of seeds, arrives at."""
+        digest = hashlib.sha256(json.dumps([asdict(self), seeds]).encode()).hexdigest()
+        return f"{self.spider}-{digest[:10]}"
+
+    def level_at(self, depth: int) -> int:
+        """Return the frontier level for a URL that is to be followed at a depth."""
+        if 0 < self.depth < depth:
+            return CUT
+        return depth if self.exact else 0
+
+    def start_entry(self, url: str, host: str, bare: bool) -> Entry:
+        extra = Baggage(root=root_for(url, self.start)).pack() if self.scope == "path" else ""
+        return Entry(url, host, 0, 0, START | BARE if bare else START, None, extra)

@@ -1,0 +1,93 @@
+"""The arguments of the `links` spider."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from scrapy.settings import BaseSettings
+
+from crawlerproj.errors import InputError
+from crawlerproj.joining import Offer
+from crawlerproj.options import is_set, value_of
+from crawlerproj.plan import Plan
+from crawlerproj.scope import Scope
+from crawlerproj.seeds.seed import Seed, parse_seed
+
+_PLAIN_FIELDS = ("scope", "allow", "deny", "sitemap", "check", "external", "exif")
+
+
+class LinksParams(BaseModel):
+    """What to crawl."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    start: str | None = Field(None, description="One URL or domain, or several separated by white space.")
+    seeds: str | None = Field(None, description="A list of URLs or domains: a file, or kafka://HOST:PORT/TOPIC.")
+    column: str | None = Field(None, description="The column of the list that holds them, by name or number.")
+    scope: Scope = Field("host", description="What is followed from each start.")
+    depth: int | None = Field(None, ge=0, lt=1_000_000, description="The same as DEPTH_LIMIT; 0 is no limit.")
+    allow: str | None = Field(None, description="Follow only URLs that match this regular expression.")
+    deny: str | None = Field(None, description="Never fetch URLs that match this regular expression.")
+    sitemap: bool = Field(False, description="Also start from the sitemaps in robots.txt, else /sitemap.xml.")
+    check: bool = Field(False, description="Also fetch every asset and every link that leaves the scope.")
+    external: bool = Field(True, description="With check or exif: false leaves other hosts alone.")
+    exif: bool = Field(False, description="Look for a GPS position in each image.")
+    crawl: str | None = Field(None, min_length=1, description="The name of the shared crawl.")
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _join_starts(cls, value: object) -> object:
+        return " ".join(value) if isinstance(value, list | tuple) else value
+
+    @field_validator("start")
+    @classmethod
+    def _check_starts(cls, value: str | None) -> str | None:
+        if value is not None and not [parse_seed(text) for text in value.split()]:
+            raise ValueError("it is empty")
+        return value
+
+    @field_validator("allow", "deny")
+    @classmethod
+    def _check_pattern(cls, value: str | None) -> str | None:
+        try:
+            re.compile(value or "")
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from error
+        return value or None
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, Any]) -> Self:
+        """Validate `-a` arguments, or raise an InputError that names the first bad one."""
+        try:
+            return cls(**arguments)
+        except ValidationError as errors:
+            error = errors.errors()[0]
+        name = str(error["loc"][0]) if error["loc"] else "values"
+        if error["type"] == "extra_forbidden":
+            near = difflib.get_close_matches(name, cls.model_fields, n=1)
+            hint = f"did you mean {near[0]}?" if near else f"the arguments are {', '.join(cls.model_fields)}"
+            raise InputError(f"unknown argument {name!r}; {hint}")
+        reason = error["msg"].removeprefix("Value error, ").replace("Input should be", "it must be")
+        # A start may hold a password.
+        shown = f"={error['input']!r}" if name != "start" and isinstance(error["input"], str) else ""
+        raise InputError(f"bad argument {name}{shown}: {reason}")
+
+    def start_seeds(self) -> list[Seed]:
+        return [parse_seed(text) for text in (self.start or "").split()]
+
+    def offer(self, settings: BaseSettings, spider: str = "links") -> Offer:
+        """Return the plan that these arguments and settings ask for."""
+        given = self.model_fields_set & {"start", "depth", *_PLAIN_FIELDS}
+        depth = Plan.depth if self.depth is None else self.depth
+        if self.depth is None and is_set(settings, "DEPTH_LIMIT"):
+            depth = int(value_of(settings, "DEPTH_LIMIT"))
+            given.add("depth")
+        exact = self.scope != "any" or depth > 0
+        if is_set(settings, "FRONTIER_EXACT_DEPTH"):
+            exact = bool(value_of(settings, "FRONTIER_EXACT_DEPTH"))
+            given.add("exact")
+        start = tuple(sorted({seed.url for seed in self.start_seeds()}))
+        plain = {name: getattr(self, name) for name in _PLAIN_FIELDS}
+        return Offer(Plan(spider, start, depth=depth, exact=exact, **plain), given)
