@@ -1,0 +1,56 @@
+"""A document's bytes as text, by the Encoding standard. frostwork supplies the decoders and the detector."""
+
+import re
+
+from frostwork import encoding as whatwg
+
+from crawlerproj.extract.mime import charset_of
+
+UTF8 = "UTF-8"
+
+_CSS_CHARSET = re.compile(rb'@charset "([\x20\x21\x23-\x7e]{1,100})";')
+# The detector is slow, and has made up its mind long before this.
+_DETECTED_BYTES = 128 * 1024
+_NOT_ASCII = re.compile(rb"[\x80-\xff\x1b]")
+
+
+def decode_html(body: bytes, url: str, content_type: str | None, *, xml: bool = False) -> tuple[str, str]:
+    """Return the text and its encoding: that of the BOM, the header, a declaration in the page, or a guess."""
+    name, start = whatwg.bom_encoding(body) or (_labelled(charset_of(content_type)), 0)
+    name = name or whatwg.declared_encoding(body) or (UTF8 if xml else _guess(body, url))
+    return _decode(body[start:], name), name
+
+
+def decode_css(body: bytes, content_type: str | None) -> tuple[str, str]:
+    """Return the text and its encoding: that of the BOM, the header, `@charset`, or UTF-8."""
+    name, start = whatwg.bom_encoding(body) or (_labelled(charset_of(content_type)), 0)
+    if name is None and (rule := _CSS_CHARSET.match(body)):
+        name = _labelled(rule[1].decode())
+        # The rule was legible as ASCII, so the sheet cannot be UTF-16.
+        name = None if name in ("UTF-16LE", "UTF-16BE") else name
+    return _decode(body[start:], name or UTF8), name or UTF8
+
+
+def _labelled(label: str | None) -> str | None:
+    return whatwg.resolve_label(label) if label and label.isascii() else None
+
+
+def _guess(body: bytes, url: str) -> str:
+    first = None if body.isascii() and b"\x1b" not in body else _NOT_ASCII.search(body)
+    if first is None:
+        return "windows-1252"
+    start = max(first.start() - 64, 0)
+    sample = body[start : start + _DETECTED_BYTES]
+    if len(sample) == _DETECTED_BYTES:
+        # Half a character at the end would rule out the right encoding. `<` is never part of one.
+        sample = sample.rpartition(b"<")[0] or sample
+    return whatwg.autodetect_encoding(sample, url=url)
+
+
+def _decode(body: bytes, name: str) -> str:
+    """Decode, with every line ending as one line feed."""
+    if name.startswith("UTF-16"):
+        return whatwg.decode(body, name).replace("\r\n", "\n").replace("\r", "\n")
+    if b"\r" in body:
+        body = body.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return whatwg.decode(body, name)

@@ -1,0 +1,55 @@
+"""How much one document may ask of the reader. Each limit is far above what real sites need."""
+
+import re
+
+from crawlerproj.errors import UrlError
+
+MAX_REFERENCES = 100_000
+MAX_URL_CHARACTERS = 16_000_000
+MAX_STEPS = 500_000
+MAX_ATTRIBUTES = 1_000
+MAX_ENTITIES = 1_000_000
+MAX_NESTING = 20_000
+#: Longer link texts, titles and meta values are cut, which fails nothing.
+MAX_LINK_TEXT = 1_000
+MAX_VALUE = 10_000
+
+# Elements that are void, or that the next of their kind closes, do not nest.
+_NESTING_TAG = re.compile(
+    r"<(?!(?:a|area|br|col|d[dt]|hr|img|input|li|link|meta|option|p|source|t[dhr]|wbr)[\s/>])[a-z][^<>]*+(?<!/)>",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+def too_many(limit: int, what: str) -> UrlError:
+    return UrlError("too_complex", f"more than {limit:,} {what}")
+
+
+class Budget:
+    """Counts the work on one document that is done item by item in Python."""
+
+    __slots__ = ("_steps",)
+
+    def __init__(self) -> None:
+        self._steps = MAX_STEPS
+
+    def spend(self, steps: int = 1) -> None:
+        self._steps -= steps
+        if self._steps < 0:
+            raise too_many(MAX_STEPS, "tags, attributes and tokens that need a close reading")
+
+
+def check_markup(text: str) -> None:
+    """Refuse markup with a flood of character references or of nested elements."""
+    if len(text) > MAX_ENTITIES and text.count("&") > MAX_ENTITIES:
+        raise too_many(MAX_ENTITIES, "character references")
+    # So many start tags fill at least three strides, so probing for end tags finds them without reading the page.
+    position = MAX_NESTING
+    while position < len(text):
+        end = text.find("</", position)
+        end = len(text) if end < 0 else end
+        if end - position > MAX_NESTING:
+            tags = _NESTING_TAG.finditer(text, text.rfind("</", 0, position + 1) + 1, end)
+            if any(count > MAX_NESTING for count, _ in enumerate(tags, 1)):
+                raise too_many(MAX_NESTING, "nested elements")
+        position = end + MAX_NESTING
