@@ -1,0 +1,130 @@
+"""The download handler for http and https: Scrapy's requests and responses on one side, `net` on the other."""
+
+import os
+import sys
+from functools import lru_cache
+from typing import Self
+from weakref import WeakKeyDictionary
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, HtmlResponse, Response, TextResponse
+from scrapy.settings import BaseSettings
+
+from crawlerproj.errors import InputError, UrlError
+from crawlerproj.net.addresses import literal_address
+from crawlerproj.net.endpoint import split_url
+from crawlerproj.net.network import Fetch, Network
+from crawlerproj.net.proxies import Proxies, Proxy, parse_proxy
+from crawlerproj.net.resolver import Resolver
+from crawlerproj.net.tls import Tls
+
+# What a timeout of 0 stands for.
+_A_YEAR = 365 * 86400.0
+
+_networks: WeakKeyDictionary[Crawler, Network] = WeakKeyDictionary()
+
+
+def network_of(crawler: Crawler) -> Network:
+    """Return the crawler's one network. The first call raises InputError if a setting for it is wrong."""
+    if crawler not in _networks:
+        _networks[crawler] = _build_network(crawler.settings)
+    return _networks[crawler]
+
+
+class HttpHandler:
+    """Sends each request once, as it is, and returns its decoded response or raises UrlError.
+
+    docs/network.md lists the meta keys that it reads and sets.
+    """
+
+    lazy = False
+
+    def __init__(self, network: Network, timeout: float, max_size: int) -> None:
+        self._network = network
+        self._timeout = timeout
+        self._max_size = max_size
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        settings = crawler.settings
+        return cls(network_of(crawler), settings.getfloat("DOWNLOAD_TIMEOUT"), settings.getint("DOWNLOAD_MAXSIZE"))
+
+    async def download_request(self, request: Request) -> Response:
+        meta = request.meta
+        meta.pop("download_warning", None)
+        fetch = Fetch(
+            request.url,
+            request.method,
+            dict(dict.items(request.headers)),  # Headers.items() would normalize every name again
+            request.body,
+            meta.get("download_timeout", self._timeout) or _A_YEAR,
+            meta.get("download_maxsize", self._max_size) or sys.maxsize,
+            meta.get("body_limit"),
+            meta.get("on_send"),
+            self._proxy(request) if "proxy" in meta or self._network.proxies else None,
+        )
+        reply = await self._network.fetch(fetch)
+        meta["download_latency"] = reply.head_at - reply.sent_at
+        if reply.warning:
+            meta["download_warning"] = reply.warning
+        response = _response_class(reply.content_type)(
+            request.url,
+            reply.status,
+            None,
+            reply.body,
+            ["partial"] if reply.partial else None,
+            protocol="HTTP/1.1" if reply.modern else "HTTP/1.0",
+        )
+        # The fields are already in the form that Headers keeps.
+        response.headers = headers = Headers()
+        dict.update(headers, reply.fields)
+        return response
+
+    async def close(self) -> None:
+        self._network.close()
+
+    def _proxy(self, request: Request) -> Proxy | None:
+        if "proxy" not in request.meta:
+            proxy = self._network.proxies.choose(split_url(request.url)[0])
+        elif not request.meta["proxy"]:
+            return None
+        elif (proxy := parse_proxy(request.meta["proxy"])) is None:
+            raise UrlError("refused", "the proxy in the request's meta is not an http or https URL")
+        if proxy and not proxy.authorization:
+            return proxy._replace(authorization=request.headers.get(b"Proxy-Authorization"))
+        return proxy
+
+
+@lru_cache(maxsize=256)
+def _response_class(content_type: str | None) -> type[Response]:
+    essence = (content_type or "").partition(";")[0].strip().lower()
+    if essence in ("text/html", "application/xhtml+xml"):
+        return HtmlResponse
+    if essence.startswith("text/") or essence.endswith(("/xml", "+xml", "/json", "+json", "javascript")):
+        return TextResponse
+    return Response
+
+
+def _build_network(settings: BaseSettings) -> Network:
+    # Scrapy's DNS_TIMEOUT of a minute would let one lookup outlast several downloads.
+    timeout = min(settings.getfloat(name) or _A_YEAR for name in ("DNS_TIMEOUT", "DOWNLOAD_TIMEOUT"))
+    cache_size = settings.getint("DNSCACHE_SIZE") if settings.getbool("DNSCACHE_ENABLED") else 0
+    return Network(
+        Resolver(settings.getlist("DNS_SERVERS"), timeout, cache_size),
+        Tls(verify=settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")),
+        Proxies(os.environ if settings.getbool("HTTPPROXY_ENABLED") else {}),
+        allow_private=settings.get("ALLOW_PRIVATE_ADDRESSES") is not None
+        and settings.getbool("ALLOW_PRIVATE_ADDRESSES"),
+        local_address=_local_address(settings),
+    )
+
+
+def _local_address(settings: BaseSettings) -> str | None:
+    value = settings.get("DOWNLOAD_BIND_ADDRESS")
+    if not value:
+        return None
+    address = literal_address(value if isinstance(value, str) else value[0])
+    if address is None:
+        raise InputError(f"DOWNLOAD_BIND_ADDRESS: {value!r} is not an IP address")
+    return address

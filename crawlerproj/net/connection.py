@@ -1,0 +1,124 @@
+"""One connection, which carries one exchange at a time."""
+
+import asyncio
+from collections.abc import Callable
+from time import monotonic
+from typing import cast
+
+from crawlerproj.errors import UrlError
+from crawlerproj.net.reply import Reply
+
+_MAX_EARLY_BYTES = 1 << 20
+
+
+class Connection(asyncio.Protocol):
+    transport: asyncio.Transport
+
+    def __init__(self, address: str) -> None:
+        #: The IP address at the other end.
+        self.address = address
+        self.closed = False
+        #: It has lain in the pool, so the server may have given it up.
+        self.reused = False
+        self.on_close: Callable[[Connection], None] | None = None
+        self._loop = asyncio.get_running_loop()
+        self._reply: Reply | None = None
+        self._done: asyncio.Future[None]
+        self._linger: asyncio.TimerHandle | None = None
+        self._early = b""
+
+    async def exchange(self, message: bytes, reply: Reply, seconds: float) -> None:
+        """Send a request and fill in its reply. After any failure, or if cancelled, the connection is closed."""
+        self._reply = reply
+        self._done = done = self._loop.create_future()
+        timer = self._loop.call_later(seconds, self._time_out)
+        try:
+            reply.sent_at = monotonic()
+            if not self.transport.is_closing():
+                self.transport.write(message)
+            if self._early:
+                early, self._early = self._early, b""
+                self.data_received(early)
+            if self.closed:
+                self._end(closed=True)
+            await done
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            timer.cancel()
+            self._reply = None
+            if self._linger is not None:
+                self._linger.cancel()
+                self._linger = None
+
+    def close(self) -> None:
+        """Free the socket now. An orderly TLS shutdown would let the server hold it for half a minute."""
+        if not self.closed:
+            self.closed = True
+            self.transport.abort()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        reply = self._reply
+        if reply is None or self._done.done():
+            self._take_unasked(data, fresh=reply is None and not self.reused)
+            return
+        try:
+            complete = reply.feed(data)
+        except Exception as error:
+            self._fail(error)
+            return
+        if complete:
+            self._done.set_result(None)
+        elif reply.linger:
+            if self._linger is None:
+                self._linger = self._loop.call_later(reply.linger, self._end, False)
+        elif self._linger is not None:
+            self._linger.cancel()
+            self._linger = None
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed = True
+        self._end(closed=True, reset=exc is not None)
+        if self.on_close is not None:
+            self.on_close(self)
+
+    def eof_received(self) -> None:
+        self._end(closed=True)
+        self.close()
+
+    def _take_unasked(self, data: bytes, *, fresh: bool) -> None:
+        if fresh and len(self._early) < _MAX_EARLY_BYTES:
+            self._early += data  # some servers answer without waiting for the request
+        elif data.strip(b"\r\n"):
+            self.close()
+
+    def _end(self, closed: bool, reset: bool = False) -> None:
+        if self._reply is None or self._done.done():
+            return
+        try:
+            self._reply.end(closed=closed, reset=reset)
+        except Exception as error:
+            self._fail(error)
+        else:
+            self._done.set_result(None)
+
+    def _time_out(self) -> None:
+        reply = self._reply
+        if reply is None or self._done.done():
+            return
+        if reply.linger:
+            self._end(closed=False)
+        else:
+            what = "the response did not end" if reply.received else "no reply came"
+            self._fail(reply.error("timeout", f"{what} in time (DOWNLOAD_TIMEOUT)"))
+
+    def _fail(self, error: Exception) -> None:
+        if self.reused and isinstance(error, UrlError) and error.kind == "protocol" and error.status is None:
+            # Closed before the request was read, or still holding junk from the last response.
+            error.stale = True
+        self._done.set_exception(error)
+        self.close()

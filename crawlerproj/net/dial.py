@@ -1,0 +1,52 @@
+"""A TCP connection to whichever of a host's addresses answers."""
+
+import asyncio
+import errno
+import os
+from collections import deque
+from functools import partial
+
+from crawlerproj.errors import UrlError
+from crawlerproj.net.connection import Connection
+from crawlerproj.net.shortage import is_shortage
+
+MAX_ADDRESSES = 8
+#: How long one address may be silent while others wait their turn.
+TURN_SECONDS = 2.0
+
+
+async def dial(addresses: list[str], port: int, seconds: float, local_address: str | None = None) -> Connection:
+    """Try addresses in turn, not at once, so that a request never holds two sockets.
+
+    A silent address goes to the back of the line, and the last one left is waited for without end: the caller sets
+    the deadline, and `seconds` tells how far off it is.
+    """
+    loop = asyncio.get_running_loop()
+    line = deque(addresses[:MAX_ADDRESSES])
+    turn = min(TURN_SECONDS, seconds / len(line))
+    failures: list[tuple[str, OSError]] = []
+    while line:
+        address = line.popleft()
+        try:
+            async with asyncio.timeout(turn if line else None):
+                _, connection = await loop.create_connection(
+                    partial(Connection, address),
+                    address,
+                    port,
+                    local_addr=(local_address, 0) if local_address else None,
+                )
+        except TimeoutError:
+            line.append(address)
+            turn *= 1.5
+        except OSError as error:
+            if is_shortage(error):
+                raise
+            if error.errno == errno.EADDRNOTAVAIL and ":" not in address and port and not local_address:
+                raise OSError(errno.ENOBUFS, "No local port is free") from error
+            failures.append((address, error))
+        else:
+            return connection
+    # That this machine has no route for IPv6 says less than a refusal does.
+    address, failure = min(failures, key=lambda failed: not isinstance(failed[1], ConnectionRefusedError))
+    reason = os.strerror(failure.errno) if failure.errno and failure.errno > 0 else str(failure)
+    raise UrlError("refused", f"cannot connect to {address} on port {port}: {reason.lower()}")
