@@ -1,4 +1,4 @@
-"""Names in a file that is not Unicode. Nothing in such a file says which Windows code page it uses, so the names must."""
+"""Names in a file that is not Unicode. Only the names themselves can tell which Windows code page it uses."""
 
 import re
 from collections.abc import Iterable
@@ -47,7 +47,7 @@ def code_page_of(cells: Iterable[str]) -> str | None:
 
 
 def decode_name(cell: str, file_page: str | None) -> str:
-    """Decode a URL or a domain. Raise ValueError sooner than guess at a script, which would give a false dead domain."""
+    """Decode a URL or a domain. Raise ValueError sooner than guess, which would give a false dead domain."""
     found = readings(cell)
     page = file_page or _implied_page(found)
     if page is not None and page in found:
