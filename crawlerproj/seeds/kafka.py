@@ -1,0 +1,165 @@
+"""URLs on a Kafka topic: the form of a message, and a consumer that commits only when told to."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from crawlerproj.errors import FatalError
+from crawlerproj.seeds.seed import Seed, parse_seed
+from crawlerproj.sinks.kafka_client import DENIED, NO_TOPIC, Client, Topic, confluent_kafka
+from crawlerproj.sinks.kafka_publisher import Message
+from crawlerproj.sinks.outage import START_TIMEOUT, Outage
+
+logger = logging.getLogger(__name__)
+
+#: Marks a URL whose scheme is a guess, so that the key stays a URL for every other reader.
+BARE_HEADER = "bare"
+POLL_SECONDS = 0.3
+POLL_MESSAGES = 1000
+_DEFAULTS = {
+    "auto.offset.reset": "earliest",
+    "session.timeout.ms": 10_000,
+    "heartbeat.interval.ms": 1000,
+    # How soon a topic that is created later is found.
+    "topic.metadata.refresh.interval.ms": 5000,
+    "queued.max.messages.kbytes": 4096,
+    "fetch.queue.backoff.ms": 50,
+}
+
+
+def message_for(seed: Seed) -> Message:
+    url = seed.url.encode()
+    return Message(url, url, {BARE_HEADER: b"1"} if seed.bare else None)
+
+
+def seed_from(key: bytes | None, value: bytes | None, *, bare: bool = False) -> Seed:
+    """Take the value if it is a URL, else the key, else a value that is a bare domain. Raise ValueError otherwise."""
+    seeds: list[Seed] = []
+    reason = "it has no key and no value"
+    for data in filter(None, (value, key)):
+        try:
+            seeds.append(parse_seed(data.decode(errors="replace")))
+        except ValueError as error:
+            reason = str(error)
+        if seeds and not seeds[0].bare:
+            break
+    if not seeds:
+        raise ValueError(reason)
+    seed = seeds[-1]
+    return seed._replace(bare=True) if bare and seed.url.startswith("https:") else seed
+
+
+class KafkaSeeds:
+    """One member of a consumer group. `on_bad_row` gets a message's offset, and a reason that names its partition."""
+
+    def __init__(
+        self,
+        url: str,
+        group: str,
+        params: Mapping[str, Any],
+        on_bad_row: Callable[[int, str], None] | None = None,
+        *,
+        start_timeout: float = START_TIMEOUT,
+    ) -> None:
+        #: False while the group is forming, when an empty poll does not mean that the topic is empty.
+        self.assigned = False
+        self.bad_rows = 0
+        self._topic = Topic.parse(url, "seeds")
+        self._on_bad_row = on_bad_row
+        self._start_timeout = start_timeout
+        self._outage = Outage(str(self._topic))
+        self._client = Client(self._topic, params)
+        fixed = {"group.id": group, "enable.auto.commit": False, "enable.partition.eof": False}
+        self._consumer = self._client.make(confluent_kafka.Consumer, _DEFAULTS, fixed)
+        self._is_subscribed = False
+        self._partitions: set[int] = set()
+        #: It outlives a poll that times out or is cancelled, whose messages a later commit would otherwise skip.
+        self._fetch: asyncio.Future[list[confluent_kafka.Message]] | None = None
+        #: For each partition, the offset after the last message that `poll` has returned and `commit` has not saved.
+        self._uncommitted: dict[int, int] = {}
+
+    async def poll(self) -> list[Seed]:
+        """Return the seeds that arrive within a moment. Raise FatalError if the topic can never be read."""
+        if self._fetch is None:
+            self._fetch = self._client.call(self._consume)
+        await asyncio.wait([self._fetch], timeout=POLL_SECONDS)
+        if not self._fetch.done():
+            return []
+        fetch, self._fetch = self._fetch, None
+        messages = fetch.result()
+        if self._client.trouble is not None:
+            self._outage.note(self._client.reason())
+            self._client.trouble = None
+        return [seed for message in messages if (seed := self._read(message))]
+
+    async def commit(self) -> None:
+        """Save the offsets of all that `poll` has returned. If that fails, the messages may only come again."""
+        offsets = dict(self._uncommitted)
+        if offsets and await self._client.call(lambda: self._commit(offsets)):
+            self._uncommitted = dict(self._uncommitted.items() - offsets.items())
+
+    async def close(self) -> None:
+        """Leave the group, and commit nothing."""
+        if not self._client.is_closing:
+            if self._fetch is not None:
+                self._fetch.cancel()
+            await self._client.close(self._consumer.close, patience=3)
+
+    def _read(self, message: confluent_kafka.Message) -> Seed | None:
+        if error := message.error():
+            if error.code() in DENIED or error.fatal():
+                raise FatalError(f"cannot read {self._topic}: {error.str()}")
+            # No group forms around a topic that is not there, and the wait for one is idle time.
+            self.assigned |= error.code() in NO_TOPIC
+            self._outage.note(error.str())
+            return None
+        self._outage.end()
+        partition, offset = message.partition() or 0, message.offset() or 0
+        self._uncommitted[partition] = offset + 1
+        try:
+            return seed_from(message.key(), message.value(), bare=BARE_HEADER in dict(message.headers() or ()))
+        except ValueError as error:
+            self.bad_rows += 1
+            if self._on_bad_row:
+                self._on_bad_row(offset, f"in partition {partition}, {error}")
+            return None
+
+    # The methods below run on the client's thread.
+
+    def _consume(self) -> list[confluent_kafka.Message]:
+        try:
+            if not self._is_subscribed:
+                self._client.reach(self._consumer, lambda: self._consumer.poll(0), self._start_timeout, FatalError)
+                self._consumer.subscribe([self._topic.name], on_assign=self._on_assign, on_revoke=self._on_revoke)
+                self._is_subscribed = True
+            return self._consumer.consume(POLL_MESSAGES, timeout=POLL_SECONDS / 2)
+        except confluent_kafka.KafkaException as error:
+            raise FatalError(f"cannot read {self._topic}: {error.args[0].str()}") from None
+
+    def _commit(self, offsets: dict[int, int]) -> bool:
+        # A partition that has gone to another member is that member's to commit.
+        owned = [
+            confluent_kafka.TopicPartition(self._topic.name, partition, offset)
+            for partition, offset in offsets.items()
+            if partition in self._partitions
+        ]
+        if not owned:
+            return True
+        try:
+            errors = [result.error for result in self._consumer.commit(offsets=owned, asynchronous=False)]
+        except confluent_kafka.KafkaException as error:
+            errors = [error.args[0]]
+        for failure in filter(None, errors):
+            if failure.code() in DENIED:
+                raise FatalError(f"cannot commit offsets of {self._topic}: {failure.str()}")
+            logger.info("Offsets of %s are not saved yet: %s", self._topic, failure.str())
+        return not any(errors)
+
+    def _on_assign(self, _: object, partitions: list[confluent_kafka.TopicPartition]) -> None:
+        self._partitions |= {each.partition for each in partitions}
+        self.assigned = True
+
+    def _on_revoke(self, _: object, partitions: list[confluent_kafka.TopicPartition]) -> None:
+        self._partitions -= {each.partition for each in partitions}
+        self.assigned = bool(self._partitions)

@@ -1,0 +1,38 @@
+"""Records as the JSON that sinks send, and what is sent in place of one that its destination refuses."""
+
+import json
+import logging
+from typing import Any
+
+import orjson
+from scrapy.utils.serialize import ScrapyJSONEncoder
+
+logger = logging.getLogger(__name__)
+
+_CORE_FIELDS = ("url", "status", "error", "error_detail", "depth", "referrer", "fetched_at")
+_encoder = ScrapyJSONEncoder(separators=(",", ":"))
+
+
+def encode(record: dict[str, Any]) -> bytes:
+    try:
+        return orjson.dumps(record, default=_encoder.default)
+    except TypeError:
+        # orjson refuses lone surrogates, huge integers and keys that are not strings.
+        return _encoder.encode(record).encode()
+
+
+def url_of(record: dict[str, Any]) -> bytes | None:
+    """Return the URL that identifies a record. A subclass's own items may have none."""
+    url = record.get("url")
+    return url.encode(errors="backslashreplace") if isinstance(url, str) else None
+
+
+def stand_in(document: bytes, destination: str, reason: str) -> bytes | None:
+    """Cut a refused document down to its core fields and `sink_error`. Return None if it was a stand-in already."""
+    record = json.loads(document)
+    if "sink_error" in record:
+        return None
+    logger.warning("%s gets only the core fields of %.200r: %s", destination, record.get("url"), reason)
+    core = {name: record[name] for name in _CORE_FIELDS if name in record}
+    short = {name: value[:8192] if isinstance(value, str) else value for name, value in core.items()}
+    return encode(short | {"sink_error": reason})

@@ -1,0 +1,157 @@
+"""Records to an index of Elasticsearch or OpenSearch, by bulk, each under the hash of its URL."""
+
+import asyncio
+import hashlib
+import logging
+from typing import Any
+
+import orjson
+
+from crawlerproj.errors import OutputError
+from crawlerproj.sinks.documents import encode, stand_in, url_of
+from crawlerproj.sinks.mapping import MAPPING
+from crawlerproj.sinks.outage import START_TIMEOUT, Outage
+from crawlerproj.sinks.search_client import Answer, AwayError, IndexClient
+
+logger = logging.getLogger(__name__)
+
+BULK_BYTES = 5 * 1024 * 1024
+_BULK = "/_bulk?filter_path=errors,error,items.*.status,items.*.error"
+
+
+class ElasticsearchSink:
+    def __init__(
+        self, url: str, *, api_key: str | None = None, ca_certs: str | None = None, start_timeout: float = START_TIMEOUT
+    ) -> None:
+        self._index = IndexClient(url, api_key, ca_certs)
+        self._start_timeout = start_timeout
+        self._outage = Outage(self._index.url)
+        self._bulk_bytes = BULK_BYTES
+        self._added: dict[str, bytes] = {}
+        #: Documents by id. Each stays here until the cluster has it, so a cancelled flush loses none.
+        self._undelivered: dict[str, bytes] = {}
+
+    async def open(self) -> None:
+        reason = "it does not answer"
+        try:
+            async with asyncio.timeout(self._start_timeout):
+                while True:
+                    try:
+                        await self._prepare_index()
+                        break
+                    except AwayError as error:
+                        reason = str(error)
+                        await self._outage.wait(reason)
+        except TimeoutError:
+            raise OutputError(f"{self._index.url} was not ready in {self._start_timeout:g} s: {reason}") from None
+        self._outage.end()
+
+    def add(self, record: dict[str, Any]) -> None:
+        document = encode(record)
+        self._added[hashlib.sha256(url_of(record) or document).hexdigest()] = document
+
+    async def flush(self) -> None:
+        self._undelivered |= self._added
+        self._added = {}
+        loop = asyncio.get_running_loop()
+        while self._undelivered:
+            slow = loop.call_later(5, self._outage.note, "it is slow to answer")
+            try:
+                # A bulk request would create a vanished index by itself, with an open mapping.
+                if (await self._index.request("HEAD")).status == 404:
+                    await self._create_index()
+                await self._send(self._next_bulk())
+            except AwayError as error:
+                await self._outage.wait(str(error))
+            else:
+                self._outage.end()
+            finally:
+                slow.cancel()
+
+    async def close(self) -> None:
+        await self._index.close()
+
+    async def _prepare_index(self) -> None:
+        if (await self._index.request("HEAD")).status == 404:
+            await self._create_index()
+            return
+        answer = await self._index.request("GET", "/_mapping")
+        for index in answer.body.values() if answer.status == 200 else ():
+            if isinstance(index, dict) and "mappings" in index:
+                await self._close_mapping(index["mappings"])
+
+    async def _create_index(self) -> None:
+        answer = await self._index.request("PUT", body=orjson.dumps({"mappings": MAPPING}))
+        if answer.status not in (200, 201) and answer.error_type != "resource_already_exists_exception":
+            raise OutputError(f"cannot create {self._index.url}: {answer.reason}")
+
+    async def _close_mapping(self, mapping: dict[str, Any]) -> None:
+        """Add to an index that someone else made what it leaves unsaid, and change nothing that it says."""
+        known = mapping.get("properties", {})
+        missing = {name: field for name, field in MAPPING["properties"].items() if name not in known}
+        meta = known.get("meta", MAPPING["properties"]["meta"])
+        dynamic = mapping.get("dynamic", False)
+        if missing or "dynamic" not in mapping:
+            answer = await self._index.request(
+                "PUT", "/_mapping", orjson.dumps({"dynamic": dynamic, "properties": missing})
+            )
+            if answer.status != 200:
+                logger.warning("%s keeps its own mapping: %s", self._index.url, answer.reason)
+        is_object = meta.get("type", "object") == "object" and meta.get("enabled", True)
+        if is_object and str(meta.get("dynamic", dynamic)).lower() == "true":
+            logger.warning("%s maps each name in `meta` as a field, and will run out of fields", self._index.url)
+
+    def _next_bulk(self) -> list[str]:
+        ids: list[str] = []
+        size = 0
+        for id_, document in self._undelivered.items():
+            size += len(document) + 86
+            if ids and size > self._bulk_bytes:
+                break
+            ids.append(id_)
+        return ids
+
+    async def _send(self, ids: list[str]) -> None:
+        body = b"".join(b'{"index":{"_id":"%b"}}\n%b\n' % (id_.encode(), self._undelivered[id_]) for id_ in ids)
+        try:
+            answer = await self._index.request("POST", _BULK, body)
+        except AwayError:
+            # A proxy may hang up on a large body, and a small heap answers 429 to it for ever.
+            if len(ids) > 1:
+                self._bulk_bytes = max(len(body) // 2, min(self._bulk_bytes, 64 * 1024))
+            raise
+        items = answer.body.get("items")
+        if answer.status == 413 and len(ids) > 1:
+            self._bulk_bytes = len(body) // 2
+        elif answer.status == 413:
+            self._cut_down(ids[0], f"its {len(body):,} bytes are too large a request")
+        elif answer.error_type == "index_not_found_exception":
+            raise AwayError(answer.reason)
+        elif answer.status != 200:
+            raise OutputError(f"cannot write to {self._index.url}: {answer.reason}")
+        elif not isinstance(items, list) or len(items) != len(ids):
+            raise OutputError(f"{self._index.url} does not answer as Elasticsearch or OpenSearch does")
+        else:
+            self._bulk_bytes = min(BULK_BYTES, self._bulk_bytes * 21 // 20)
+            self._settle(ids, [next(iter(item.values())) for item in items])
+
+    def _settle(self, ids: list[str], results: list[dict[str, Any]]) -> None:
+        delay = None
+        for id_, result in zip(ids, results, strict=True):
+            answer = Answer(result["status"], result)
+            if answer.status < 300:
+                del self._undelivered[id_]
+            elif answer.may_pass or answer.status == 404:
+                delay = answer.reason
+            elif answer.status in (401, 403):
+                raise OutputError(f"cannot write to {self._index.url}: {answer.reason}")
+            else:
+                self._cut_down(id_, answer.reason)
+        if delay:
+            raise AwayError(delay)
+
+    def _cut_down(self, id_: str, reason: str) -> None:
+        document = stand_in(self._undelivered[id_], self._index.url, reason)
+        if document is None:
+            raise OutputError(f"{self._index.url} refuses even the core fields of a record: {reason}")
+        self._undelivered[id_] = document

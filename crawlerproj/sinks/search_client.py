@@ -1,0 +1,114 @@
+"""HTTP to one index of Elasticsearch or OpenSearch. Each one's official client refuses the other's server."""
+
+import base64
+import io
+import re
+import ssl
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+
+import aiohttp
+import orjson
+
+from crawlerproj.errors import InputError, OutputError
+
+_INDEX_NAME = re.compile(r"""(?![-_+]|\.\.?$)[^A-Z\\/*?"<>|\s,#:]{1,255}""").fullmatch
+_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=5)
+
+
+class AwayError(Exception):
+    """The cluster cannot do it now, and may later."""
+
+
+class Answer(NamedTuple):
+    status: int
+    body: dict[str, Any]
+
+    @property
+    def error_type(self) -> str:
+        error = self.body.get("error")
+        return str(error.get("type", "")) if isinstance(error, dict) else ""
+
+    @property
+    def reason(self) -> str:
+        error = self.body.get("error") or ""
+        words = f"{self.error_type}: {error.get('reason')}" if isinstance(error, dict) else str(error)
+        return " ".join(f"HTTP {self.status} {words}".split())[:300]
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the same request may succeed later. A full disk or a closed index can be put right."""
+        return (
+            self.status in (408, 409, 429)
+            or (self.status >= 500 and self.status != 501)
+            or self.error_type in ("cluster_block_exception", "index_closed_exception")
+        )
+
+
+class IndexClient:
+    def __init__(self, url: str, api_key: str | None, ca_certs: str | None) -> None:
+        try:
+            parts = urlsplit(url.strip())
+            prefix, _, index = parts.path.rstrip("/").rpartition("/")
+            is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and index
+        except ValueError:
+            is_sound = False
+        # The value is never quoted: a password with a slash in it is in the part that looks like a path.
+        if not is_sound or parts.query or parts.fragment or "@" in parts.path:
+            raise InputError("ELASTICSEARCH_URL must be http[s]://[USER:PASSWORD@]HOST:PORT/INDEX, percent-encoded")
+        if not _INDEX_NAME(index := unquote(index)):
+            raise InputError(
+                f"ELASTICSEARCH_URL: {index!r} cannot name an index; use lower-case letters, digits, - and _"
+            )
+        #: Without credentials.
+        self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{prefix}/{quote(index)}"
+        self._headers = {}
+        if api_key:
+            self._headers["Authorization"] = f"ApiKey {str(api_key).strip()}"
+        elif parts.username is not None:
+            pair = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+            self._headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
+        try:
+            self._tls = ssl.create_default_context(cafile=ca_certs) if ca_certs else True
+        except OSError as error:
+            raise InputError(f"ELASTICSEARCH_CA_CERTS: cannot read {ca_certs}: {error.strerror}") from None
+        self._session: aiohttp.ClientSession | None = None
+
+    async def request(self, method: str, path: str = "", body: bytes | None = None) -> Answer:
+        """Raise AwayError where trying again may help, and OutputError for a bad certificate or login."""
+        if self._session is None:
+            connector = aiohttp.TCPConnector(ssl=self._tls, resolver=aiohttp.ThreadedResolver())
+            self._session = aiohttp.ClientSession(connector=connector, headers=self._headers, timeout=_TIMEOUT)
+        headers = {"Content-Type": "application/x-ndjson" if path.startswith("/_bulk") else "application/json"}
+        data = None if body is None else aiohttp.BytesIOPayload(io.BytesIO(body))
+        try:
+            async with self._session.request(
+                method, self.url + path, data=data, headers=headers, allow_redirects=False
+            ) as response:
+                answer = Answer(response.status, _as_object(await response.read()))
+        except aiohttp.ClientConnectorCertificateError as error:
+            raise OutputError(
+                f"cannot trust {self.url}: {error.certificate_error}; ELASTICSEARCH_CA_CERTS names a CA to trust"
+            ) from None
+        except aiohttp.ClientResponseError:
+            # Its text would quote the request's headers.
+            raise AwayError("its answer is not HTTP") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise AwayError(str(error) or "it does not answer") from None
+        if answer.may_pass:
+            raise AwayError(answer.reason)
+        if answer.status == 401:
+            raise OutputError(f"{self.url} refuses the credentials, or wants some ({answer.reason})")
+        return answer
+
+    async def close(self) -> None:
+        if self._session is not None:
+            await self._session.close()
+
+
+def _as_object(body: bytes) -> dict[str, Any]:
+    try:
+        value = orjson.loads(body)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
