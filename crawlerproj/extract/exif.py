@@ -139,6 +139,8 @@ def _search_png(file: Pieces) -> Position | None:
     if kind != b"IHDR" or not width or not height:
         raise ValueError("it states no width and height")
     check_dimensions(width, height)
+    if file.fetched == file.size and b"IEND" not in file.known_from(0):
+        raise EOFError
     offset, in_pixels = 8, False
     try:
         for _ in range(_MAX_SEGMENTS):

@@ -96,7 +96,9 @@ class KafkaSeeds:
     async def commit(self) -> None:
         """Save the offsets of all that `poll` has returned. If that fails, the messages may only come again."""
         offsets = dict(self._uncommitted)
-        if offsets and await self._client.call(lambda: self._commit(offsets)):
+        if not offsets:
+            return
+        if await self._client.call(lambda: self._commit(offsets)):
             self._uncommitted = dict(self._uncommitted.items() - offsets.items())
 
     async def close(self) -> None:

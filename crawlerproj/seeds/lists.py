@@ -111,7 +111,7 @@ class SeedList:
 
 def _reason(number: int, line: str) -> str:
     try:
-        seed_in(line)
+        seed_in(line.replace("\t", " "))
     except ValueError as error:
         return f" (line {number}: {error})"
     return ""

@@ -16,14 +16,17 @@ MAX_CELL_LINES = 100
 #: The number of a row's first line, and its cells.
 Row = tuple[int, list[str]]
 
-_TRAILING_COMMENT = re.compile(r"\s+(?:#|//\s).*")
+_TRAILING_COMMENT = re.compile(r"\s(?:#|//\s).*")
+# Such as #N/A, #DIV/0!, #NAME? and the #### of a narrow column, in any language.
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/?[ADV]\b|[¡¿]?[A-ZÀ-Þ/0]+[!?]|#{2,}[,;\t|])").match
 _WRAPPED = re.compile(r"\"(.*)\"|'(.*)'|<(.*)>|“(.*)”|=\"(.*)\"").fullmatch
 # Commas and semicolons are legal in a path, so only those straight after a host name are litter.
 _LITTERED = re.compile(r"([^/]*|\w+://[^/]*/?|\".*\"|'.*')[,;]").fullmatch
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip(PADDING + '"').startswith(("#", "// ", "; "))
+    line = line.lstrip(PADDING)
+    return line.startswith(("#", '"# ', "// ", "; ", "```")) and not _SPREADSHEET_ERROR(line)
 
 
 def is_blank(cells: list[str]) -> bool:
@@ -37,7 +40,7 @@ def seed_in(cell: str, code_page: str | None = None) -> Seed:
     if has_raw_bytes(cell):
         cell = decode_name(cell, code_page)
     if "#" in cell or "// " in cell:
-        cell = _TRAILING_COMMENT.sub("", " ".join(cell.split()))
+        cell = _TRAILING_COMMENT.sub("", cell.strip(PADDING))
     cell = cell.strip(PADDING)
     if cell.endswith((",", ";")) and (littered := _LITTERED(cell)):
         cell = littered[1]
@@ -62,7 +65,7 @@ class RowSplitter:
         self._next_number += len(lines)
         separator = self._separator
         text = "\n".join(lines)
-        if '"' in text or "#" in text or "// " in text or "; " in text or separator == SPACES:
+        if separator == SPACES or any(sign in text for sign in ('"', "#", "// ", "; ", "`")):
             return self._split_with_care(lines, first, last)
         if separator is None:
             return enumerate(([line] for line in lines), first)

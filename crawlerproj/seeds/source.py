@@ -45,6 +45,7 @@ class Source:
         #: A hash of the bytes. None for a pipe, which cannot be read twice.
         self.digest: str | None = None
         self._size = 0
+        self._has_ended = False
         self._stack = ExitStack()
         try:
             with self._explained():
@@ -58,7 +59,7 @@ class Source:
     def fraction_read(self) -> float | None:
         if not self._size:
             return None
-        return 1.0 if self._file.closed else min(1.0, self._file.tell() / self._size)
+        return 1.0 if self._has_ended or self._file.closed else min(1.0, self._file.tell() / self._size)
 
     def is_silent_for(self, seconds: float) -> bool:
         """Tell whether this is a pipe whose writer pauses."""
@@ -80,6 +81,7 @@ class Source:
                 rest = lines.pop()[: MAX_LINE + 1]
                 yield lines
                 data = self._stream.read1(CHUNK_BYTES)
+            self._has_ended = True
             if rest := rest + decoder.decode(b"", final=True):
                 yield rest.removesuffix("\n").split("\n")
 
