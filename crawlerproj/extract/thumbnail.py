@@ -26,7 +26,7 @@ _READERS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"MM": TiffImagePlugin.TiffImageFile,
 }
 #: Measured peaks, in bytes for each decoded pixel.
-_BYTES_PER_PIXEL = {"JPEG": 4, "PNG": 4, "TIFF": 8, "WEBP": 16}
+_BYTES_PER_PIXEL = {"JPEG": 4, "PNG": 4, "TIFF": 11, "WEBP": 16}
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,

@@ -8,7 +8,7 @@ from itertools import chain
 from crawlerproj.errors import InputError
 from crawlerproj.seeds.layout import Layout, find_layout
 from crawlerproj.seeds.rows import Row, RowSplitter, is_blank, is_comment, seed_in
-from crawlerproj.seeds.seed import Seed, plain_domain
+from crawlerproj.seeds.seed import Seed, plain_seed
 from crawlerproj.seeds.source import Source
 
 #: The layout is judged by this many rows. If they hold no seed, more are read, up to the limits below.
@@ -76,7 +76,7 @@ class SeedList:
                 continue
             cell = cells[column] if column < len(cells) else ""
             try:
-                seeds.append(plain_domain(cell) or seed_in(cell, code_page))
+                seeds.append(plain_seed(cell) or seed_in(cell, code_page))
             except ValueError as error:
                 if not is_blank(cells):
                     self.bad_rows += 1

@@ -17,7 +17,9 @@ MAX_NAME = 253
 #: Endings of file names, none of which is a top-level domain.
 FILE_ENDINGS = frozenset("csv gif gz htm html jpeg jpg json jsonl pdf php png tsv txt xls xlsx xml".split())  # noqa: SIM905
 
-_PLAIN_DOMAIN = re.compile(r"(?:(?!xn--)[a-z0-9-]{1,63}+\.)++([a-z]{2,63})").fullmatch
+_NAME = r"(?:(?!xn--)[a-z0-9-]{1,63}+\.)++[a-z]{2,63}+"
+_PLAIN_DOMAIN = re.compile(rf" *+({_NAME})\.? *+", re.ASCII | re.IGNORECASE).fullmatch
+_PLAIN_URL = re.compile(rf"https?://({_NAME})((?:/(?!\.)[\w.~+=-]*+)++(?:\?[\w.~+=&%-]++)?)?", re.ASCII).fullmatch
 _HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*").fullmatch
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE).match
 _FILE_PATH = re.compile(r"\.{1,2}(?:[/\\]|$)|~|/(?!/)|\\|[a-z]:[/\\]", re.IGNORECASE).match
@@ -36,14 +38,19 @@ class Seed(NamedTuple):
 
 def parse_seed(text: str) -> Seed:
     """Read a URL or a bare domain. Raise ValueError, with a reason that holds no password, if it is neither."""
-    return plain_domain(text) or parse_any_seed(text)
+    return plain_seed(text) or parse_any_seed(text)
 
 
-def plain_domain(text: str) -> Seed | None:
-    """Read a lower-case ASCII domain, as nearly every row of a large list is, without the cost of a URL parser."""
-    plain = _PLAIN_DOMAIN(text)
-    if plain and len(text) <= MAX_NAME and plain[1] not in FILE_ENDINGS:
-        return tuple.__new__(Seed, (f"https://{text}/", text, True, None))
+def plain_seed(text: str) -> Seed | None:
+    """Read an ASCII domain or a URL that is normal already, as nearly every row is, at a tenth of a parser's cost."""
+    if len(text) > MAX_NAME:
+        return None
+    if plain := _PLAIN_DOMAIN(text):
+        host = plain[1].lower()
+        if host.rpartition(".")[2] not in FILE_ENDINGS:
+            return tuple.__new__(Seed, (f"https://{host}/", host, True, None))
+    elif plain := _PLAIN_URL(text):
+        return tuple.__new__(Seed, (text if plain[2] else text + "/", plain[1], False, None))
     return None
 
 

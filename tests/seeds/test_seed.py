@@ -1,10 +1,11 @@
 import random
+from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproj.seeds.seed import Seed, parse_any_seed, parse_seed, plain_domain
+from crawlerproj.seeds.seed import Seed, parse_any_seed, parse_seed, plain_seed
 from crawlerproj.urls import host_of, normalize
 from tests.seeds.fuzzing import EXAMPLES, fuzz
 
@@ -89,13 +90,16 @@ def test_a_refusal_never_shows_a_password(text):
 def test_the_short_cut_agrees_with_the_url_parser():
     chance = random.Random(5)
     parts = ["a", "z9", "0", "12", "0x", "-", "--", "xn--", "xn--p1ai", "com", "txt", "a" * 30, "b" * 61, *"....", "\n"]
-    taken = 0
+    parts += ["XN--", "TXT", "Q", "\u212a"]
+    tails = [*"///..?=&+~_ #%", "%2e", "a", "B", ":80"]
+    taken = Counter()
     for _ in range(EXAMPLES * 100):
-        text = "".join(chance.choices(parts, k=chance.randint(1, 16))) + chance.choice(["", ".com", ".ab"])
-        if seed := plain_domain(text):
-            taken += 1
+        text = "".join(chance.choices(parts, k=chance.choice([1, 2, 4, 16]))) + chance.choice(["", ".com", ".ab"])
+        text = chance.choice(["", " ", "http://"]) + text + "".join(chance.choices(tails, k=chance.randrange(6)))
+        if seed := plain_seed(text):
+            taken[seed.bare] += 1
             assert seed == parse_any_seed(text)
-    assert taken > EXAMPLES
+    assert min(taken[True], taken[False]) > EXAMPLES
 
 
 @fuzz
