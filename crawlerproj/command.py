@@ -1,10 +1,12 @@
 """What the commands share."""
 
 import argparse
+import logging
 import sys
 from abc import abstractmethod
 
-from scrapy.commands import ScrapyCommand
+from scrapy.commands import BaseRunSpiderCommand, ScrapyCommand
+from scrapy.exceptions import UsageError
 
 from crawlerproj.errors import FatalError
 
@@ -16,6 +18,22 @@ def say(message: str) -> None:
 
 class BaseCommand(ScrapyCommand):
     """A command that turns a FatalError into one line and an exit code."""
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.settings is not None
+        try:
+            for flag, pairs in (("-s", opts.set), ("-a", getattr(opts, "spargs", ()))):
+                if bad := [pair for pair in pairs if "=" not in pair]:
+                    raise UsageError(f"{flag} takes NAME=VALUE, not {bad[0].rpartition('@')[2]!r}")
+            super().process_options(args, opts)
+            level = self.settings["LOG_LEVEL"]
+            if isinstance(level, str):
+                if level.upper() not in logging.getLevelNamesMapping():
+                    raise UsageError(f"the log level must be DEBUG, INFO, WARNING, ERROR or CRITICAL, not {level!r}")
+                self.settings.set("LOG_LEVEL", level.upper(), self.settings.getpriority("LOG_LEVEL") or 0)
+        except UsageError as error:
+            say(f"error: {error}")
+            sys.exit(2)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         try:
@@ -30,3 +48,15 @@ class BaseCommand(ScrapyCommand):
     @abstractmethod
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         """Do the work, and return the exit code."""
+
+
+class RunSpiderCommand(BaseRunSpiderCommand):
+    """Scrapy's -a, -o and -O, where a bare `-` is stdout and this project's formats are known."""
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.settings is not None
+        self.settings["FEED_EXPORTERS_BASE"].setdefault("ndjson", "scrapy.exporters.JsonLinesItemExporter")
+        for outputs in (opts.output, opts.overwrite_output):
+            if outputs:
+                outputs[:] = ["-:jsonlines" if output == "-" else output for output in outputs]
+        super().process_options(args, opts)

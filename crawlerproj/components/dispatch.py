@@ -1,0 +1,191 @@
+"""From a visit to its Scrapy request, and from the request's end to the spider, so that each ends in a record."""
+
+import inspect
+import logging
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.http import Response
+from scrapy.utils.misc import arg_to_iter
+from twisted.python.failure import Failure
+
+from crawlerproj.components.context import VISIT, Settled, worker_of
+from crawlerproj.components.downloader import Replaced
+from crawlerproj.components.own_requests import key_of, method_of, pack_request, unpack_request
+from crawlerproj.components.reading import Reader
+from crawlerproj.components.responses import response_record
+from crawlerproj.components.robotstxt import RobotsTxt
+from crawlerproj.errors import FatalError, UrlError
+from crawlerproj.frontier.model import Entry, Outcome
+from crawlerproj.records import Record
+from crawlerproj.scope import root_for
+from crawlerproj.tasks import INVALID, ROBOTS, START, Baggage
+from crawlerproj.urls import host_of, normalize
+from crawlerproj.worker.visit import Visit
+
+logger = logging.getLogger(__name__)
+
+MAX_REPLACEMENTS = 20
+
+
+class Dispatcher:
+    def __init__(self, crawler: Crawler, spider: Spider) -> None:
+        self._spider = spider
+        self._worker = worker_of(crawler)
+        self._reader = Reader(crawler)
+        self._robots = crawler.get_downloader_middleware(RobotsTxt) or RobotsTxt(crawler)
+
+    def request_for(self, visit: Visit) -> Request:
+        entry, own = visit.entry, visit.baggage.request
+        meta = {VISIT: visit, "verbatim_url": True, "depth": entry.depth, "body_limit": self._reader.body_limit(visit)}
+        options: dict[str, Any] = {}
+        if own:
+            meta = (unpack_request(own, "meta") or {}) | meta
+            names = ("method", "headers", "body", "cookies", "cb_kwargs")
+            options = {name: unpack_request(own, name) for name in names if name in own}
+        url = "about:invalid" if entry.flags & INVALID else entry.url
+        callback = self._on_robots if entry.flags & ROBOTS else self._on_response
+        visit.request = request = Request(url, callback, meta=meta, errback=self._on_failure, **options)
+        return request
+
+    def entry_for(self, request: Request) -> Entry:
+        """Return the entry for a request that the spider made."""
+        parent: Visit | None = request.meta.get(VISIT)
+        url = normalize(request.url)
+        if url is None:
+            depth, referrer = (parent.entry.depth + 1, parent.entry.url) if parent else (0, None)
+            host = parent.entry.host if parent else "invalid"
+            return Entry(request.url, host, self._worker.plan.level_at(depth), depth, INVALID, referrer)
+        root = parent.baggage.root if parent else root_for(url, ()) if self._worker.plan.scope == "path" else ""
+        baggage = Baggage(root=root, request=self._pack(request, parent))
+        entry = self._worker.discovery.requested(parent, url)
+        # Scrapy's start requests all skip the filter, yet every worker of a crawl makes them.
+        force = request.dont_filter and parent is not None
+        return entry._replace(extra=baggage.pack(), key=key_of(url, baggage), force=force)
+
+    def _pack(self, request: Request, parent: Visit | None) -> dict[str, Any] | None:
+        own = (parent.baggage.request if parent else None) or {}
+        # A copy of a leased request points at this class, in place of the spider's methods.
+        if request.callback == self._on_response:
+            request.callback = method_of(self._spider, own, "callback")
+        if request.errback == self._on_failure:
+            request.errback = method_of(self._spider, own, "errback")
+        return pack_request(request, self._spider)
+
+    def _on_robots(self, response: Response) -> None:
+        self._robots.received(response.meta[VISIT], response)
+
+    async def _on_response(self, response: Response, **arguments: Any) -> AsyncIterator[Any]:
+        visit: Visit = response.meta[VISIT]
+        for record in self._conclude(visit, has_own_record=True):
+            yield record
+        has_item = False
+        async for output in self._call(visit, "callback", self._spider.parse, response, arguments):
+            has_item = has_item or not isinstance(output, Request)
+            yield output
+        if not (has_item and visit.tally):
+            assert response.request is not None
+            record = response_record(visit, response.request, response, check=self._worker.plan.check)
+            visit.count(record)
+            if not has_item:
+                yield record
+
+    async def _on_failure(self, failure: Failure) -> AsyncIterator[Any]:
+        request: Request = failure.request  # type: ignore[attr-defined]
+        visit: Visit = request.meta[VISIT]
+        error = self._error_in(failure, visit)
+        if visit.outcome is not Outcome.DONE:
+            return
+        if error and visit.entry.flags & ROBOTS:
+            self._robots.failed(visit, error)
+            return
+        for record in self._conclude(visit, has_own_record=error is not None):
+            yield record
+        if error:
+            record = _better_of(visit.failure(error, check=self._worker.plan.check), visit.baggage.first_try, error)
+            visit.count(record)
+            yield record
+            async for output in self._call(visit, "errback", None, failure, {}):
+                yield output
+
+    def _conclude(self, visit: Visit, *, has_own_record: bool) -> list[Record]:
+        """Return the records of the redirects that led to a visit, now that their chain has ended."""
+        if has_own_record and visit.entry.flags & START and self._worker.plan.sitemap:
+            self._robots.seek_sitemaps(visit)
+        own = visit.entry.url if has_own_record else None
+        return [hop.record for hop in visit.baggage.chain if hop.record["url"] != own]
+
+    def _error_in(self, failure: Failure, visit: Visit) -> UrlError | None:
+        """Return what a failure means for the URL, or None if the visit has been dealt with."""
+        error = failure.value
+        if isinstance(error, UrlError):
+            return error
+        try:
+            if isinstance(error, Replaced):
+                return self._replace(visit, error.request)
+            if isinstance(error, FatalError):
+                raise error
+        except FatalError as fatal:
+            self._worker.fail(fatal)
+            visit.give_back()
+            return None
+        if isinstance(error, Settled):
+            return None
+        if isinstance(error, IgnoreRequest):
+            return UrlError("protocol", f"a middleware dropped it: {error}".removesuffix(": "))
+        logger.error("Unexpected failure of %s", visit.entry.url, exc_info=error)
+        return UrlError("protocol", f"unexpected {type(error).__name__}")
+
+    def _replace(self, visit: Visit, request: Request) -> UrlError | None:
+        baggage, url = visit.baggage, normalize(request.url)
+        if url is None or baggage.hops >= MAX_REPLACEMENTS:
+            return UrlError("protocol", "a middleware replaced it too often, or with no web URL")
+        baggage.hops += 1
+        baggage.request = self._pack(request, visit)
+        entry = visit.entry._replace(url=url, host=host_of(url), extra=baggage.pack(), force=True)
+        self._worker.pump.batch.entries.append(entry)
+        baggage.chain = []
+        return None
+
+    async def _call(
+        self, visit: Visit, role: str, default: Callable[..., Any] | None, argument: object, arguments: dict[str, Any]
+    ) -> AsyncIterator[Any]:
+        """Yield what the spider's callback or errback gives. If it raises, the URL still gets its record."""
+        try:
+            method = method_of(self._spider, visit.baggage.request or {}, role) or default
+            result = method(argument, **arguments) if method else None
+            if inspect.iscoroutine(result):
+                result = await result
+            if inspect.isasyncgen(result):
+                async for output in result:
+                    if output is not None:
+                        yield _adopt(output, visit)
+            else:
+                for output in result if inspect.isgenerator(result) else arg_to_iter(result):
+                    if output is not None:
+                        yield _adopt(output, visit)
+        except CloseSpider:
+            visit.give_back()
+            raise
+        except FatalError as error:
+            self._worker.fail(error)
+        except Exception as error:
+            self._worker.spider_errors += 1
+            logger.error("The spider's %s failed on %s", role, visit.entry.url, exc_info=error)
+
+
+def _adopt(output: Any, parent: Visit) -> Any:
+    if isinstance(output, Request):
+        output.meta[VISIT] = parent
+    return output
+
+
+def _better_of(record: Record, first_try: Record | None, error: UrlError) -> Record:
+    """Return the one record of a bare domain: that of https, if http could not connect either."""
+    if first_try is None or error.connected:
+        return record
+    first_try["error_detail"] = f"{first_try['error_detail']}; over http: {error.detail}"
+    return first_try

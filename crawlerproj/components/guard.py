@@ -1,0 +1,50 @@
+"""The middleware that ends a visit without a request, where making one would be wrong or of no use."""
+
+import sys
+from functools import cached_property
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from crawlerproj.components.context import Settled, shared_setting, visit_of
+from crawlerproj.components.throttle import THROTTLED
+from crawlerproj.errors import UrlError
+from crawlerproj.tasks import CHECK, INVALID, ROBOTS, START
+from crawlerproj.traps import trap_reason
+
+#: A URL that was in hand at this many deaths of a worker is taken for their cause.
+MAX_LOSSES = 6
+
+
+class Guard:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._max_length = crawler.settings.getint("URLLENGTH_LIMIT") or sys.maxsize
+        self._avoids_traps = crawler.settings.getbool("TRAPS_ENABLED")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    @cached_property
+    def _budget(self) -> int:
+        return int(shared_setting(self._crawler, "MAX_PAGES_PER_HOST"))
+
+    def process_request(self, request: Request) -> None:
+        if (visit := visit_of(request)) is None:
+            return
+        lease, flags = visit.lease, visit.entry.flags
+        if lease.superseded:
+            raise Settled
+        if flags & INVALID:
+            raise UrlError("invalid_url", "it is not a valid http or https URL")
+        if lease.losses >= MAX_LOSSES:
+            raise UrlError("too_complex", f"a worker died {lease.losses} times while it had this URL in hand")
+        if not flags & (START | ROBOTS):
+            if self._avoids_traps and (reason := trap_reason(visit.entry.url, self._max_length)):
+                raise UrlError("trap", reason)
+            if 0 < self._budget <= lease.position and not flags & CHECK:
+                raise UrlError("trap", f"the host has had its {self._budget} pages (MAX_PAGES_PER_HOST)")
+        if detail := visit.notes.text(THROTTLED):
+            raise UrlError("throttled", detail, connected=True)

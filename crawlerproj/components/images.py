@@ -1,0 +1,134 @@
+"""The middleware behind `-a exif=true`: the head of each image, more where need be, and all of it if it has a position.
+
+Each further request goes back through the frontier, so that it is as polite as any.
+"""
+
+import asyncio
+import base64
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawlerproj.components.context import Settled, visit_of, worker_of
+from crawlerproj.components.responses import content_type_of, full_size
+from crawlerproj.errors import UrlError
+from crawlerproj.extract.exif import HEAD_BYTES, Missing, find_position
+from crawlerproj.extract.mime import sniff
+from crawlerproj.records import Position
+from crawlerproj.tasks import IMAGE, ROBOTS, SITEMAP
+from crawlerproj.worker.visit import Visit
+
+MAX_RANGES = 5
+_IMAGE_NAME = re.compile(r"\.(?:jpe?g|png|tiff?|webp)(?:\?|$)", re.IGNORECASE).search
+_RANGE_START = re.compile(rb"bytes[ =](\d{1,18})-").match
+
+BodyLimit = Callable[[int, str | None], int | None]
+
+
+class Images:
+    def __init__(self, crawler: Crawler) -> None:
+        self._worker = worker_of(crawler)
+        store = crawler.settings["IMAGES_STORE"]
+        self._store = Path(store) if store else None
+        # Decoding takes much memory, so one image at a time.
+        self._decoding = asyncio.Semaphore()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        if not self._worker.plan.exif or (visit := _candidate(request)) is None:
+            return
+        state = visit.baggage.image or {}
+        if "gps" in state:
+            visit.fields = {"gps": state["gps"]}
+            request.meta["body_limit"] = None
+            return
+        offset, length = state.get("want", (0, HEAD_BYTES))
+        expected = bool("want" in state or visit.entry.flags & IMAGE or _IMAGE_NAME(request.url))
+        if expected and not state.get("no_range"):
+            request.headers[b"Range"] = f"bytes={offset}-{offset + length - 1}"
+            request.headers[b"Accept-Encoding"] = b"identity"
+        is_image = bool("want" in state or visit.entry.flags & IMAGE)
+        request.meta["body_limit"] = partial(_body_limit, offset, length, is_image, request.meta.get("body_limit"))
+
+    def process_response(self, request: Request, response: Response) -> Response | Awaitable[Response]:
+        if not self._worker.plan.exif or (visit := _candidate(request)) is None:
+            return response
+        state, ranged = visit.baggage.image or {}, b"Range" in request.headers
+        if response.status in (200, 206):
+            is_image = sniff(content_type_of(response), response.body).startswith("image/")
+            if is_image or "want" in state or "gps" in state or visit.entry.flags & IMAGE:
+                return self._examine(visit, response, state)
+        if ranged and response.status in (206, 416):
+            raise _again(visit, {"no_range": True})
+        return response
+
+    async def _examine(self, visit: Visit, response: Response, state: dict[str, Any]) -> Response:
+        try:
+            position = state.get("gps") or self._search(visit, response, state)
+            if position:
+                visit.fields = {"gps": position}
+                if self._store:
+                    visit.fields["thumbnail"] = await self._thumbnail(visit, response, position, self._store)
+        except UrlError as error:
+            visit.fields = (visit.fields or {}) | {"error": error.kind, "error_detail": error.detail}
+        return response
+
+    def _search(self, visit: Visit, response: Response, state: dict[str, Any]) -> Position | None:
+        honours_ranges = response.status == 206
+        pieces = {int(offset): base64.b64decode(data) for offset, data in state.get("pieces", {}).items()}
+        start = _RANGE_START(response.headers.get(b"Content-Range") or b"") if honours_ranges else None
+        pieces[int(start[1]) if start else 0] = response.body
+        found = find_position(pieces, len(response.body) if _is_whole(response) else full_size(response))
+        if not isinstance(found, Missing):
+            return found
+        steps = state.get("steps", 0) + 1
+        # Other formats say that EXIF follows the pixels. In a PNG that is a guess, and not worth the whole file.
+        if steps > MAX_RANGES or (not honours_ranges and response.body.startswith(b"\x89PNG")):
+            visit.fields = {"warning": "only a part of the image was searched for a position"}
+            return None
+        kept = {str(offset): base64.b64encode(data).decode() for offset, data in pieces.items() if honours_ranges}
+        raise _again(visit, state | {"want": list(found), "pieces": kept, "steps": steps})
+
+    async def _thumbnail(self, visit: Visit, response: Response, position: Position, store: Path) -> str:
+        from crawlerproj.extract.thumbnail import store_thumbnail
+
+        if not _is_whole(response) and "gps" not in (visit.baggage.image or {}):
+            raise _again(visit, {"gps": position})
+        async with self._decoding:
+            return await asyncio.to_thread(store_thumbnail, response.body, visit.entry.url, store)
+
+
+def _candidate(request: Request) -> Visit | None:
+    visit = visit_of(request)
+    return None if visit is None or visit.entry.flags & (ROBOTS | SITEMAP) or visit.baggage.request else visit
+
+
+def _again(visit: Visit, state: dict[str, Any]) -> Settled:
+    visit.baggage.image = state
+    visit.again()
+    return Settled()
+
+
+def _is_whole(response: Response) -> bool:
+    if response.status == 206:
+        return full_size(response) == len(response.body)
+    return "partial" not in response.flags
+
+
+def _body_limit(
+    offset: int, length: int, is_image: bool, otherwise: BodyLimit | None, status: int, content_type: str | None
+) -> int | None:
+    if status == 206:
+        return length
+    if status == 200 and (is_image or (content_type or "").lower().startswith("image/")):
+        return offset + length
+    return otherwise(status, content_type) if otherwise else None

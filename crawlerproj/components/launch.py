@@ -1,0 +1,157 @@
+"""Getting a crawl under way: joining it, settling its limits, and choosing where its starts come from."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, Protocol, Self, cast
+
+from scrapy.crawler import Crawler
+
+from crawlerproj.components.context import worker_of
+from crawlerproj.components.download import network_of
+from crawlerproj.components.throttle import Throttle
+from crawlerproj.errors import InputError, UrlError
+from crawlerproj.frontier.protocol import Frontier
+from crawlerproj.joining import Joined, join
+from crawlerproj.net.addresses import is_loopback, is_private
+from crawlerproj.options import uses_redis
+from crawlerproj.urls import host_of, is_address
+from crawlerproj.worker.feeding import Source, StartList, feed
+from crawlerproj.worker.loading import Loading, report_bad_row
+from crawlerproj.worker.orders import Orders
+
+logger = logging.getLogger(__name__)
+
+#: How long a worker that knows only a crawl's name waits for it, as when a script starts all workers at once.
+JOIN_PATIENCE = 10.0
+#: How long the first request waits for the names of all starts. Slower answers take effect when they come.
+RESOLVE_PATIENCE = 1.0
+
+
+class CreateFrontier(Protocol):
+    def __call__(self, name: str, *, named: bool) -> Frontier: ...
+
+
+class Launch:
+    def __init__(self, crawler: Crawler, throttle: Throttle) -> None:
+        self._crawler = crawler
+        self._throttle = throttle
+        self._worker = worker_of(crawler)
+        self._orders: Orders = crawler.spider.orders  # type: ignore[union-attr]
+        self._loading = Loading(self._worker)
+        self._source: Source | None = None
+
+    async def join(self, create_frontier: CreateFrontier) -> None:
+        orders, worker, settings = self._orders, self._worker, self._crawler.settings
+        if not (orders.has_starts or uses_redis(settings) or settings["JOBDIR"]):
+            needs = "-a crawl=NAME joins a shared crawl, which needs -s REDIS_URL=…" if orders.name else ""
+            raise InputError(needs or "nothing to crawl: give -a start=URL or -a seeds=FILE")
+        seeds = self._add_loads()
+        worker.name = orders.name or orders.offer.plan.default_name(seeds)
+        frontier = create_frontier(worker.name, named=orders.name is not None)
+        is_listening = uses_redis(settings) and not (orders.has_starts or orders.name)
+        create = orders.has_starts or is_listening or bool(uses_redis(settings) and orders.offer.given)
+        joined = await self._join(frontier, create=create)
+        worker.begin(frontier, joined, settings.getint("CONCURRENT_REQUESTS"))
+        self._choose_source(is_listening)
+        self._throttle.prepare()
+        await self._judge_starts()
+        frontier.set_limits(self._throttle.limits)
+        is_loading = await self._loading.open()
+        worker.was_finished = joined.membership.finished and not (is_loading or worker.is_fed)
+        if joined.membership.created and not (is_loading or worker.is_fed):
+            logger.warning("Crawl %s has no URLs yet; waiting for `scrapy seed` to load some", worker.name)
+        if joined.plan.exif and not settings["IMAGES_STORE"]:
+            logger.warning("Positions are recorded without thumbnails, because IMAGES_STORE is not set")
+
+    def start_loading(self) -> None:
+        for task in self._loading.tasks():
+            self._worker.spawn(task)
+        if self._source:
+            max_idle = self._crawler.settings.getfloat("MAX_IDLE_TIME_BEFORE_CLOSE")
+            self._worker.spawn(feed(self._worker, self._loading, self._source, max_idle))
+
+    def _add_loads(self) -> str:
+        """Return what tells this crawl's list or topic from others."""
+        orders = self._orders
+        if orders.starts:
+            self._loading.add_starts(orders.starts)
+        if orders.spider_started:
+            self._loading.add("start() 0", orders.spider_started.wait)
+        if orders.seeds is None or orders.has_topic:
+            return orders.seeds or ""
+        from crawlerproj.seeds.lists import SeedList
+
+        seeds = SeedList(orders.seeds, orders.column, partial(report_bad_row, self._worker, orders.seeds))
+        self._loading.add_list(orders.seeds, seeds)
+        return seeds.identity
+
+    async def _join(self, frontier: Frontier, *, create: bool) -> Joined:
+        settings = self._crawler.settings
+        deadline = asyncio.get_running_loop().time() + JOIN_PATIENCE
+        while (joined := await join(frontier, self._orders.offer, settings, create=create)) is None:
+            if not uses_redis(settings):
+                raise InputError(f"nothing to crawl: {settings['JOBDIR']} holds no crawl, and no start was given")
+            if asyncio.get_running_loop().time() > deadline:
+                await frontier.leave()
+                raise InputError(f"there is no crawl named {self._worker.name!r}; give -a start=URL to begin it")
+            await asyncio.sleep(0.2)
+        return joined
+
+    def _choose_source(self, is_listening: bool) -> None:
+        worker = self._worker
+        if self._orders.seeds and self._orders.has_topic:
+            from crawlerproj.seeds.kafka import KafkaSeeds
+
+            params = self._crawler.settings.getdict("KAFKA_PARAMS")
+            self._source = KafkaSeeds(self._orders.seeds, worker.name, params, partial(report_bad_row, worker, "Kafka"))
+        elif is_listening:
+            self._source = StartList(cast("Any", worker.frontier), worker)
+            logger.warning("No start was given; waiting for URLs in the Redis list of start URLs")
+        worker.is_fed = self._source is not None
+
+    async def _judge_starts(self) -> None:
+        """Let a start on a private network open such networks, and spare one on this machine its delay."""
+        network = network_of(self._crawler)
+        chosen = self._worker.joined.chosen.get("ALLOW_PRIVATE_ADDRESSES")
+        network.allow_private = bool(chosen)
+
+        async def judge(host: str) -> None:
+            with suppress(UrlError):
+                addresses = await network.addresses(host)
+                if chosen is None and any(map(is_private, addresses)):
+                    network.allow_private = True
+                if all(map(is_loopback, addresses)):
+                    self._throttle.exempt(host)
+
+        urls = {host_of(url): url for url in (*self._worker.plan.start, *(seed.url for seed in self._orders.starts))}
+        # Behind a proxy, names are the proxy's to resolve.
+        hosts = [
+            host for host, url in urls.items() if is_address(host) or host == "localhost" or not network.proxy_for(url)
+        ]
+        if hosts:
+            await asyncio.wait([self._worker.spawn(judge(host)) for host in hosts], timeout=RESOLVE_PATIENCE)
+
+
+class SpiderStarts:
+    """The spider middleware that tells when a subclass's own `start()` has given all its requests."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        orders: Orders = self._crawler.spider.orders  # type: ignore[union-attr]
+        try:
+            async for output in start:
+                yield output
+        except Exception as error:
+            worker_of(self._crawler).fail(InputError(f"the spider's start() failed: {error!r}"))
+            raise
+        if orders.spider_started:
+            orders.spider_started.set()

@@ -1,0 +1,153 @@
+"""From a final response to its record, taking up the URLs in it on the way."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawlerproj.components.context import VISIT, header_text, shared_setting, worker_of
+from crawlerproj.components.responses import response_record
+from crawlerproj.errors import UrlError
+from crawlerproj.extract.html import Page, read_html
+from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
+from crawlerproj.records import Record
+from crawlerproj.robots import product_token
+from crawlerproj.tasks import CHECK, IMAGE, OUTSIDE, SITEMAP, Baggage
+from crawlerproj.urls import WEB_SCHEMES
+from crawlerproj.worker.visit import Visit
+
+#: Of the body of an error or a redirect, which only a subclass may look at.
+ERROR_BODY = 1024 * 1024
+#: The sitemap protocol's own limit, unpacked.
+MAX_SITEMAP_SIZE = 50 * 1024 * 1024
+#: The protocol lets no index name another, though some sites do it.
+MAX_SITEMAP_NESTING = 4
+_UNTYPED = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
+_ROBOTS_TAG = re.compile(r"\s*(?:(?!max-|unavailable_after)([\w-]+)\s*:)?(.*)", re.DOTALL)
+_NOFOLLOW = re.compile(r"(?:^|[,\s])(?<!:)(?<!: )(?:nofollow|none)\b")
+
+
+class Reader:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._worker = worker_of(crawler)
+
+    @cached_property
+    def _obeys_robots(self) -> bool:
+        return bool(shared_setting(self._crawler, "ROBOTSTXT_OBEY"))
+
+    @cached_property
+    def _token(self) -> str:
+        settings = self._crawler.settings
+        return product_token(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or "")
+
+    def body_limit(self, visit: Visit) -> Callable[[int, str | None], int | None]:
+        """Return the rule for how much of a body is worth reading."""
+        flags = visit.entry.flags
+        if flags & SITEMAP or visit.baggage.request or not (self._worker.plan.check or flags & CHECK):
+            return _all_but_errors
+        outside = flags & OUTSIDE and flags & CHECK
+        return partial(_pages_only, self._crawler.settings.getint("CHECK_MAXSIZE") if outside else None)
+
+    def record(self, response: Response) -> Record:
+        request: Request = response.request  # type: ignore[assignment]
+        visit: Visit = request.meta[VISIT]
+        record = response_record(visit, request, response, check=self._worker.plan.check)
+        if response.status < 300 and not record["error"]:
+            try:
+                self._read_body(visit, response, record)
+            except UrlError as error:
+                record["error"], record["error_detail"] = error.kind, error.detail
+        visit.count(record)
+        return record
+
+    def _read_body(self, visit: Visit, response: Response, record: Record) -> None:
+        flags, content_type = visit.entry.flags, record["content_type"]
+        if flags & SITEMAP:
+            self._read_sitemap(visit, response, record)
+            return
+        kind = essence(content_type)
+        if kind not in HTML_TYPES:
+            nosniff = (response.headers.get(b"X-Content-Type-Options") or b"").lower().startswith(b"nosniff")
+            kind = sniff(content_type, response.body, nosniff=nosniff)
+        if kind in HTML_TYPES:
+            if "partial" in response.flags:
+                raise UrlError("too_large", "the page is there, but is too large to read for anchors (CHECK_MAXSIZE)")
+            refresh = header_text(response.headers.get(b"Refresh"))
+            page = read_html(
+                response.body, visit.entry.url, content_type, check=self._worker.plan.check, refresh=refresh
+            )
+            self._take_page(visit, response, page, record)
+        elif kind == "text/css" and self._worker.plan.check and not flags & OUTSIDE:
+            from crawlerproj.extract.css import read_css
+
+            sheet = read_css(response.body, visit.entry.url, content_type)
+            record["embeds"] = sheet.embeds
+            self._worker.discovery.check(visit, sheet.embed_targets)
+            self._worker.discovery.invalid(visit, sheet.invalid)
+
+    def _take_page(self, visit: Visit, response: Response, page: Page, record: Record) -> None:
+        plan, flags = self._worker.plan, visit.entry.flags
+        record["title"], record["lang"], record["canonical"] = page.title, page.lang, page.canonical
+        record["meta"] = page.meta
+        if page.warning:
+            record["warning"] = "; ".join(filter(None, (record.get("warning"), page.warning)))
+        if plan.check:
+            record["anchors"] = page.anchors
+        if flags & CHECK:
+            record.update({"links": [], "feeds": [], "scripts": [], "images": [], "assets": []})
+            return
+        record["links"], record["feeds"], record["scripts"] = page.links, page.feeds, page.scripts
+        record["images"], record["assets"] = page.images, page.assets
+        if flags & OUTSIDE:
+            return
+        discovery = self._worker.discovery
+        if plan.exif:
+            discovery.check(visit, (url.partition("#")[0] for url in page.images if url.startswith(WEB_SCHEMES)), IMAGE)
+        discovery.follow(visit, page.targets, nofollow=self._obeys_robots and self._says_nofollow(page, response))
+        if page.invalid:
+            discovery.invalid(visit, page.invalid)
+        if plan.check:
+            record["embeds"] = page.embeds
+            discovery.check(visit, page.embed_targets)
+            if beyond := discovery.beyond_depth(visit, page.targets):
+                record["beyond_depth"] = beyond
+
+    def _says_nofollow(self, page: Page, response: Response) -> bool:
+        if page.nofollow or _NOFOLLOW.search(page.meta.get(self._token, "").lower()):
+            return True
+        for value in response.headers.getlist(b"X-Robots-Tag"):
+            tag = _ROBOTS_TAG.match(value.decode("latin-1").lower())
+            if tag and tag[1] in (None, self._token) and _NOFOLLOW.search(tag[2]):
+                return True
+        return False
+
+    def _read_sitemap(self, visit: Visit, response: Response, record: Record) -> None:
+        from crawlerproj.extract.sitemap import read_sitemap
+
+        sitemap = read_sitemap(response.body, visit.entry.url, MAX_SITEMAP_SIZE)
+        record["listed"] = sitemap.pages
+        self._worker.discovery.listed(visit, sitemap.pages)
+        self._worker.discovery.invalid(visit, sitemap.invalid)
+        old = visit.baggage
+        if sitemap.sitemaps and old.nesting >= MAX_SITEMAP_NESTING:
+            raise UrlError("too_complex", f"sitemap indexes are nested more than {MAX_SITEMAP_NESTING} deep")
+        baggage = Baggage(start=old.start, root=old.root, nesting=old.nesting + 1)
+        self._worker.discovery.sitemaps(sitemap.sitemaps, visit.entry.url, baggage)
+
+
+def _all_but_errors(status: int, content_type: str | None) -> int | None:
+    return None if status < 300 else ERROR_BODY
+
+
+def _pages_only(limit: int | None, status: int, content_type: str | None) -> int | None:
+    """Read HTML for its anchors, and our own style sheets for their URLs. For all else, the status is enough."""
+    kind = essence(content_type)
+    if status >= 300:
+        return 0
+    if kind in _UNTYPED:
+        return limit or ERROR_BODY
+    return limit if kind in HTML_TYPES or (kind == "text/css" and limit is None) else 0

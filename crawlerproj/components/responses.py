@@ -1,0 +1,38 @@
+"""What any response tells a record, whatever its body holds."""
+
+from http import HTTPStatus
+
+from scrapy import Request
+from scrapy.http import Response
+
+from crawlerproj.records import Record
+from crawlerproj.worker.visit import Visit
+
+_PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
+
+
+def content_type_of(response: Response) -> str | None:
+    values = response.headers.getlist(b"Content-Type")
+    return b", ".join(values).decode("latin-1") if values else None
+
+
+def response_record(visit: Visit, request: Request, response: Response, *, check: bool) -> Record:
+    status, meta = response.status, request.meta
+    record = visit.record(status, check=check)
+    if status >= 400:
+        record["error"], record["error_detail"] = "http", f"{status}{_PHRASES.get(status, '')}"
+    record["content_type"] = content_type_of(response)
+    record["size"] = len(response.body)
+    if status == 206 or "partial" in response.flags:
+        record["size"] = full_size(response) or record["size"]
+    record["elapsed_ms"] = round(meta.get("download_latency", 0) * 1000)
+    if warning := meta.get("download_warning"):
+        record["warning"] = warning
+    return record
+
+
+def full_size(response: Response) -> int | None:
+    """Return the size that the server states for a body of which only a part was read."""
+    name = b"Content-Range" if response.status == 206 else b"Content-Length"
+    stated = (response.headers.get(name) or b"").rpartition(b"/")[2].strip()
+    return int(stated) if stated.isdigit() and len(stated) < 19 else None

@@ -1,0 +1,56 @@
+"""The scheduler and the dupefilter of a crawl that many processes share through Redis.
+
+They extend scrapy-redis's, and take its settings. What they replace is its queue and its storage of the seen set.
+"""
+
+from scrapy.crawler import Crawler
+from scrapy_redis.connection import get_redis_from_settings
+from scrapy_redis.dupefilter import RFPDupeFilter
+from scrapy_redis.scheduler import Scheduler
+
+from crawlerproj.components.dupefilter import FrontierDupeFilter
+from crawlerproj.components.scheduler import FrontierScheduler
+from crawlerproj.errors import FrontierError
+from crawlerproj.frontier.protocol import Frontier
+from crawlerproj.frontier.redis import RedisFrontier
+
+
+class RedisScheduler(FrontierScheduler, Scheduler):  # type: ignore[misc]
+    def __init__(self, crawler: Crawler) -> None:
+        FrontierScheduler.__init__(self, crawler)
+        settings = crawler.settings
+        Scheduler.__init__(
+            self,
+            # For code that expects it. It blocks, so the crawl never uses it, and it connects only on use.
+            server=getattr(self.df, "server", None),
+            persist=settings.getbool("SCHEDULER_PERSIST"),
+            flush_on_start=settings.getbool("SCHEDULER_FLUSH_ON_START"),
+            dupefilter=self.df,
+        )
+        self.stats = crawler.stats
+
+    def create_frontier(self, name: str, *, named: bool) -> Frontier:
+        return RedisFrontier.from_settings(self._crawler.settings, name, named=named)
+
+    def __len__(self) -> int:
+        """Return the number of requests that are leased to this worker and not yet started."""
+        return len(self._worker.pump.ready) if self._worker.has_begun else 0
+
+    def flush(self) -> None:
+        raise FrontierError("a running crawl cannot be flushed; use `scrapy reset`")
+
+
+class RedisDupeFilter(FrontierDupeFilter, RFPDupeFilter):  # type: ignore[misc]
+    def __init__(self, crawler: Crawler) -> None:
+        FrontierDupeFilter.__init__(self, crawler)
+        try:
+            server = get_redis_from_settings(crawler.settings)
+        except (TypeError, ValueError):
+            # The frontier reports bad connection settings, and keeps passwords out of the message.
+            server = None
+        RFPDupeFilter.__init__(self, server, key="", debug=self.debug)
+
+    def clear(self) -> None:
+        """Forget what this process has seen. The crawl's seen set goes only with the crawl."""
+        if self._worker.has_begun:
+            self._worker.discovery.forget()

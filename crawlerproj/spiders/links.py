@@ -1,0 +1,81 @@
+"""The generic spider."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from functools import cached_property
+from types import new_class
+from typing import Any, Self, cast
+
+from scrapy import Spider
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from scrapy_spider_metadata import Args
+
+from crawlerproj.components.addon import Addon
+from crawlerproj.components.reading import Reader
+from crawlerproj.options import check_settings
+from crawlerproj.spiders.params import LinksParams
+from crawlerproj.urls import origin_of
+from crawlerproj.worker.orders import Orders
+
+#: scrapyd adds these to every job.
+_SCRAPYD_ARGUMENTS = ("_job", "_version")
+
+
+class LinksSpider(Args[LinksParams], Spider):
+    """Follows links from its starts, and gives one record for each URL. docs/extending.md shows how to subclass it."""
+
+    name = "links"
+    metadata = {"title": "Links", "description": "Follows links politely, and gives one record for each URL."}
+    #: A subclass with arguments of its own names its subclass of LinksParams here.
+    params: type[LinksParams] = LinksParams
+    orders: Orders
+
+    def __init__(self, name: str | None = None, **arguments: Any) -> None:
+        job = {key: arguments.pop(key) for key in _SCRAPYD_ARGUMENTS if key in arguments}
+        # Neither base class may see the arguments: both would let `start` overwrite the method of that name.
+        Spider.__init__(self, name, **job)
+        if self.start_urls and not arguments.keys() & {"start", "seeds"}:
+            arguments["start"] = self.start_urls
+        self.args = self.params.parse(arguments)
+        self._starts = self.args.start_seeds()
+        self.start_hosts = {seed.host for seed in self._starts}
+        self.credentials = {origin_of(seed.url): seed.credentials for seed in self._starts if seed.credentials}
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        settings.setdefault_in_component_priority_dict("ADDONS", Addon, 0)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
+        check_settings(crawler.settings)
+        spider = super().from_crawler(crawler, *args, **arguments)
+        spider.orders = Orders(
+            offer=spider.args.offer(crawler.settings, spider.name),
+            name=spider.args.crawl,
+            starts=spider._starts,
+            seeds=spider.args.seeds,
+            column=spider.args.column,
+            spider_started=None if cls.start is LinksSpider.start else asyncio.Event(),
+        )
+        return spider
+
+    @classmethod
+    def get_param_schema(cls, normalize: bool = False) -> dict[Any, Any]:
+        declared: Any = new_class("Declared", (cast("Any", Args)[cls.params],))
+        return cast("dict[Any, Any]", declared.get_param_schema(normalize))
+
+    async def start(self) -> AsyncIterator[Any]:
+        """Give nothing: the starts go to the frontier directly."""
+        for request in ():
+            yield request
+
+    def parse(self, response: Response, **arguments: Any) -> Iterator[Any]:
+        """Give the record of a final response, of any status and type, and take up its links."""
+        yield self._reader.record(response)
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.crawler)

@@ -1,0 +1,174 @@
+"""From the URLs that a page names to frontier entries: scope, patterns, depth, and what is only checked."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from crawlerproj.frontier.model import CUT, LAST, Entry
+from crawlerproj.plan import Plan
+from crawlerproj.scope import root_for, scope_test
+from crawlerproj.tasks import CHECK, IMAGE, INVALID, OUTSIDE, SITEMAP, START, Baggage
+from crawlerproj.urls import authority_of, host_of
+from crawlerproj.worker.pump import Pump
+from crawlerproj.worker.visit import Visit
+
+#: How many URLs are remembered, to spare the frontier the links that every page repeats.
+MEMORY = 150_000
+_UNKNOWN = CUT + 1
+
+
+class Discovery:
+    def __init__(self, plan: Plan, pump: Pump) -> None:
+        self._plan = plan
+        self._pump = pump
+        self._allow = re.compile(plan.allow).search if plan.allow else None
+        self._deny = re.compile(plan.deny).search if plan.deny else None
+        self._start_sites = {authority_of(url) for url in plan.start}
+        #: The lowest level at which each URL was offered to the frontier.
+        self._offered: dict[str, int] = {}
+        self._passed_over: set[int] = set()
+        #: The URLs that were not taken up, by reason.
+        self.left_out: Counter[str] = Counter()
+
+    def forget(self) -> None:
+        self._offered.clear()
+
+    def is_repeat(self, entry: Entry) -> bool:
+        return self._offered.get(entry.key or entry.url, _UNKNOWN) <= entry.level
+
+    def offer(self, entry: Entry) -> None:
+        if len(self._offered) >= MEMORY:
+            self._offered.clear()
+        if not entry.force:
+            self._offered[entry.key or entry.url] = entry.level
+        self._pump.batch.entries.append(entry)
+
+    def follow(self, visit: Visit, targets: list[str], *, nofollow: bool) -> None:
+        """Take up the links of a page."""
+        page = visit.entry
+        level = self._plan.level_at(page.depth + 1)
+        offered = self._offered
+        fresh = [url for url in targets if offered.get(url, _UNKNOWN) > level]
+        if not fresh:
+            return
+        in_scope = scope_test(self._plan.scope, page.url, visit.baggage.root)
+        extra = Baggage(root=visit.baggage.root).pack() if visit.baggage.root else ""
+        for url in fresh:
+            reason = self._reason_against(url, in_scope) or ("nofollow" if nofollow else None)
+            if reason is None:
+                self.offer(Entry(url, host_of(url), level, page.depth + 1, 0, page.url, extra))
+            elif self._plan.check:
+                self._check(url, 0, page, in_scope)
+            else:
+                self._pass_over(url, reason)
+
+    def beyond_depth(self, visit: Visit, targets: list[str]) -> list[str]:
+        """Return the links of a page that only the depth limit keeps from being fetched."""
+        if self._plan.level_at(visit.entry.depth + 1) != CUT:
+            return []
+        in_scope = scope_test(self._plan.scope, visit.entry.url, visit.baggage.root)
+        return [url for url in targets if self._reason_against(url, in_scope) is None]
+
+    def check(self, visit: Visit, targets: Iterable[str], flags: int = 0) -> None:
+        """Take up what a page embeds, to be fetched and not followed."""
+        in_scope = scope_test(self._plan.scope, visit.entry.url, visit.baggage.root)
+        for url in targets:
+            if self._offered.get(url, _UNKNOWN) > LAST:
+                self._check(url, flags, visit.entry, in_scope)
+
+    def invalid(self, visit: Visit, texts: Iterable[str]) -> None:
+        """Take up links that are no URLs, so that each ends in a record."""
+        page = visit.entry
+        level = LAST if self._plan.check else self._plan.level_at(page.depth + 1)
+        if self._plan.scope == "page" and not self._plan.check:
+            return
+        for text in texts:
+            if self._offered.get(text, _UNKNOWN) > level and not self._is_denied(text):
+                self.offer(Entry(text, page.host, level, page.depth + 1, INVALID | CHECK, page.url))
+
+    def listed(self, visit: Visit, pages: Iterable[str]) -> None:
+        """Take up the pages of a sitemap, as further starts within the scope of the start that led to it."""
+        baggage = visit.baggage
+        in_scope = scope_test("host" if self._plan.scope == "page" else self._plan.scope, baggage.start, baggage.root)
+        extra = Baggage(root=baggage.root).pack()
+        for url in pages:
+            if reason := self._reason_against(url, in_scope):
+                self._pass_over(url, reason)
+            else:
+                self.offer(Entry(url, host_of(url), 0, 0, 0, visit.entry.url, extra))
+
+    def sitemaps(self, urls: Iterable[str], referrer: str | None, baggage: Baggage) -> None:
+        for url in urls:
+            if not self._is_denied(url):
+                self.offer(Entry(url, host_of(url), 0, 0, SITEMAP, referrer, baggage.pack()))
+
+    def redirected(self, visit: Visit, url: str) -> Entry | None:
+        """Return the entry for where a visit redirects, less its baggage, or None if that is not to be fetched."""
+        source = visit.entry
+        if self._is_denied(url):
+            self._pass_over(url, "deny")
+            return None
+        hop = Entry(url, host_of(url), source.level, source.depth, source.flags, source.url)
+        if source.flags & START:
+            visit.baggage.root = root_for(url, self._plan.start) if self._plan.scope == "path" else ""
+            return hop._replace(flags=START)
+        if source.flags & SITEMAP or visit.baggage.request:
+            return hop._replace(flags=source.flags | self._outside(visit, url))
+        in_scope = scope_test(self._plan.scope, source.url, visit.baggage.root)
+        if not source.flags & CHECK:
+            reason = self._reason_against(url, in_scope)
+            if reason is None:
+                return hop
+            if not self._plan.check:
+                self._pass_over(url, reason)
+                return None
+        return self._entry_to_check(url, source.flags & (IMAGE | OUTSIDE), source, source.depth, in_scope)
+
+    def requested(self, parent: Visit | None, url: str) -> Entry:
+        """Return the entry, less its baggage, for a request that a spider made itself."""
+        if parent is None:
+            return Entry(url, host_of(url), 0, 0, START)
+        depth = parent.entry.depth + 1
+        flags = parent.entry.flags & OUTSIDE | self._outside(parent, url)
+        return Entry(url, host_of(url), self._plan.level_at(depth), depth, flags, parent.entry.url)
+
+    def _outside(self, visit: Visit, url: str) -> int:
+        return 0 if scope_test(self._plan.scope, visit.entry.url, visit.baggage.root)(url) else OUTSIDE
+
+    def _reason_against(self, url: str, in_scope: Callable[[str], bool]) -> str | None:
+        if not in_scope(url):
+            return "scope"
+        if self._deny and self._deny(url):
+            return "deny"
+        return "allow" if self._allow and not self._allow(url) else None
+
+    def _is_denied(self, url: str) -> bool:
+        return self._deny is not None and self._deny(url) is not None
+
+    def _check(self, url: str, flags: int, page: Entry, in_scope: Callable[[str], bool]) -> None:
+        if self._offered.get(url, _UNKNOWN) <= LAST:
+            return
+        if self._is_denied(url):
+            self._pass_over(url, "deny")
+        elif entry := self._entry_to_check(url, flags, page, page.depth + 1, in_scope):
+            self.offer(entry)
+
+    def _entry_to_check(
+        self, url: str, flags: int, source: Entry, depth: int, in_scope: Callable[[str], bool]
+    ) -> Entry | None:
+        site = authority_of(url)
+        if site in self._start_sites:
+            flags &= ~OUTSIDE
+        elif site != authority_of(source.url) and not in_scope(url):
+            if not self._plan.external:
+                self._pass_over(url, "external")
+                return None
+            flags |= OUTSIDE
+        return Entry(url, host_of(url), LAST, depth, flags | CHECK, source.url)
+
+    def _pass_over(self, url: str, reason: str) -> None:
+        if (mark := hash(url)) not in self._passed_over:
+            if len(self._passed_over) >= MEMORY:
+                self._passed_over.clear()
+            self._passed_over.add(mark)
+            self.left_out[reason] += 1

@@ -1,0 +1,91 @@
+"""Feeds: sources of starts that have no end, which are a Kafka topic and scrapy-redis's list."""
+
+import asyncio
+import logging
+from time import monotonic
+from typing import TYPE_CHECKING, Protocol
+
+import orjson
+
+from crawlerproj.seeds.seed import Seed, parse_seed
+from crawlerproj.worker.loading import Loading
+from crawlerproj.worker.worker import Worker
+
+if TYPE_CHECKING:
+    from crawlerproj.frontier.redis import RedisFrontier
+
+logger = logging.getLogger(__name__)
+
+
+class Source(Protocol):
+    @property
+    def assigned(self) -> bool:
+        """Whether it is ready, so that silence means that there is nothing."""
+
+    async def poll(self) -> list[Seed]:
+        """Return what has come, within a fraction of a second."""
+
+    async def commit(self) -> None:
+        """Let go of all that was polled."""
+
+    async def close(self) -> None: ...
+
+
+async def feed(worker: Worker, loading: Loading, source: Source, max_idle: float) -> None:
+    """Pass starts to the frontier until the whole crawl has been idle for `max_idle` seconds, or for ever if 0."""
+    busy_at = monotonic()
+    try:
+        while not max_idle or monotonic() - busy_at < max_idle:
+            seeds = await source.poll()
+            await loading.admit(seeds)
+            await source.commit()
+            if max_idle and (seeds or not source.assigned or await _has_work(worker)):
+                busy_at = monotonic()
+    finally:
+        await source.close()
+    # Until now no load was closed, which kept the crawl from counting as finished.
+    if await worker.frontier.open_load("feed"):
+        await worker.frontier.close_load("feed")
+    worker.is_fed = False
+    worker.pump.wake()
+
+
+async def _has_work(worker: Worker) -> bool:
+    if worker.pump.held:
+        return True
+    status = await worker.frontier.status()
+    return bool(status.queued or status.in_flight)
+
+
+class StartList:
+    """The list that scrapy-redis's users push URLs to. An item leaves it only once the frontier holds it."""
+
+    assigned = True
+
+    def __init__(self, frontier: "RedisFrontier", worker: Worker) -> None:
+        self._frontier = frontier
+        self._worker = worker
+        self._polled: list[bytes] = []
+
+    async def poll(self) -> list[Seed]:
+        self._polled = await self._frontier.waiting_starts(self._worker.plan.spider, 1000)
+        if not self._polled:
+            await asyncio.sleep(0.1)
+        return [seed for item in self._polled if (seed := self._seed_in(item))]
+
+    async def commit(self) -> None:
+        if self._polled:
+            await self._frontier.forget_starts(self._worker.plan.spider, self._polled)
+
+    async def close(self) -> None:
+        self._polled = []
+
+    def _seed_in(self, item: bytes) -> Seed | None:
+        try:
+            return parse_seed(str(orjson.loads(item)["url"]) if item.lstrip().startswith(b"{") else item.decode())
+        except (ValueError, KeyError) as error:
+            self._worker.bad_rows += 1
+            logger.warning(
+                "An item of the start list is no URL: %s", "no url key" if type(error) is KeyError else error
+            )
+            return None

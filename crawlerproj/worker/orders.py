@@ -1,0 +1,28 @@
+"""What a spider asks of its worker."""
+
+import asyncio
+from dataclasses import dataclass
+
+from crawlerproj.joining import Offer
+from crawlerproj.seeds.seed import Seed
+
+
+@dataclass(frozen=True)
+class Orders:
+    offer: Offer
+    #: The crawl's name, if the user gave one.
+    name: str | None
+    starts: list[Seed]
+    #: A file or a Kafka topic.
+    seeds: str | None
+    column: str | None
+    #: For a spider with a `start()` of its own: set once that has ended.
+    spider_started: asyncio.Event | None
+
+    @property
+    def has_starts(self) -> bool:
+        return bool(self.starts or self.seeds or self.spider_started)
+
+    @property
+    def has_topic(self) -> bool:
+        return (self.seeds or "").lower().startswith("kafka://")

@@ -1,0 +1,130 @@
+"""The loop that trades with the frontier: all that has piled up goes in one batch, and new leases come back."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from time import monotonic
+
+from crawlerproj.frontier.model import Batch, Entry, Grant, Lease
+from crawlerproj.frontier.protocol import Frontier
+from crawlerproj.worker.notebook import Notebook
+from crawlerproj.worker.visit import Visit
+
+HEARTBEAT = 1.0
+#: An entry that was in hand at this many deaths may be their cause, and is not fetched beside another such.
+SUSPECT_LOSSES = 2
+
+
+class Pump:
+    def __init__(self, frontier: Frontier, capacity: int, on_grant: Callable[[Grant], None]) -> None:
+        self._frontier = frontier
+        self._capacity = capacity
+        self._on_grant = on_grant
+        self._notebook = Notebook(frontier)
+        self._wake = asyncio.Event()
+        self._admissions: list[tuple[asyncio.Future[list[bool]], slice]] = []
+        self._suspect: Visit | None = None
+        self._epoch = 0
+        self._valid_until = 0.0
+        self._draining = False
+        #: Whatever is added here goes out with, or before, any result that is added later.
+        self.batch = Batch()
+        self.ready: deque[Visit] = deque()
+        #: Leases with no result yet. Counting them until their records are safe is what lets an output slow the crawl.
+        self.held = 0
+
+    async def run(self) -> None:
+        heartbeat = min(HEARTBEAT, self._frontier.lease_seconds / 4)
+        loop = asyncio.get_running_loop()
+        while True:
+            self._wake.clear()
+            is_last = self._draining and not self.held
+            grant = await self._exchange()
+            if is_last:
+                return
+            await self._take(grant.leases)
+            self._on_grant(grant)
+            timer = loop.call_later(heartbeat if grant.wait is None else min(heartbeat, grant.wait), self._wake.set)
+            await asyncio.sleep(0)  # The embedded frontier never yields by itself.
+            await self._wake.wait()
+            timer.cancel()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def drain(self) -> None:
+        """Take no more leases, and end once those in hand have their results."""
+        self._draining = True
+        while self.ready:
+            visit = self.ready.popleft()
+            visit.give_back()
+            self.settle(visit)
+        self._wake.set()
+
+    async def admit(self, entries: list[Entry]) -> list[bool]:
+        """Return, once the frontier holds the entries, which of them were new to it."""
+        start = len(self.batch.entries)
+        self.batch.entries += entries
+        admitted: asyncio.Future[list[bool]] = asyncio.get_running_loop().create_future()
+        self._admissions.append((admitted, slice(start, start + len(entries))))
+        self._wake.set()
+        return await admitted
+
+    def hold_back(self, visit: Visit) -> float | None:
+        """Return the seconds that a visit's host must be left alone if its request may not go out now, else None."""
+        now = monotonic()
+        if now < visit.notes.quiet_until:
+            return visit.notes.quiet_until - now
+        # After a long stall the lease may be another worker's, and so may the host's turn.
+        return 0.0 if visit.epoch != self._epoch or now > self._valid_until else None
+
+    def report_sent(self, visit: Visit) -> None:
+        visit.sent = True
+        if visit.lease.gated:
+            self.batch.sent.append(visit.lease)
+            self._wake.set()
+
+    def settle(self, visit: Visit) -> None:
+        self.batch.results.append(visit.result())
+        self.forget(visit)
+
+    def forget(self, visit: Visit) -> None:
+        """Drop a visit with no result. Its lease goes back when this worker leaves."""
+        self.held -= 1
+        if visit is self._suspect:
+            self._suspect = None
+        self._wake.set()
+
+    async def _exchange(self) -> Grant:
+        batch, self.batch = self.batch, Batch()
+        admissions, self._admissions = self._admissions, []
+        batch.want = 0 if self._draining else self._capacity - self.held
+        asked = monotonic()
+        grant = await self._frontier.exchange(batch)
+        self._valid_until = asked + 0.9 * self._frontier.lease_seconds
+        if grant.rewound:
+            self._epoch += 1
+            self._notebook.clear()
+        for admitted, span in admissions:
+            if not admitted.done():
+                admitted.set_result(grant.admitted[span])
+        return grant
+
+    async def _take(self, leases: list[Lease]) -> None:
+        visits = [Visit(lease, self._notebook.of(lease.entry.host), self._epoch) for lease in leases]
+        stale = {visit.entry.host: visit.notes for visit in visits if visit.notes.version < visit.lease.notes_version}
+        if len(stale) == 1:
+            await self._notebook.refresh(*stale.popitem())
+        elif stale:
+            await asyncio.gather(*(self._notebook.refresh(host, notes) for host, notes in stale.items()))
+        self._notebook.trim()
+        self.held += len(visits)
+        for visit in visits:
+            is_suspect = visit.lease.losses >= SUSPECT_LOSSES
+            if self._draining or (is_suspect and self._suspect):
+                visit.give_back(pause=0.05)
+                self.settle(visit)
+                continue
+            if is_suspect:
+                self._suspect = visit
+            self.ready.append(visit)

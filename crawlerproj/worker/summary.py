@@ -1,0 +1,68 @@
+"""The few lines at the end of a crawl: what came of it, what was left out, and what would let that in."""
+
+from crawlerproj.frontier.model import Status
+from crawlerproj.worker.tallies import Tallies
+from crawlerproj.worker.worker import Worker
+
+_WIDER = {"page": "host", "path": "host", "host": "domain or any", "domain": "any"}
+_REFUSED = {
+    "robots": "kept out by robots.txt (-s ROBOTSTXT_OBEY=false, on a site of your own)",
+    "throttled": "on hosts that asked for a long wait (raise HOST_WAIT_MAX)",
+    "trap": "taken for traps, or over a limit (URLLENGTH_LIMIT, MAX_PAGES_PER_HOST, -s TRAPS_ENABLED=false)",
+    "private_address": "at private addresses (-s ALLOW_PRIVATE_ADDRESSES=true)",
+    "too_large": "too large to read (raise DOWNLOAD_MAXSIZE)",
+}
+_PASSED_OVER = {
+    "allow": "not matching -a allow",
+    "deny": "matching -a deny",
+    "nofollow": "on pages marked nofollow (-s ROBOTSTXT_OBEY=false)",
+    "external": "on other hosts (-a external=true)",
+}
+
+
+def summary(worker: Worker, seconds: float, *, is_kept: bool) -> list[str]:
+    """Return the lines. The counts of URLs are the whole crawl's, and those of links passed over are this worker's."""
+    status = worker.last_status
+    if status is None:
+        return ["Stopped." if worker.interrupted else "Finished."]
+    tallies = Tallies.of(status)
+    if worker.was_finished:
+        again = "`scrapy reset --crawl NAME` or a new JOBDIR starts it afresh"
+        return [f"Crawl {worker.name} is already finished, with {_count(tallies.total, 'URL')}; {again}."]
+    waiting = status.queued + status.in_flight
+    word = "Stopped" if waiting or worker.error or worker.interrupted else "Finished"
+    lines = [
+        f"{word} after {_duration(seconds)}: {_count(tallies.total, 'URL')} on {_count(status.hosts, 'host')},"
+        f" {_count(tallies.failed, 'error')}."
+    ]
+    if tallies.errors:
+        lines.append(f"Errors: {', '.join(f'{count:,} {name}' for name, count in tallies.errors.items())}")
+    if worker.spider_errors:
+        lines.append(f"The spider's own code failed on {_count(worker.spider_errors, 'URL')}; see above.")
+    if left_out := [f"  {count:,} {reason}" for count, reason in _left_out(worker, status, tallies) if count]:
+        lines += ["Left out:", *left_out]
+    if waiting:
+        how = "The same command goes on from here." if is_kept else "With -s JOBDIR=FOLDER a crawl can be resumed."
+        lines.append(f"Still queued: {_count(waiting, 'URL')}. {how}")
+    return lines
+
+
+def _left_out(worker: Worker, status: Status, tallies: Tallies) -> list[tuple[int, str]]:
+    plan, passed_over = worker.plan, worker.discovery.left_out
+    return [
+        (status.cut, f"beyond depth {plan.depth} (raise DEPTH_LIMIT; -a depth=0 is no limit)"),
+        (passed_over["scope"], f"outside the scope (-a scope={_WIDER.get(plan.scope)})"),
+        *((passed_over[name], reason) for name, reason in _PASSED_OVER.items()),
+        *((tallies.outcomes[name], reason) for name, reason in _REFUSED.items()),
+        (worker.bad_rows, "bad rows among the seeds (-L INFO shows them all)"),
+    ]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
