@@ -1,0 +1,149 @@
+"""`scrapy linkcheck`: a crawl with `check=true`, and then the report on its records."""
+
+import argparse
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from scrapy.commands import BaseRunSpiderCommand
+from scrapy.settings import Settings
+
+from crawlerproj.command import BaseCommand
+from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options, refuse_unknown_options
+from crawlerproj.errors import FatalError, InputError
+from crawlerproj.options import is_set, uses_redis
+
+if TYPE_CHECKING:
+    from crawlerproj.folder import Folder
+    from crawlerproj.report.rules import Rules
+
+#: In JOBDIR, the records of a check that is not finished yet.
+SAVED_RECORDS = "linkcheck.jsonl"
+SHARED_CRAWL = (
+    "This is a shared crawl, and the report covers this worker's records only. "
+    "Give the files of all workers to the report command."
+)
+
+
+class Command(BaseCommand, BaseRunSpiderCommand):
+    settings: Settings
+
+    def syntax(self) -> str:
+        return "[options] TARGET..."
+
+    def short_desc(self) -> str:
+        return "Find the broken links of a site or a local folder"
+
+    def long_desc(self) -> str:
+        return (
+            "Check every link, asset and fragment of each TARGET, which is a URL or a local folder of HTML. "
+            "The exit code is 0 for no faults, 1 for faults, and 2 where the check could not be made."
+        )
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        add_report_options(parser)
+
+    def exit_code_for(self, error: FatalError) -> int:
+        return COULD_NOT_CHECK
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> int:
+        # Scrapy imports every command on every run, so the report's code waits until here.
+        from crawlerproj.folder import serve
+        from crawlerproj.report.building import build_report
+        from crawlerproj.report.naming import Naming
+        from crawlerproj.report.publishing import Order, load_records
+        from crawlerproj.report.rules import load_rules
+        from crawlerproj.running import run_crawl
+
+        refuse_unknown_options(args)
+        arguments: dict[str, str] = dict(opts.spargs)
+        ignore, accept = ([arguments.pop(name)] if name in arguments else [] for name in ("ignore", "accept"))
+        rules = load_rules(opts.ignore + ignore, opts.accept + accept, Path.cwd())
+        urls, folders = _read_targets(args + arguments.pop("start", "").split())
+        self._refuse_conflicts(arguments, urls, folders)
+        feeds = [Path(str(uri)) for uri in self.settings.getdict("FEEDS")]
+        order = Order(rules, opts.report, opts.baseline, record_files=feeds)
+
+        with self._own_feed() as records:
+            with ExitStack() as servers:
+                naming = Naming([servers.enter_context(serve(folder)) for folder in folders])
+                pages = (url for folder in folders for url in folder.start_urls())
+                starts = urls + [url for url in pages if not (rules.ignores(url) or rules.ignores(naming.show(url)))]
+                assert self.crawler_process is not None
+                result = run_crawl(self.crawler_process, "links", self._crawl_arguments(arguments, starts, rules))
+            with load_records([str(records)] if records.exists() else [], naming) as (store, warnings):
+                incomplete = "the crawl was interrupted" if result.interrupted else None
+                report = build_report(store, rules, order.baseline, warnings + self._warnings(folders), incomplete)
+                exit_code = order.deliver(report)
+            if not result.interrupted:
+                records.unlink(missing_ok=True)
+        return exit_code
+
+    def _refuse_conflicts(self, arguments: dict[str, str], urls: list[str], folders: list["Folder"]) -> None:
+        if not (urls or folders or "seeds" in arguments):
+            raise InputError("name at least one URL or local folder to check")
+        if arguments.get("check", "true").lower() != "true":
+            raise InputError("linkcheck always crawls with check=true")
+        if folders and (self.settings.get("JOBDIR") or uses_redis(self.settings)):
+            raise InputError(
+                "a local folder is served for one run only, so JOBDIR and REDIS_URL cannot be used with it"
+            )
+        if any(str(uri).startswith("stdout:") for uri in self.settings.getdict("FEEDS")):
+            raise InputError("the report goes to standard output, so give the records a file: -o FILE.jsonl")
+
+    def _crawl_arguments(self, given: dict[str, str], starts: list[str], rules: "Rules") -> dict[str, str]:
+        arguments = given | {"check": "true"}
+        if starts:
+            arguments["start"] = " ".join(starts)
+        elif "seeds" not in arguments:
+            raise InputError("every page matches a pattern to ignore, so there is nothing to check")
+        if not is_set(self.settings, "DEPTH_LIMIT"):
+            arguments.setdefault("depth", "0")
+        if deny := rules.deny_argument(given.get("deny")):
+            arguments["deny"] = deny
+        return arguments
+
+    @contextmanager
+    def _own_feed(self) -> Iterator[Path]:
+        """Add a feed for the report to read. The user's may be in any format, and may hold earlier crawls."""
+        with tempfile.TemporaryDirectory(prefix="linkcheck-") as scratch:
+            records = Path(self.settings.get("JOBDIR") or scratch, SAVED_RECORDS).absolute()
+            feeds = self.settings.getdict("FEEDS") | {str(records): {"format": "jsonlines", "fields": None}}
+            self.settings.set("FEEDS", feeds, priority="cmdline")
+            yield records
+
+    def _warnings(self, folders: list["Folder"]) -> list[str]:
+        return [SHARED_CRAWL] * uses_redis(self.settings) + [
+            f"HTML files that are symbolic links out of {folder.path} were not read: "
+            f"{len(folder.pages_elsewhere):,}, such as {min(folder.pages_elsewhere)}."
+            for folder in folders
+            if folder.pages_elsewhere
+        ]
+
+
+def _read_targets(targets: list[str]) -> tuple[list[str], list["Folder"]]:
+    from crawlerproj.folder import Folder
+    from crawlerproj.seeds.seed import parse_seed, shown
+
+    urls, folders = [], {}
+    for target in targets:
+        if "://" not in target and target and Path(target).exists():
+            if not Path(target).is_dir():
+                raise InputError(f"{target} is a file; name the folder that is the site's root, or a URL")
+            folder = folders[Path(target).resolve()] = Folder(Path(target))
+            if not folder.pages:
+                elsewhere = ", only symbolic links to some outside it" if folder.pages_elsewhere else ""
+                raise InputError(f"the folder {target} has no HTML files{elsewhere}")
+            continue
+        try:
+            parse_seed(target)
+        except ValueError as error:
+            message = str(error) if "://" in target else f"{shown(target)} is neither a folder that exists nor a URL"
+            raise InputError(message) from None
+        # White space separates the spider's starts.
+        urls.append("".join(quote(character) if character.isspace() else character for character in target.strip()))
+    return urls, list(folders.values())

@@ -1,0 +1,101 @@
+"""`scrapy report`: the link report from saved records."""
+
+import argparse
+from pathlib import Path
+
+from crawlerproj.command import BaseCommand, say
+from crawlerproj.errors import FatalError, InputError
+
+COULD_NOT_CHECK = 2
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--report",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="also write the report to FILE: .json, .html, .md, .csv or .xml for JUnit (may be repeated)",
+    )
+    parser.add_argument(
+        "--baseline", metavar="FILE", type=Path, help="fail only on faults that this earlier JSON report lacks"
+    )
+    parser.add_argument(
+        "--ignore",
+        metavar="REGEX",
+        action="append",
+        default=[],
+        help="leave out the URLs that match (may be repeated)",
+    )
+    parser.add_argument(
+        "--accept",
+        metavar="STATUS",
+        action="append",
+        default=[],
+        help="take a status such as 403, or a range such as 500-599, as fine (may be repeated)",
+    )
+
+
+def refuse_unknown_options(args: list[str]) -> None:
+    """Scrapy hands on the options that it does not know as if they were arguments."""
+    for argument in args:
+        if argument.startswith("-") and argument != "-":
+            raise InputError(f"unknown option {argument}; see --help")
+
+
+class Command(BaseCommand):
+    requires_crawler_process = False
+
+    def syntax(self) -> str:
+        return "[options] FILE.jsonl..."
+
+    def short_desc(self) -> str:
+        return "Report broken links and dead hosts from saved records"
+
+    def long_desc(self) -> str:
+        return (
+            "Report broken links and dead hosts from the records of one worker or many; - is standard input. "
+            "The exit code is 0 for no faults, 1 for faults, and 2 where nothing could be checked."
+        )
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        add_report_options(parser)
+        parser.add_argument("--hosts", metavar="FILE.csv", type=Path, help="write one row for each host to FILE.csv")
+        parser.add_argument(
+            "--dead-domains", action="store_true", help="print only the host names that do not exist, one a line"
+        )
+
+    def exit_code_for(self, error: FatalError) -> int:
+        return COULD_NOT_CHECK
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> int:
+        # Scrapy imports every command on every run, so the report's code waits until here.
+        from crawlerproj.report.building import build_report
+        from crawlerproj.report.hosts import dead_domains
+        from crawlerproj.report.naming import Naming
+        from crawlerproj.report.publishing import Order, load_records, standard_output
+        from crawlerproj.report.rules import load_rules
+        from crawlerproj.report.wording import printable
+
+        refuse_unknown_options(args)
+        if not args:
+            raise InputError("name at least one file of records, or - for standard input")
+        rules = load_rules(opts.ignore, opts.accept, Path.cwd())
+        order = Order(rules, opts.report, opts.baseline, opts.hosts, record_files=map(Path, args))
+        with load_records(args, Naming()) as (store, warnings):
+            if not opts.dead_domains:
+                return order.deliver(build_report(store, rules, order.baseline, warnings))
+            for warning in warnings:
+                say(f"warning: {warning}")
+            if not store.value("SELECT 1 FROM records"):
+                raise InputError("could not check: there are no records")
+            if order.outputs:
+                order.write_files(build_report(store, rules, order.baseline, warnings))
+            exit_code = 0
+            with standard_output() as out:
+                for name in dead_domains(store, rules):
+                    exit_code = 1
+                    out.write(f"{printable(name)}\n")
+            return exit_code

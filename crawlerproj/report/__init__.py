@@ -1,0 +1,1 @@
+"""Records in, findings out. `building` joins them on disk, and `formats` writes the result."""

@@ -1,0 +1,117 @@
+"""From loaded records to a finished report."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from crawlerproj.report.advice import advise
+from crawlerproj.report.baseline import Baseline, compare
+from crawlerproj.report.folding import Folding
+from crawlerproj.report.hosts import list_hosts
+from crawlerproj.report.joining import Join
+from crawlerproj.report.judging import Judge
+from crawlerproj.report.model import Report, Tally
+from crawlerproj.report.rules import Rules
+from crawlerproj.report.store import Store
+from crawlerproj.report.verdicts import FAULTS, VERDICTS, failure
+from crawlerproj.report.wording import UNCHECKED, counted
+
+OURS = "coalesce(role, 'page') = 'page'"
+UNREAD = f"{OURS} AND error IN ('too_large', 'too_complex') AND status < 400 AND may_be_html"
+BLOCKED = f"""{OURS} AND (
+    error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed') OR status IN (401, 403, 429)
+)"""
+EXAMPLES = 3
+
+
+def build_report(
+    store: Store, rules: Rules, baseline: Baseline | None, warnings: Sequence[str] = (), incomplete: str | None = None
+) -> Report:
+    """Judge the records in a store. `warnings` and `incomplete` are what the caller knows and the records do not."""
+    judge = Judge(store, rules)
+    links = Join(store, judge).run()
+    advise(store)
+    list_hosts(store)
+    summary = _summarize(store, links)
+    incomplete = incomplete or _why_nothing_was_checked(store, summary)
+    if baseline is not None:
+        compare(store, judge, baseline, saw_everything=not incomplete)
+        known = store.value("SELECT count(*) FROM problems WHERE known")
+        new = sum(summary[verdict] for verdict in FAULTS) - known
+        summary |= {"new": new, "known": known, "mended": store.value("SELECT count(*) FROM mended")}
+    Folding(store).run()
+    store.db.execute("CREATE INDEX in_order ON problems (verdict, known, url)")
+    store.db.execute("CREATE INDEX in_folds ON problems (verdict, known, fold, cause, url) WHERE fold NOT NULL")
+    report = Report(store, summary, _tally(store), baseline is not None, incomplete=incomplete)
+    report.warnings = [*warnings, *_gaps(report)]
+    return report
+
+
+def _summarize(store: Store, links: int) -> dict[str, int]:
+    verdicts = dict(store.db.execute("SELECT verdict, count(*) FROM problems GROUP BY verdict"))
+    reasons = dict(store.db.execute("SELECT reason, count(*) FROM unchecked GROUP BY reason"))
+    urls, pages, unread, blocked = store.db.execute(
+        f"SELECT count(*), count(*) FILTER (WHERE is_page), count(*) FILTER (WHERE {UNREAD}),"
+        f" count(*) FILTER (WHERE {BLOCKED}) FROM records"
+    ).fetchone()
+    return {
+        "pages": pages,
+        "links": links,
+        "urls": urls,
+        "hosts": store.value("SELECT count(*) FROM hosts"),
+        **{verdict: verdicts.get(verdict, 0) for verdict in VERDICTS},
+        "unread_pages": unread,
+        "blocked_pages": blocked,
+        **{reason: reasons.get(reason, 0) for reason in UNCHECKED},
+    }
+
+
+def _why_nothing_was_checked(store: Store, summary: dict[str, int]) -> str | None:
+    if not summary["urls"]:
+        return "there are no records"
+    if not summary["pages"]:
+        return "no HTML page could be read"
+    return None
+
+
+def _tally(store: Store) -> list[Tally]:
+    counts: Counter[tuple[str, str]] = Counter()
+    rows = store.db.execute("SELECT status, error, redirect_to NOT NULL, count(*) FROM records GROUP BY 1, 2, 3")
+    for status, error, redirects, urls in rows:
+        kind, label = failure(status, error) or (("redirect", "redirect") if redirects else ("ok", "OK"))
+        counts[label, kind] += urls
+    tallies = (Tally(label, kind, urls) for (label, kind), urls in counts.items())
+    return sorted(tallies, key=lambda tally: (-tally.urls, tally.label))
+
+
+def _gaps(report: Report) -> list[str]:
+    """Say what the check did not see, so that a clean result is not taken for more than it is."""
+    store, summary = report.store, report.summary
+
+    def examples(condition: str) -> str:
+        rows = store.db.execute(f"SELECT url FROM records WHERE {condition} ORDER BY url LIMIT {EXAMPLES}")
+        return ", ".join(store.naming.show(url) for (url,) in rows)
+
+    gaps = []
+    if store.value("SELECT 1 FROM records WHERE is_page AND role IS NULL"):
+        gaps.append(
+            "The crawl ran without check=true, so assets, fragments and links out of its scope were not checked."
+        )
+    elif missing := summary["unchecked_internal"]:
+        gaps.append(
+            f"No record for {counted(missing, 'linked URL')} on the crawled sites, such as "
+            f"{', '.join(report.unchecked('unchecked_internal', EXAMPLES))}. Unless scope, allow, deny or nofollow "
+            "left them out, the crawl was cut short or a file of records is missing."
+        )
+    if unread := summary["unread_pages"]:
+        gaps.append(
+            f"Links were not read on {counted(unread, 'page')} too large or complex, such as {examples(UNREAD)}."
+        )
+    if blocked := summary["blocked_pages"]:
+        gaps.append(f"No access to {counted(blocked, 'URL')} in scope, such as {examples(BLOCKED)}.")
+    if summary["beyond_depth"]:
+        gaps.append(f"The depth limit cut off {counted(summary['beyond_depth'], 'URL')}.")
+    if summary["pages"] and not summary["links"]:
+        gaps.append("No page has any link. Links that scripts add are not seen.")
+    if store.value("SELECT 1 FROM records WHERE role = 'sitemap'") and not store.value("SELECT 1 FROM listed"):
+        gaps.append("No sitemap that lists pages was found.")
+    return gaps

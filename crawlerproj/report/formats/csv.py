@@ -1,0 +1,43 @@
+"""Tables for a spreadsheet: a row for each place that links a problem, or a row for each host."""
+
+import csv
+from collections.abc import Iterable
+from typing import TextIO
+
+from crawlerproj.report.model import Host, Referrer, Report
+from crawlerproj.report.verdicts import FAULTS
+from crawlerproj.report.wording import printable
+
+FINDING_COLUMNS = ("url", "verdict", "status", "error", "cause", "detail", "moved_to", "suspect", "suggestion")
+FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def write(report: Report, out: TextIO) -> None:
+    rows = csv.writer(out)
+    rows.writerow((*FINDING_COLUMNS, "new", *Referrer._fields))
+    for problem in report.problems():
+        finding = problem.finding
+        is_new = problem.fails if report.has_baseline and finding.verdict in FAULTS else None
+        cells = _cells((*(getattr(finding, column) for column in FINDING_COLUMNS), is_new))
+        for referrer in report.referrers(problem) if problem.links else [Referrer("", None, "", None)]:
+            rows.writerow(cells + _cells(referrer))
+
+
+def write_hosts(report: Report, out: TextIO) -> None:
+    rows = csv.writer(out)
+    rows.writerow(Host._fields)
+    rows.writerows(map(_cells, report.hosts()))
+
+
+def _cells(values: Iterable[object]) -> list[str]:
+    return [_cell(value) for value in values]
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = printable(" ".join(value) if isinstance(value, list) else str(value))
+    # A spreadsheet would run it. The apostrophe makes it text.
+    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text

@@ -1,0 +1,212 @@
+"""Records on disk, one for each URL, so that memory does not grow with the crawl."""
+
+import re
+import sqlite3
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import orjson
+
+from crawlerproj.report.naming import Naming
+from crawlerproj.urls import host_of
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+WEB_ORIGIN = re.compile(r"https?://([^/]+)/")
+NOINDEX = re.compile(r"\b(noindex|none)\b", re.IGNORECASE)
+#: A record whose links were read says more than one that was only checked.
+ROLE_PRECEDENCE = {"checked": 0, "sitemap": 1, None: 2, "page": 3}
+COLUMNS = (
+    "url", "precedence", "host", "role", "depth", "referrer", "status", "error", "error_detail", "redirect_to",
+    "redirect_fragment", "may_be_html", "is_page", "indexable", "title", "description", "content",
+)  # fmt: skip
+UPSERT = f"""
+    INSERT INTO records ({", ".join(COLUMNS)}) VALUES ({", ".join("?" * len(COLUMNS))})
+    ON CONFLICT (url) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in COLUMNS[1:])}
+    WHERE excluded.precedence > precedence
+"""
+
+
+class Outcome(NamedTuple):
+    """What came of one URL."""
+
+    url: str
+    role: str | None
+    status: int | None
+    error: str | None
+    error_detail: str | None
+    redirect_to: str | None
+    redirect_fragment: str | None
+    may_be_html: bool
+    title: str | None
+    content: int | None
+
+
+class Chain(NamedTuple):
+    """The records that a URL leads through, itself first."""
+
+    hops: list[Outcome]
+    #: Where the trail ends at a URL that has no record.
+    unrecorded: str | None = None
+    loops: bool = False
+
+
+class Outgoing(NamedTuple):
+    """What a page or a style sheet points at."""
+
+    url: str
+    links: list[Any]
+    beyond_depth: list[str]
+
+
+SELECT_OUTCOME = f"SELECT {', '.join(Outcome._fields)} FROM records WHERE url = ?"
+
+
+class Store:
+    def __init__(self, naming: Naming) -> None:
+        self.naming = naming
+        # With no name, SQLite makes a temporary file that the system reclaims even after a kill.
+        self.db = sqlite3.connect("")
+        self.db.executescript(files(__package__).joinpath("schema.sql").read_text(encoding="utf-8"))
+        self._compressor = zstd.ZstdCompressor(level=1)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def value(self, query: str, *parameters: object) -> Any:
+        """Return the first column of a query's first row, or None."""
+        row = self.db.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
+    def load(self, records: Iterable[dict[str, Any]]) -> None:
+        for record in records:
+            self._add(record)
+
+    def outcome(self, url: str) -> Outcome | None:
+        row = self.db.execute(SELECT_OUTCOME, (url,)).fetchone()
+        return Outcome._make(row) if row else None
+
+    def chain(self, url: str) -> Chain:
+        """Follow redirects through the records."""
+        hops: dict[str, Outcome] = {}
+        while url not in hops:
+            hop = self.outcome(url)
+            if hop is None:
+                return Chain(list(hops.values()), unrecorded=url)
+            hops[url] = hop
+            if hop.error or hop.redirect_to is None:
+                return Chain(list(hops.values()))
+            url = hop.redirect_to
+        return Chain(list(hops.values()), loops=True)
+
+    def anchors(self, content: int | None) -> list[str] | None:
+        """Return a page's anchors, or None where they are not known."""
+        blob = self.value("SELECT anchors FROM contents WHERE id = ?", content)
+        return _strings(_unpack(blob)) if blob else None
+
+    def feeds_and_scripts(self, content: int | None) -> tuple[list[str], list[str]]:
+        blob = self.value("SELECT resources FROM contents WHERE id = ?", content)
+        feeds, scripts = _unpack(blob) if blob else ([], [])
+        return _strings(feeds), _strings(scripts)
+
+    def outgoing(self) -> Iterator[Outgoing]:
+        rows = self.db.execute(
+            "SELECT url, outgoing FROM records CROSS JOIN contents ON contents.id = content WHERE outgoing NOT NULL"
+        )
+        for url, blob in rows:
+            links, beyond_depth = _unpack(blob)
+            yield Outgoing(url, links, _strings(beyond_depth))
+
+    def _add(self, record: dict[str, Any]) -> None:
+        url, status, error = record["url"], record["status"], record["error"]
+        role = _text(record, "role")
+        role = role if role in ROLE_PRECEDENCE else None
+        succeeded = status is not None and status < 400
+        if not succeeded and error is None:
+            error = "http"
+        is_alias = self.naming.is_alias(url)
+        is_page = succeeded and not error and not is_alias and role in ("page", None) and "links" in record
+        meta = record["meta"] if isinstance(record.get("meta"), dict) else {}
+        canonical = (_text(record, "canonical") or url).partition("#")[0]
+        content_type = _text(record, "content_type")
+        depth = record.get("depth")
+
+        # An error page's links are not the site's, and a redirect's are never seen.
+        links_count = succeeded and not is_alias and "redirect_to" not in record
+        links = _list(record, "links") + _list(record, "embeds") if links_count else []
+        resources = [_list(record, "feeds"), _list(record, "scripts")]
+        blobs = (
+            self._pack(record["anchors"]) if isinstance(record.get("anchors"), list) else None,
+            self._pack(resources) if any(resources) else None,
+            self._pack([links, _list(record, "beyond_depth")]) if links else None,
+        )
+        content = None
+        if any(blobs):
+            content = self.db.execute("INSERT INTO contents VALUES (NULL, ?, ?, ?)", blobs).lastrowid
+        if role == "sitemap":
+            listed = [(page, url) for page in _strings(_list(record, "listed"))]
+            self.db.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?)", listed)
+
+        fields = (
+            None if error == "invalid_url" and status is None else web_host(url),
+            role,
+            depth if isinstance(depth, int) and 0 <= depth < 2**31 else 0,
+            _text(record, "referrer"),
+            status,
+            error,
+            _text(record, "error_detail"),
+            _text(record, "redirect_to"),
+            _text(record, "redirect_fragment"),
+            content_type is None or "html" in content_type,
+            is_page,
+            is_page and canonical == url and not NOINDEX.search(_text(meta, "robots") or ""),
+            (_text(record, "title") or "").strip() or None,
+            (_text(meta, "description") or "").strip() or None,
+        )
+        # The later record wins. The checksum settles ties, so that the order of the files never matters.
+        checksum = zlib.crc32(b"".join(filter(None, blobs)), zlib.crc32(orjson.dumps(fields)))
+        precedence = f"{ROLE_PRECEDENCE[role]}{_text(record, 'fetched_at') or ''} {checksum:08x}"
+        self.db.execute(UPSERT, (url, precedence, *fields, content))
+
+    def _pack(self, value: object) -> bytes:
+        return self._compressor.compress(orjson.dumps(value), zstd.ZstdCompressor.FLUSH_FRAME)
+
+
+def web_authority(url: str) -> str | None:
+    """Return `host[:port]`, or None for text that is no http(s) URL, which records may hold."""
+    match = WEB_ORIGIN.match(url)
+    return match[1] if match else None
+
+
+def web_host(url: str) -> str | None:
+    try:
+        return host_of(url) if WEB_ORIGIN.match(url) else None
+    except ValueError:
+        return None
+
+
+def _unpack(blob: bytes) -> Any:
+    return orjson.loads(zstd.decompress(blob))
+
+
+# A subclass of the spider may give a field another type. Such a field counts as absent.
+
+
+def _text(mapping: dict[str, Any], key: str) -> str | None:
+    value = mapping.get(key)
+    return value if isinstance(value, str) else None
+
+
+def _list(mapping: dict[str, Any], key: str) -> list[Any]:
+    value = mapping.get(key)
+    return value if isinstance(value, list) else []
+
+
+def _strings(values: list[Any]) -> list[str]:
+    return [value for value in values if isinstance(value, str)]
