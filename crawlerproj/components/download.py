@@ -1,7 +1,10 @@
 """The download handler for http and https: Scrapy's requests and responses on one side, `net` on the other."""
 
+import math
 import os
+import socket
 import sys
+from contextlib import suppress
 from functools import lru_cache
 from typing import Self
 from weakref import WeakKeyDictionary
@@ -48,7 +51,9 @@ class HttpHandler:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         settings = crawler.settings
-        return cls(network_of(crawler), settings.getfloat("DOWNLOAD_TIMEOUT"), settings.getint("DOWNLOAD_MAXSIZE"))
+        return cls(
+            network_of(crawler), settings.getfloat("DOWNLOAD_TIMEOUT"), int(settings.getfloat("DOWNLOAD_MAXSIZE"))
+        )
 
     async def download_request(self, request: Request) -> Response:
         meta = request.meta
@@ -108,16 +113,30 @@ def _response_class(content_type: str | None) -> type[Response]:
 
 def _build_network(settings: BaseSettings) -> Network:
     # Scrapy's DNS_TIMEOUT of a minute would let one lookup outlast several downloads.
-    timeout = min(settings.getfloat(name) or _A_YEAR for name in ("DNS_TIMEOUT", "DOWNLOAD_TIMEOUT"))
-    cache_size = settings.getint("DNSCACHE_SIZE") if settings.getbool("DNSCACHE_ENABLED") else 0
+    timeout = min(_number(settings, name) or _A_YEAR for name in ("DNS_TIMEOUT", "DOWNLOAD_TIMEOUT"))
+    cache_size = int(_number(settings, "DNSCACHE_SIZE")) if _flag(settings, "DNSCACHE_ENABLED") else 0
+    _number(settings, "DOWNLOAD_MAXSIZE")  # checked here, since Scrapy only logs what a handler raises as it loads
     return Network(
         Resolver(settings.getlist("DNS_SERVERS"), timeout, cache_size),
-        Tls(verify=settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")),
-        Proxies(os.environ if settings.getbool("HTTPPROXY_ENABLED") else {}),
-        allow_private=settings.get("ALLOW_PRIVATE_ADDRESSES") is not None
-        and settings.getbool("ALLOW_PRIVATE_ADDRESSES"),
+        Tls(verify=_flag(settings, "DOWNLOAD_VERIFY_CERTIFICATES")),
+        Proxies(os.environ if _flag(settings, "HTTPPROXY_ENABLED") else {}),
+        allow_private=_flag(settings, "ALLOW_PRIVATE_ADDRESSES"),
         local_address=_local_address(settings),
     )
+
+
+def _number(settings: BaseSettings, name: str) -> float:
+    with suppress(ValueError, TypeError):
+        if 0 <= (number := settings.getfloat(name)) < math.inf:
+            return number
+    raise InputError(f"{name}: {settings[name]!r} is not a number from 0 up")
+
+
+def _flag(settings: BaseSettings, name: str) -> bool:
+    try:
+        return settings[name] is not None and settings.getbool(name)
+    except ValueError:
+        raise InputError(f"{name}: {settings[name]!r} is neither true nor false") from None
 
 
 def _local_address(settings: BaseSettings) -> str | None:
@@ -127,4 +146,9 @@ def _local_address(settings: BaseSettings) -> str | None:
     address = literal_address(value if isinstance(value, str) else value[0])
     if address is None:
         raise InputError(f"DOWNLOAD_BIND_ADDRESS: {value!r} is not an IP address")
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
+            probe.bind((address, 0))
+    except OSError:
+        raise InputError(f"DOWNLOAD_BIND_ADDRESS: {address} is not an address of this machine") from None
     return address

@@ -6,7 +6,7 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers
-from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawlerproj.errors import InputError
 from crawlerproj.urls import authority_of, host_of, normalize, origin_of
@@ -23,14 +23,7 @@ class Identity:
     def __init__(self, crawler: Crawler) -> None:
         settings = crawler.settings
         self._crawler = crawler
-        defaults = Headers(
-            {name: v for name, v in settings.getdict("DEFAULT_REQUEST_HEADERS").items() if v is not None}
-        )
-        if agent := settings.get("USER_AGENT"):
-            defaults.setdefault(b"User-Agent", agent)
-        for name, values in defaults.items():
-            if any(byte in b"\r\n\0" for byte in name + b"".join(values)):
-                raise InputError(f"the {name.decode()!r} header (USER_AGENT, DEFAULT_REQUEST_HEADERS) has a line break")
+        defaults = _default_headers(settings)
         self._open = [(name, values) for name, values in defaults.items() if name not in _SECRET_HEADERS]
         self._secret = [(name, values) for name, values in defaults.items() if name in _SECRET_HEADERS]
 
@@ -74,6 +67,20 @@ class Identity:
         if given is not None:
             return _basic(*given)
         return self._authorization if _is_within(url, self._domain) else None
+
+
+def _default_headers(settings: BaseSettings) -> Headers:
+    try:
+        given = settings.getdict("DEFAULT_REQUEST_HEADERS")
+        headers = Headers({name: value for name, value in given.items() if value is not None})
+    except (ValueError, TypeError):
+        raise InputError("DEFAULT_REQUEST_HEADERS is not a JSON object of names and values") from None
+    if agent := settings.get("USER_AGENT"):
+        headers.setdefault(b"User-Agent", agent)
+    for name, values in headers.items():
+        if any(byte in b"\r\n\0" for byte in name + b"".join(values)):
+            raise InputError(f"the {name.decode()!r} header (USER_AGENT, DEFAULT_REQUEST_HEADERS) has a line break")
+    return headers
 
 
 def _is_within(url: str, domain: str | None) -> bool:

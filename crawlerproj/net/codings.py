@@ -2,8 +2,9 @@
 
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Protocol
 
 ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
@@ -12,6 +13,7 @@ MAX_CODINGS = 5
 #: Gzip members or zstd frames in one body.
 MAX_STREAMS = 4096
 MAX_GZIP_HEADER = 128 * 1024
+MAX_BROTLI_REPLAY = 1024 * 1024
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 
@@ -69,9 +71,9 @@ class _Inflater:
         """Start a stream once its header is whole, and return what follows that."""
         start = self._header_end(data)
         if start is None or start > len(data):
-            if len(data) > MAX_GZIP_HEADER:
-                raise CodingError("its gzip header has no end")
             self._held = data[:11] if self._only_junk_follows(data) else data
+            if len(self._held) > MAX_GZIP_HEADER:
+                raise CodingError("its gzip header has no end")
             return b""
         self._streams += 1
         if self._streams > MAX_STREAMS:
@@ -110,23 +112,50 @@ def _gzip_header_end(data: bytes, start: int) -> int | None:
 
 
 class _Brotli:
+    """The library fails on junk after the stream, which browsers ignore, and loses that call's output with it.
+
+    So after a failure the stream is decoded once more, its last part a byte at a time, which stops at its true end.
+    """
+
     def __init__(self) -> None:
         import brotli
 
         self._error = brotli.error
-        self._stream = brotli.Decompressor()
+        self._new_stream = brotli.Decompressor
+        self._stream = self._new_stream()
+        self._fed: list[bytes] = []
+        self._fed_bytes = 0
+        self._given_bytes = 0
         self.ended = False
 
     def feed(self, data: bytes) -> Iterator[bytes]:
-        while not self.ended:
-            try:
-                piece = self._stream.process(data, output_buffer_limit=PIECE)
-            except self._error:
-                raise CodingError("its brotli data is corrupt") from None
-            self.ended, data = self._stream.is_finished(), b""
-            yield piece
-            if not piece and self._stream.can_accept_more_data():
-                return
+        self._fed_bytes += len(data)
+        if self._fed_bytes <= MAX_BROTLI_REPLAY:
+            self._fed.append(data)
+        try:
+            for piece in self._decode([data]):
+                self._given_bytes += len(piece)
+                yield piece
+        except CodingError:
+            if self._fed_bytes > MAX_BROTLI_REPLAY:
+                raise
+            self._stream, skip = self._new_stream(), self._given_bytes
+            for piece in self._decode(chain(self._fed[:-1], (data[at : at + 1] for at in range(len(data))))):
+                yield piece[skip:]
+                skip = max(skip - len(piece), 0)
+
+    def _decode(self, parts: Iterable[bytes]) -> Iterator[bytes]:
+        for data in parts:
+            while not self.ended:
+                try:
+                    piece = self._stream.process(data, output_buffer_limit=PIECE)
+                except self._error:
+                    raise CodingError("its brotli data is corrupt") from None
+                self.ended, data = self._stream.is_finished(), b""
+                if piece:
+                    yield piece
+                elif self._stream.can_accept_more_data():
+                    break
 
 
 class _Zstd:

@@ -20,12 +20,13 @@ class Connection(asyncio.Protocol):
         self.closed = False
         #: It has lain in the pool, so the server may have given it up.
         self.reused = False
+        #: What the server sent before it was asked.
+        self.early = b""
         self.on_close: Callable[[Connection], None] | None = None
         self._loop = asyncio.get_running_loop()
         self._reply: Reply | None = None
         self._done: asyncio.Future[None]
         self._linger: asyncio.TimerHandle | None = None
-        self._early = b""
 
     async def exchange(self, message: bytes, reply: Reply, seconds: float) -> None:
         """Send a request and fill in its reply. After any failure, or if cancelled, the connection is closed."""
@@ -36,8 +37,8 @@ class Connection(asyncio.Protocol):
             reply.sent_at = monotonic()
             if not self.transport.is_closing():
                 self.transport.write(message)
-            if self._early:
-                early, self._early = self._early, b""
+            if self.early:
+                early, self.early = self.early, b""
                 self.data_received(early)
             if self.closed:
                 self._end(closed=True)
@@ -66,6 +67,7 @@ class Connection(asyncio.Protocol):
         if reply is None or self._done.done():
             self._take_unasked(data, fresh=reply is None and not self.reused)
             return
+        size = reply.size
         try:
             complete = reply.feed(data)
         except Exception as error:
@@ -73,12 +75,12 @@ class Connection(asyncio.Protocol):
             return
         if complete:
             self._done.set_result(None)
-        elif reply.linger:
-            if self._linger is None:
-                self._linger = self._loop.call_later(reply.linger, self._end, False)
-        elif self._linger is not None:
+            return
+        if self._linger is not None and (reply.size > size or not reply.linger):
             self._linger.cancel()
             self._linger = None
+        if reply.linger and self._linger is None:
+            self._linger = self._loop.call_later(reply.linger, self._end, False)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed = True
@@ -91,8 +93,8 @@ class Connection(asyncio.Protocol):
         self.close()
 
     def _take_unasked(self, data: bytes, *, fresh: bool) -> None:
-        if fresh and len(self._early) < _MAX_EARLY_BYTES:
-            self._early += data  # some servers answer without waiting for the request
+        if fresh and len(self.early) < _MAX_EARLY_BYTES:
+            self.early += data  # some servers answer without waiting for the request
         elif data.strip(b"\r\n"):
             self.close()
 

@@ -9,7 +9,7 @@ from time import time
 from typing import Self
 
 from crawlerproj.net.hosts import is_localhost
-from crawlerproj.urls import host_of, is_address, public_suffixes
+from crawlerproj.urls import domain_of, host_of, is_address, public_suffixes
 
 #: A crawl needs a cookie to get through a gate, and not for longer.
 MAX_TTL = 86400.0
@@ -103,7 +103,7 @@ def _parse_cookie(url: str, header: str) -> Cookie | None:
         if domain != host:
             return None
         domain = ""
-    if domain and domain != host and not _is_under(host, domain):
+    if domain and not (_is_under("." + host, domain) and domain_of(host) == domain_of(domain)):
         return None
     path = attributes.get("path", "")
     if not path.startswith("/"):

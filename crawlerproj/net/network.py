@@ -1,9 +1,10 @@
 """The way from a request to its reply: proxy, name, guard, connection, exchange."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from time import monotonic
+from typing import TypeVar
 
 from crawlerproj.errors import FatalError, UrlError
 from crawlerproj.net.addresses import is_private, literal_address
@@ -22,6 +23,8 @@ from crawlerproj.net.tls import Tls
 
 #: How long a request waits for a free file, port or buffer before the run is given up.
 SHORTAGE_SECONDS = 60
+
+_T = TypeVar("_T")
 
 
 @dataclass(slots=True)
@@ -64,7 +67,7 @@ class Network:
 
     async def addresses(self, host: str) -> list[str]:
         """Return all of a host's addresses, private or not, or raise UrlError."""
-        return await self._resolver.addresses(host)
+        return await self._when_able(lambda: self._resolver.addresses(host))
 
     def proxy_for(self, url: str) -> str | None:
         """Return the proxy that the environment names for a URL, without its credentials."""
@@ -88,7 +91,7 @@ class Network:
         try:
             connection, seconds = self._pool.take(route), fetch.timeout
             if connection is None:
-                connection, seconds = await self._open_when_able(endpoint, fetch)
+                connection, seconds = await self._when_able(lambda: self._open(endpoint, fetch))
             return await self._exchange(connection, route, message, fetch, seconds, relay)
         finally:
             self._pool.leave()
@@ -127,12 +130,12 @@ class Network:
             connection.close()
         return reply
 
-    async def _open_when_able(self, endpoint: Endpoint, fetch: Fetch) -> tuple[Connection, float]:
+    async def _when_able(self, attempt: Callable[[], Awaitable[_T]]) -> _T:
         """Wait out a shortage on this machine, which must not go on a host's record."""
         give_up = monotonic() + SHORTAGE_SECONDS
         while True:
             try:
-                return await self._open(endpoint, fetch)
+                return await attempt()
             except OSError as error:
                 if not is_shortage(error):
                     raise
@@ -146,9 +149,11 @@ class Network:
         """Return a new connection, and what is left of the timeout."""
         proxy = fetch.proxy
         if proxy is None:
-            return await self._connect(endpoint, self._guard(endpoint, await self.addresses(endpoint.host)), fetch)
+            addresses = await self._resolver.addresses(endpoint.host)
+            return await self._connect(endpoint, self._guard(endpoint, addresses), fetch)
         try:
-            connection, seconds = await self._connect(proxy.endpoint, await self.addresses(proxy.endpoint.host), fetch)
+            addresses = await self._resolver.addresses(proxy.endpoint.host)
+            connection, seconds = await self._connect(proxy.endpoint, addresses, fetch)
             if not endpoint.secure:
                 return connection, seconds
             deadline = monotonic() + seconds

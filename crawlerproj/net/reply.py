@@ -28,6 +28,8 @@ class Reply:
     modern = True
     content_type: str | None = None
     body = b""
+    #: Decoded bytes kept so far.
+    size = 0
     #: The body was cut at the caller's limit.
     partial = False
     #: What was wrong with the framing, where the response is usable all the same.
@@ -46,7 +48,6 @@ class Reply:
     _decoder: Decoder | None = None
     _length: int | None = None
     _content_bytes = 0
-    _size = 0
     _limit: int | None = None
 
     def __init__(self, method: str, max_size: int, body_limit: BodyLimit | None = None) -> None:
@@ -80,7 +81,7 @@ class Reply:
             if not self.status:
                 raise self.error("protocol", "the server closed the connection after an interim reply")
             self.warning = "the head has no blank line at its end"
-        elif self._limit is not None and self._size >= self._limit:
+        elif self._limit is not None and self.size >= self._limit:
             self.partial = self.partial or not closed or self._length is not None
         elif self._length is not None:
             self.warning = f"Content-Length is {self._length:,}, but {self._content_bytes:,} bytes came"
@@ -177,12 +178,12 @@ class Reply:
         if self.partial:
             return
         for piece in (content,) if self._decoder is None else self._decoder.feed(content):
-            if self._limit is not None and self._size + len(piece) > self._limit:
-                self._parts.append(piece[: self._limit - self._size])
-                self._size, self.partial = self._limit, True
+            if self._limit is not None and self.size + len(piece) > self._limit:
+                self._parts.append(piece[: self._limit - self.size])
+                self.size, self.partial = self._limit, True
                 return
-            self._size += len(piece)
-            if self._size > self._max_size:
+            self.size += len(piece)
+            if self.size > self._max_size:
                 raise self._too_large()
             self._parts.append(piece)
 
@@ -193,7 +194,7 @@ class Reply:
                 raise self.error("protocol", "the body is said to be chunked, and is not")
             self.warning = "the chunked body breaks off at a bad chunk size"
             return self._finish(reusable=False)
-        if self._limit is not None and self._size >= self._limit:
+        if self._limit is not None and self.size >= self._limit:
             if self.partial if self._length is None else self._length - self._content_bytes > DRAIN_BYTES:
                 self.partial = True
                 return self._finish(reusable=False)

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from crawlerproj.net.ares import Answer, Channel
 
 MIN_TTL, MAX_TTL = 60, 3600
-#: How long addresses of one family wait for those of the other. Some servers never answer for AAAA.
-OTHER_FAMILY_SECONDS = 0.25
+#: How long IPv4 addresses wait for IPv6 ones. Some servers never answer for AAAA.
+IPV6_WAIT_SECONDS = 0.25
 #: The pauses before the second and the third look at a name that gave no address.
 PAUSES = (0.1, 0.5)
 #: c-ares keeps a cache that cannot be bounded or turned off, so channels are replaced after this many lookups.
@@ -116,7 +116,8 @@ class Resolver:
                 await asyncio.sleep(pause)
             answers = await self._ask_addresses(name, look)
             outcomes = {answer.outcome for answer in answers}
-            if "found" in outcomes:
+            # IPv6 addresses alone would make a live host look down from a machine that has no IPv6.
+            if "found" in outcomes and (answers[0].outcome != "failed" or look == len(PAUSES)):
                 return _found(answers)
             if "bad_name" in outcomes:
                 return impossible
@@ -142,11 +143,11 @@ class Resolver:
 
     async def _ask_addresses(self, name: str, look: int) -> list["Answer"]:
         channel = self._channel(look)
-        queries = [channel.ask(name, "A"), channel.ask(name, "AAAA")]
-        done, waiting = await asyncio.wait(queries, return_when=asyncio.FIRST_COMPLETED)
-        if waiting:
-            await asyncio.wait(waiting, timeout=OTHER_FAMILY_SECONDS if done.pop().result().addresses else None)
-        return [query.result() for query in queries if query.done()]
+        four, six = channel.ask(name, "A"), channel.ask(name, "AAAA")
+        answer = await four
+        if not six.done():
+            await asyncio.wait([six], timeout=IPV6_WAIT_SECONDS if answer.addresses else None)
+        return [answer, six.result()] if six.done() else [answer]
 
     def _channel(self, look: int) -> "Channel":
         """Each look has a channel of its own, or it would only read the last look's answer from c-ares's cache."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import ssl
-from typing import cast
 
 from crawlerproj.errors import UrlError
 from crawlerproj.net.connection import Connection
@@ -12,6 +11,7 @@ from crawlerproj.net.shortage import is_shortage, raise_if_short
 _OP_LEGACY_SERVER_CONNECT = 0x4
 # The caller's deadline is the one that counts, and asyncio has no way to turn its own off.
 _NO_TIMEOUT = 86400.0
+_NOT_TLS = "the server does not speak TLS on this port"
 
 
 class Tls:
@@ -26,6 +26,8 @@ class Tls:
         # OpenSSL lets no wildcard stand for a label with an underscore, and browsers do.
         check_here = self._verify and "_" in host
         context = self._context(check_name=self._verify and not check_here)
+        if connection.early:  # plain text, which must not pass for a reply that TLS vouches for
+            raise UrlError("tls", _NOT_TLS)
         try:
             if connection.closed:
                 raise ConnectionResetError
@@ -38,11 +40,16 @@ class Tls:
             )
             if transport is None:
                 raise ConnectionResetError
+        except TypeError as error:
+            # asyncio in Python 3.11.7 raises this in place of a failed handshake inside another TLS layer.
+            if not isinstance(error.__context__, ssl.SSLError):
+                raise
+            raise UrlError("tls", _describe(error.__context__)) from None
         except (OSError, ValueError) as error:
             if isinstance(error, OSError) and is_shortage(error):
                 raise
             raise UrlError("tls", _describe(error)) from None
-        connection.transport = cast(asyncio.Transport, transport)
+        connection.transport = transport
         if check_here:
             names = (transport.get_extra_info("peercert") or {}).get("subjectAltName", ())
             valid = {name.lower() for kind, name in names if kind == "DNS"}
@@ -77,7 +84,7 @@ def _describe(error: Exception) -> str:
     if isinstance(error, ssl.SSLError):
         reason = (error.reason or "unknown error").lower().replace("_", " ")
         if reason in ("wrong version number", "record layer failure"):
-            return "the server does not speak TLS on this port"
+            return _NOT_TLS
         return f"the TLS handshake failed: {reason}"
     if isinstance(error, ValueError):
         return "the host name cannot be used with TLS"

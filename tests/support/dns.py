@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from ipaddress import ip_address
 
 from dnslib import AAAA, CNAME, QTYPE, RCODE, RR, SOA, A, DNSRecord
 
@@ -77,7 +78,7 @@ class NameServer:
         else:
             for address in [found] if isinstance(found, str) else found:
                 if kind == ("AAAA" if ":" in address else "A"):
-                    rdata = AAAA(address) if kind == "AAAA" else A(address)
+                    rdata = AAAA(tuple(ip_address(address).packed)) if kind == "AAAA" else A(address)
                     reply.add_answer(RR(name, getattr(QTYPE, kind), ttl=self.ttl, rdata=rdata))
         if found == NXDOMAIN:
             # As real servers do. It lets a client cache the denial.
