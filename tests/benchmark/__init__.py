@@ -1,0 +1,1 @@
+"""The benchmark, which scripts/benchmark runs. docs/benchmark.md has the method."""

@@ -1,0 +1,24 @@
+"""One module for each part of the benchmark.
+
+Its docstring is its line in --help. `PACKAGES` names the Debian packages that it needs, `NEEDS_PYTHON_PEERS` asks for
+those of peers/requirements.txt, and `run(bench)` returns its `Figures`.
+"""
+
+from importlib import import_module
+
+NAMES = (
+    "throughput",
+    "tls",
+    "workers",
+    "delays",
+    "redis-memory",
+    "growth",
+    "start-up",
+    "survey",
+    "link-checkers",
+    "report",
+)
+
+
+def load(name):
+    return import_module(f"{__name__}.{name.replace('-', '_')}")
