@@ -1,0 +1,175 @@
+"""One batch, divided among a crawl's shards, and their answers put together."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from functools import lru_cache
+from typing import Any
+from zlib import crc32
+
+from crawlerproj.frontier.model import Barrier, Batch, Entry, Grant
+from crawlerproj.frontier.redis import wire
+from crawlerproj.frontier.redis.shard import Shard
+from crawlerproj.frontier.redis.survey import Progress, Survey
+from crawlerproj.frontier.redis.together import together
+from crawlerproj.urls import domain_of
+
+#: The most entries and leases in one script, during which Redis serves nobody else.
+STEP = 1000
+
+# Redis tells nobody of new work, so workers ask again after these many seconds.
+POLL_CONTESTED = 0.005
+POLL_IN_COMPANY = 0.025
+POLL_QUIET = 0.1
+
+Reply = dict[str, Any]
+
+
+def _site_of(host: str) -> str:
+    # A name of one or two labels is its own domain whatever the public suffixes are, and a survey has millions.
+    return host if host.count(".") < 2 else _cached_domain_of(host)
+
+
+_cached_domain_of = lru_cache(maxsize=4096)(domain_of)
+
+
+class Exchanger:
+    def __init__(self, shards: list[Shard], barrier: Barrier, survey: Callable[[], Awaitable[Survey]]) -> None:
+        self.shards = shards
+        self.limits: object = None
+        #: Whether this worker holds a load open.
+        self.loading = False
+        self._by_domain = barrier == "domain"
+        self._survey = survey
+        #: The lowest level that the whole crawl is known to have reached.
+        self._low = 0
+        self._first = 0
+
+    def shard_number(self, host: str) -> int:
+        if len(self.shards) == 1:
+            return 0
+        return crc32(wire.encode(_site_of(host) if self._by_domain else host)) % len(self.shards)
+
+    async def exchange(self, batch: Batch) -> Grant:
+        try:
+            grant = await (self._with_one_shard(batch) if len(self.shards) == 1 else self._with_many_shards(batch))
+        except BaseException:
+            # Leases may have been given that the worker never hears of.
+            self.shards[0].rewound = True
+            raise
+        if not any(shard.rewound for shard in self.shards):
+            return grant
+        await together(shard.call({"release": True, "limits": self.limits}) for shard in self.shards)
+        for shard in self.shards:
+            shard.rewound = False
+        self._low = 0
+        return Grant(grant.admitted, wait=0.0, rewound=True)
+
+    async def _with_one_shard(self, batch: Batch) -> Grant:
+        shard, entries, admitted = self.shards[0], batch.entries, ""
+        request: wire.Request = {"notes": [wire.pack_note(note) for note in batch.notes] or None}
+        while len(entries) - len(admitted) > STEP:
+            admitted += (await self._add(shard, entries[len(admitted) :][:STEP], request))["admitted"]
+            request = {}
+        request["sent"] = [lease.token for lease in batch.sent] or None
+        request["results"] = [wire.pack_result(result) for result in batch.results] or None
+        request["want"] = min(batch.want, STEP)
+        reply = await self._add(shard, entries[len(admitted) :], request)
+        grant = Grant([mark == "1" for mark in admitted + reply.get("admitted", "")])
+        grant.leases = [wire.unpack_lease(fields) for fields in reply.get("leases", ())]
+        survey = _survey_of([reply])
+        grant.finished, grant.abandoned_loads = survey.finished and batch.want > 0, survey.abandoned
+        grant.wait = _wait([reply], survey)
+        return grant
+
+    async def _add(self, shard: Shard, entries: Sequence[Entry], request: wire.Request) -> Reply:
+        request = {**request, "limits": self.limits}
+        if not entries:
+            return await shard.call(request)
+        columns, fingerprints = wire.pack_entries(entries)
+        if self._by_domain:
+            columns["sites"] = {host: site for host in set(columns["hosts"]) if (site := _site_of(host)) != host}
+        return await shard.call(request | columns, fingerprints, vital=self.loading or len(self.shards) > 1)
+
+    async def _with_many_shards(self, batch: Batch) -> Grant:
+        notes = defaultdict(list)
+        for note in batch.notes:
+            notes[self.shard_number(note.host)].append(wire.pack_note(note))
+        await together(self.shards[n].call({"notes": own, "limits": self.limits}) for n, own in notes.items())
+        grant = Grant(await self._spread_entries(batch.entries))
+        replies = await self._spread_results(batch)
+        survey = _survey_of(replies)
+        if survey.abandoned or (batch.want and (survey.finished or survey.low != self._low)):
+            if survey.is_confirmed_by(await self._survey()):
+                grant.finished, grant.abandoned_loads = survey.finished and batch.want > 0, survey.abandoned
+                self._low = survey.low
+            else:
+                self._low = 0
+        elif survey.low < self._low:
+            self._low = 0
+        if batch.want and not survey.idle:
+            replies = await self._lease(grant, min(batch.want, STEP), 0 if survey.loading else self._low)
+        grant.wait = _wait(replies, survey)
+        return grant
+
+    async def _spread_entries(self, entries: list[Entry]) -> list[bool]:
+        indexes = defaultdict(list)
+        for index, entry in enumerate(entries):
+            indexes[self.shard_number(entry.host)].append(index)
+        admitted = [False] * len(entries)
+
+        async def add(shard: Shard, own: list[int]) -> None:
+            for start in range(0, len(own), STEP):
+                step = own[start : start + STEP]
+                reply = await self._add(shard, [entries[index] for index in step], {})
+                for index, mark in zip(step, reply["admitted"], strict=True):
+                    admitted[index] = mark == "1"
+
+        await together(add(self.shards[number], own) for number, own in indexes.items())
+        return admitted
+
+    async def _spread_results(self, batch: Batch) -> list[Reply]:
+        """Call every shard, which also renews the leases there."""
+        requests: list[wire.Request] = [{"limits": self.limits} for _ in self.shards]
+        for lease in batch.sent:
+            requests[self.shard_number(lease.entry.host)].setdefault("sent", []).append(lease.token)
+        for result in batch.results:
+            request = requests[self.shard_number(result.lease.entry.host)]
+            request.setdefault("results", []).append(wire.pack_result(result))
+        return await together(shard.call(request) for shard, request in zip(self.shards, requests, strict=True))
+
+    async def _lease(self, grant: Grant, want: int, ceiling: int) -> list[Reply]:
+        """Ask the shards for even parts, and those that have more for what the others lacked."""
+        self._first = (self._first + 1) % len(self.shards)
+        asked = self.shards[self._first :] + self.shards[: self._first]
+        latest: dict[Shard, Reply] = {}
+        for _ in self.shards:
+            each, odd = divmod(want - len(grant.leases), len(asked))
+            replies = await together(
+                shard.call({"want": each + (turn < odd), "ceiling": ceiling, "limits": self.limits})
+                for turn, shard in enumerate(asked)
+            )
+            latest.update(zip(asked, replies, strict=True))
+            grant.leases += [wire.unpack_lease(fields) for reply in replies for fields in reply.get("leases", ())]
+            asked = [shard for shard in asked if _seconds_until_due(latest[shard]) == 0]
+            if not asked or len(grant.leases) == want:
+                break
+        return list(latest.values())
+
+
+def _survey_of(replies: list[Reply]) -> Survey:
+    return Survey([Progress(*reply["progress"]) for reply in replies])
+
+
+def _seconds_until_due(reply: Reply) -> float:
+    wait = reply.get("wait", False)
+    return wire.FOREVER if wait is False else float(wait)
+
+
+def _wait(replies: list[Reply], survey: Survey) -> float:
+    if any(reply.get("contested") for reply in replies):
+        poll = POLL_CONTESTED
+    elif any(reply["company"] for reply in replies) and not (survey.idle and survey.loading):
+        poll = POLL_IN_COMPANY
+    else:
+        poll = POLL_QUIET
+    return min(poll, *map(_seconds_until_due, replies))

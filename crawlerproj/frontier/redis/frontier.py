@@ -1,0 +1,200 @@
+"""A worker's handle on a crawl in Redis."""
+
+import asyncio
+import logging
+import secrets
+import time
+from functools import partial
+from typing import Self
+
+from scrapy.settings import BaseSettings
+
+from crawlerproj.errors import FrontierError, InputError
+from crawlerproj.frontier.model import ERRAND, Batch, Entry, Grant, Limits, Membership, Note, Status, Terms
+from crawlerproj.frontier.redis import scripts, wire
+from crawlerproj.frontier.redis.connection import Connection, StateLostError
+from crawlerproj.frontier.redis.crawl import Charter, StoredCrawl, check_format
+from crawlerproj.frontier.redis.exchange import STEP, Exchanger
+from crawlerproj.frontier.redis.layout import FORMAT, Layout
+from crawlerproj.frontier.redis.options import Options
+from crawlerproj.frontier.redis.shard import Shard
+from crawlerproj.frontier.redis.starts import StartUrls
+from crawlerproj.frontier.redis.together import together
+
+logger = logging.getLogger(__name__)
+
+#: A worker of a finished crawl that has been silent for this long is dead, and not just leaving.
+LEAVING_SECONDS = 5
+LEAVE_TIMEOUT = 0.5
+POLICY_CHECK_SECONDS = 5
+
+
+class RedisFrontier:
+    """The Frontier protocol, for any number of workers. A key must always come with the same host."""
+
+    _charter: Charter
+    _exchanger: Exchanger
+
+    def __init__(
+        self, connection: Connection, name: str, options: Options, starts: StartUrls, *, named: bool, loader: bool
+    ) -> None:
+        self.lease_seconds = options.lease_seconds
+        self._connection = connection
+        self._crawl = StoredCrawl(connection, name)
+        self._options = options
+        self._starts = starts
+        self._named = named
+        self._worker = ("loader-" if loader else "") + secrets.token_hex(6)
+        self._joined = False
+        self._limits: object = None
+        self._open_loads: set[str] = set()
+        self._policy_checked: float | None = None
+
+    @classmethod
+    def from_settings(cls, settings: BaseSettings, name: str, *, named: bool = True, loader: bool = False) -> Self:
+        """Make a handle, without connecting.
+
+        A crawl that is not `named` by the user starts afresh once it has finished. A `loader` only adds entries, and
+        is not counted among the workers.
+        """
+        connection, options = Connection.from_settings(settings), Options.from_settings(settings)
+        return cls(connection, name, options, StartUrls(connection, settings), named=named, loader=loader)
+
+    async def join(self, terms: Terms | None) -> Membership | None:
+        await self._connect()
+        if self._options.flush_on_start and (old := await self._crawl.charter()):
+            if not await self._crawl.retire(old):
+                raise InputError(f"SCHEDULER_FLUSH_ON_START is refused: crawl {self._crawl.name!r} has live workers")
+            terms = terms or old.terms
+        own_epoch = None
+        # Each step can lose a race with a worker that creates or deletes the crawl, and then starts over.
+        while True:
+            charter = await self._crawl.charter()
+            if charter is None:
+                if terms is None:
+                    return None
+                own_epoch = await self._crawl.create(terms, self._options.shards)
+                continue
+            status = await self._inspect(charter)
+            if status is None:
+                continue
+            if status.finished and not self._named and terms and await self._crawl.retire(charter, LEAVING_SECONDS):
+                continue
+            if await self._crawl.enter(charter, self._worker, self.lease_seconds):
+                self._settle_in(charter)
+                created = charter.epoch == own_epoch
+                return Membership(charter.terms, created, status.finished, status.workers, charter.settings)
+
+    async def _connect(self) -> None:
+        await self._connection.open()
+        if self._policy_checked is None or time.monotonic() - self._policy_checked > POLICY_CHECK_SECONDS:
+            await self._connection.refuse_eviction()
+            self._policy_checked = time.monotonic()
+
+    async def _inspect(self, charter: Charter) -> Status | None:
+        """Return the crawl's status, or None if it has been deleted meanwhile."""
+        if not charter.ready:
+            await self._crawl.make_shards(charter)
+        try:
+            return await self._crawl.status(charter)
+        except StateLostError as error:
+            current = await self._crawl.charter()
+            if current is not None and current.epoch == charter.epoch:
+                raise StateLostError(f"{error}; `scrapy reset --crawl {self._crawl.name}` deletes the rest") from None
+            return None
+
+    def _settle_in(self, charter: Charter) -> None:
+        shards = [Shard(self._connection, keys, self._worker, self.lease_seconds) for keys in charter.shards]
+        self._charter = charter
+        self._exchanger = Exchanger(shards, charter.terms.barrier, partial(self._crawl.survey, charter))
+        self._exchanger.limits = self._limits
+        self._joined = self._connection.patient = True
+
+    async def share_settings(self, settings: dict[str, object]) -> None:
+        await self._crawl.share_settings(self._charter, settings)
+
+    def set_limits(self, limits: Limits) -> None:
+        self._limits = wire.pack_limits(limits)
+        if self._joined:
+            self._exchanger.limits = self._limits
+
+    async def exchange(self, batch: Batch) -> Grant:
+        await self._connect()
+        return await self._exchanger.exchange(batch)
+
+    async def notes(self, host: str, since: int) -> tuple[int, list[Note]]:
+        version, *found = await self._shard_of(host).read(scripts.READ_NOTES, {"host": host, "since": since})
+        return version, [Note(host, wire.decode(name), wire.decode(value), float(ttl)) for name, value, ttl in found]
+
+    async def seen(self, entry: Entry) -> bool:
+        """Tell whether the entry would be dropped, and change nothing."""
+        if entry.force or entry.level == ERRAND:
+            return False
+        fingerprint = wire.fingerprints([entry.key or entry.url])
+        return bool(await self._shard_of(entry.host).read(scripts.READ_SEEN, {"level": entry.level}, fingerprint))
+
+    def _shard_of(self, host: str) -> Shard:
+        return self._exchanger.shards[self._exchanger.shard_number(host)]
+
+    async def open_load(self, name: str) -> bool:
+        opened: bool = (await self._exchanger.shards[0].call({"open": name}, vital=True))["opened"]
+        if opened:
+            self._open_loads.add(name)
+            self._exchanger.loading = True
+        return opened
+
+    async def close_load(self, name: str) -> None:
+        home, *others = self._exchanger.shards
+        # A shard that has lost some of the load's entries gets them again on its next call.
+        await together(shard.call({}) for shard in others)
+        await home.call({"close": name}, vital=True)
+        self._open_loads.discard(name)
+        self._exchanger.loading = bool(self._open_loads)
+
+    async def status(self) -> Status:
+        return await self._crawl.status(self._charter)
+
+    async def waiting_starts(self, limit: int, spider: str = "links") -> list[bytes]:
+        """Return the first items of scrapy-redis's start URLs, and leave them there."""
+        await self._connection.open()
+        return await self._starts.peek(spider, limit)
+
+    async def forget_starts(self, items: list[bytes], spider: str = "links") -> None:
+        """Remove start URLs that have been exchanged."""
+        await self._starts.forget(spider, items)
+
+    async def unpublished(self, urls: list[str]) -> list[str]:
+        """Return the URLs that were never marked as published, each once. This needs no `join`."""
+        distinct = list(dict.fromkeys(urls))
+        return [url for url, new in zip(distinct, await self._published("ask", distinct), strict=True) if new == "1"]
+
+    async def mark_published(self, urls: list[str]) -> None:
+        await self._published("mark", urls)
+
+    async def _published(self, action: str, urls: list[str]) -> str:
+        await self._connect()
+        keys, answers = [Layout(self._crawl.name).published], []
+        for start in range(0, len(urls), STEP):
+            fingerprints = wire.fingerprints(urls[start : start + STEP])
+            stored_format, new = await self._connection.run(scripts.PUBLISHED, keys, FORMAT, action, fingerprints)
+            check_format(self._crawl.name, stored_format)
+            answers.append(new.decode())
+        self._connection.patient = True
+        return "".join(answers)
+
+    async def leave(self) -> None:
+        joined, self._joined, self._connection.patient = self._joined, False, False
+        try:
+            if joined:
+                async with asyncio.timeout(LEAVE_TIMEOUT):
+                    others, *_ = await together(shard.leave(self._limits) for shard in self._exchanger.shards)
+                if not others and not self._options.persist:
+                    async with asyncio.timeout(LEAVE_TIMEOUT):
+                        if (await self.status()).finished:
+                            await self._crawl.retire(self._charter)
+        except StateLostError:
+            logger.debug("The crawl was deleted before this worker left it")
+        except (FrontierError, TimeoutError):
+            logger.warning("Left without an answer from Redis; any leases pass on within %g s", self.lease_seconds)
+        finally:
+            await self._connection.close()

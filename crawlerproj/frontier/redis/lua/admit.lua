@@ -1,0 +1,59 @@
+-- Entries meet the seen set. A replaced entry stays in its queue as a stale copy, which is dropped when it comes up.
+
+local function mark_for(kind, fingerprint)
+  local level, pinned = kind[LEVEL], band(kind[MODE], PINNED) > 0
+  if level == CUT then return IS_CUT end
+  if not pinned and level < UNUSUAL then return level end
+  if not pinned and level == LAST then return QUEUED_LAST end
+  seen_records.set(fingerprint, pack(level, pinned))
+  return UNUSUAL
+end
+
+local function withdraw(name, mark, fingerprint)
+  local level, pinned = waiting_level(mark, fingerprint)
+  if mark == UNUSUAL then seen_records.set(fingerprint, false) end
+  if level == CUT then
+    state.cut = state.cut - 1
+  elseif level and not pinned then
+    local host = host_named(name)
+    shorten(host, level)
+    count_pending(host, level, -1)
+    state.queued = state.queued - 1
+  end
+end
+
+local function admit(name, kind, url, fingerprint)
+  local level = kind[LEVEL]
+  if level ~= ERRAND and band(kind[MODE], FORCED) == 0 then
+    local mark, field, place = seen.get(fingerprint)
+    if mark then
+      if not is_wanted(mark, fingerprint, level) then return false end
+      withdraw(name, mark, fingerprint)
+    end
+    seen.put(mark_for(kind, fingerprint), field, place)
+  end
+  if level == CUT then state.cut = state.cut + 1 else enqueue(name, kind, url) end
+  return true
+end
+
+-- Return a '1' or a '0' for each of the request's entries.
+local function admit_entries(fingerprints)
+  local names, urls, kinds, kind_numbers, admitted = request.hosts, request.urls, request.kinds, request.kind_numbers, {}
+  host_records.prefetch(names)
+  for i = 1, #urls do
+    admitted[i] = admit(names[i], kinds[kind_numbers[i]], urls[i], sub(fingerprints, 8 * i - 7, 8 * i)) and '1' or '0'
+  end
+  return table.concat(admitted)
+end
+
+-- Take the key of an entry that has come up. Return whether to lease the entry, and whether it was superseded.
+local function take(kind, url)
+  local level, mode = kind[LEVEL], kind[MODE]
+  if level == ERRAND or band(mode, FORCED + REQUEUED) > 0 then return true, false end
+  local fingerprint = fingerprint_of(kind[KEY] ~= '' and kind[KEY] or url)
+  local mark, field, place = seen.get(fingerprint)
+  if waiting_level(mark or lost(), fingerprint) ~= level then return band(mode, PINNED) > 0, true end
+  if mark == UNUSUAL then seen_records.set(fingerprint, false) end
+  seen.put(level == LAST and TAKEN_LAST or TAKEN, field, place)
+  return true, false
+end

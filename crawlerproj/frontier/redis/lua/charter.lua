@@ -1,0 +1,24 @@
+-- Changes to a crawl's charter, the key that says what the crawl is and where its shards are.
+-- KEYS: the charter, and the first shard's live workers. ARGV: an action, the epoch it is meant for, and its values.
+
+local CHARTER, ALIVE = KEYS[1], KEYS[2]
+local action, epoch = ARGV[1], ARGV[2]
+
+if action == 'create' then
+  if call('EXISTS', CHARTER) == 0 then call('HSET', CHARTER, 'epoch', epoch, unpack(ARGV, 3)) end
+  return 1
+end
+if call('HGET', CHARTER, 'epoch') ~= epoch then return 0 end
+
+if action == 'set' then
+  call('HSET', CHARTER, ARGV[3], ARGV[4])
+elseif action == 'enter' then
+  call('HSET', CHARTER, 'ready', 1, 'lease_seconds', ARGV[4])
+  call('ZADD', ALIVE, clock() + ARGV[4], ARGV[3])
+elseif action == 'retire' then
+  -- Refused if a worker has called in the last ARGV[3] seconds, and its lease has not run out.
+  local lease_seconds = call('HGET', CHARTER, 'lease_seconds') or 0
+  if call('ZCOUNT', ALIVE, clock() + math.max(0, lease_seconds - ARGV[3]), '+inf') > 0 then return -1 end
+  call('DEL', CHARTER)
+end
+return 1

@@ -1,0 +1,150 @@
+-- Each host's record: its queues and its gate. The record named for a site, which is the hosts behind one barrier,
+-- also counts what that site has queued or leased at each level.
+
+-- Where a host that has work is filed: see schedule.lua.
+local NOWHERE, IS_DUE, IS_FRESH, IS_HELD, IS_PARKED = 0, 1, 2, 3, 4
+local WHOLE_CRAWL = ''
+
+local host_records, hosts = Hash(HOSTS), {}
+-- Hosts that have changed since they were filed, in order and as a set.
+local moved, has_moved = {}, {}
+local new_fresh = {}
+
+local function touch(host)
+  if not has_moved[host] then moved[#moved + 1], has_moved[host] = host, true end
+end
+
+local function site_name_of(name)
+  if state.barrier == 'crawl' then return WHOLE_CRAWL end
+  return request.sites and request.sites[name] or name
+end
+
+local function new_host(name)
+  return {
+    name = name, site = false, place = NOWHERE, rank = 0, counted = false, started = false, position = 0, busy = 0,
+    gate = false, last = 0, jitter = 0, turn = 0, pause = 0, delay = false, floor = 0, version = 0, awaited = false,
+    queues = {}, levels = {}, low = CUT, parked = 0,
+  }
+end
+
+-- A survey has millions of hosts that wait with one entry each. Such a seedling's record is only its level, its site
+-- and that entry, and grows into a full one when it is next read.
+local function plant(name, site, kind, url)
+  host_records.set(name, pack(kind[LEVEL], site ~= name and site) .. pack_entry(name, kind, url))
+  new_fresh[#new_fresh + 1] = name
+end
+
+local function grow(host, record)
+  local offset, level, site = cmsgpack.unpack_limit(record, 2)
+  local queue = new_queue(level)
+  chunks.set(chunk_field(host.name, queue, 0), sub(record, offset + 1))
+  queue.live, host.queues[1], host.site, host.place, host.counted = 1, queue, site or host.name, IS_FRESH, true
+  if host.site == host.name then host.levels[level], host.low = 1, level end
+end
+
+local function read_host(h, record)
+  local queues
+  h.counted, h.site, h.place, h.rank, h.started, h.position, h.busy, h.gate, h.last, h.jitter, h.turn, h.pause,
+    h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues = unpack_all(record)
+  if h.site == true then h.site = h.name end
+  for i, q in ipairs(queues) do
+    h.queues[i] = {level = q[1], live = q[2], first = q[3], last = q[4], offset = q[5], context = q[6]}
+  end
+end
+
+local function pack_host(h)
+  local queues = {}
+  for i, q in ipairs(h.queues) do queues[i] = {q.level, q.live, q.first, q.last, q.offset, q.context} end
+  return pack(
+    h.counted, h.site == h.name or h.site, h.place, h.rank, h.started, h.position, h.busy, h.gate, h.last, h.jitter,
+    h.turn, h.pause, h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues
+  )
+end
+
+local function host_named(name)
+  local host = hosts[name]
+  if not host then
+    host = new_host(name)
+    local record = host_records.get(name)
+    if record then
+      -- A full record starts with a boolean, and a seedling with a number.
+      if type(select(2, unpack_one(record))) == 'boolean' then read_host(host, record) else grow(host, record) end
+    end
+    hosts[name] = host
+  end
+  return host
+end
+
+-- Return the host's queue for a level, which is made if need be, and its index.
+local function queue_at(host, level)
+  local queues, index = host.queues, 1
+  while queues[index] and queues[index].level < level do index = index + 1 end
+  if not queues[index] or queues[index].level ~= level then table.insert(queues, index, new_queue(level)) end
+  return queues[index], index
+end
+
+-- One entry has left a queue, by a lease or by going stale.
+local function shorten(host, level)
+  local queue, index = queue_at(host, level)
+  queue.live = queue.live - 1
+  if queue.live == 0 then
+    discard(host.name, queue)
+    table.remove(host.queues, index)
+  end
+  touch(host)
+end
+
+-- Entries are pending from when they are queued until they are done.
+local function count_in_shard(level, change)
+  if change > 0 and (state.pending == 0 or level <= 0 and state.early == 0) then revive() end
+  state.pending = state.pending + change
+  if level <= 0 then state.early = state.early + change end
+end
+
+local function count_in_site(name, level, change)
+  local site = host_named(name)
+  local count = (site.levels[level] or 0) + change
+  site.levels[level] = count > 0 and count or nil
+  if level < site.low then
+    site.low = level
+    if name == WHOLE_CRAWL then revive() end
+  elseif count == 0 and level == site.low then
+    site.low = CUT
+    for other in pairs(site.levels) do site.low = math.min(site.low, other) end
+    if site.parked > 0 then state.thawing = state.thawing + call('SADD', THAWING, name) end
+  end
+  if name == WHOLE_CRAWL then state.low = site.low end
+end
+
+local function count_pending(host, level, change)
+  count_in_shard(level, change)
+  if level ~= ERRAND then count_in_site(host.site, level, change) end
+end
+
+local function enqueue(name, kind, url)
+  local level = kind[LEVEL]
+  if level ~= ERRAND then
+    state.queued = state.queued + 1
+    if not hosts[name] and not host_records.get(name) then
+      local site = site_name_of(name)
+      plant(name, site, kind, url)
+      state.hosts = state.hosts + 1
+      count_in_shard(level, 1)
+      if site ~= name then count_in_site(site, level, 1) end
+      return
+    end
+  end
+  local host = host_named(name)
+  host.site = host.site or site_name_of(name)
+  if not host.counted and level ~= ERRAND then host.counted, state.hosts = true, state.hosts + 1 end
+  push_back(name, (queue_at(host, level)), kind, url)
+  count_pending(host, level, 1)
+  touch(host)
+end
+
+local function save_hosts()
+  seal_tails()
+  for name, host in pairs(hosts) do host_records.set(name, pack_host(host)) end
+  host_records.save()
+  chunks.save()
+end

@@ -1,0 +1,11 @@
+-- A shard's counters, for a status or a second look at its progress.
+
+local workers, samples = 0, state.samples
+for _, id in ipairs(call('ZRANGEBYSCORE', ALIVE, now, '+inf')) do
+  if not find(id, '^loader') then workers = workers + 1 end
+end
+return cjson.encode({
+  progress = progress(), queued = state.queued, in_flight = state.in_flight, done = state.done, cut = state.cut,
+  hosts = state.hosts, tallies = state.tallies, workers = workers,
+  rate = (state.done - samples[2]) / math.max(now - samples[1], 0.001),
+})

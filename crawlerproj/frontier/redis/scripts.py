@@ -1,0 +1,36 @@
+"""The Lua scripts, each put together from the files in lua/ since Redis has no `require`."""
+
+import hashlib
+from functools import cached_property
+from importlib.resources import files
+
+
+class Script:
+    def __init__(self, *parts: str, flags: str = "") -> None:
+        self._parts = parts
+        self._flags = flags
+
+    @cached_property
+    def source(self) -> bytes:
+        # With this first line a Redis that is out of memory refuses the whole script, and never half of it.
+        first_line = f"#!lua flags={self._flags}" if self._flags else "#!lua"
+        folder = files(__package__) / "lua"
+        return b"\n".join([first_line.encode(), *((folder / f"{part}.lua").read_bytes() for part in self._parts)])
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha1(self.source, usedforsecurity=False).hexdigest()
+
+
+_WHOLE_SHARD = ("hash", "seen", "shard", "queues", "hosts", "marks", "admit", "schedule", "notes", "leases", "workers")
+
+EXCHANGE = Script(*_WHOLE_SHARD, "exchange")
+LEAVE = Script(*_WHOLE_SHARD, "leave", flags="allow-oom")
+LOOK = Script("hash", "shard", "look", flags="no-writes")
+READ_NOTES = Script("hash", "shard", "queues", "hosts", "notes", "read_notes", flags="no-writes")
+READ_SEEN = Script("hash", "seen", "shard", "marks", "read_seen", flags="no-writes")
+CREATE_SHARD = Script("hash", "create_shard")
+CHARTER = Script("hash", "charter")
+RETIRE = Script("hash", "charter", flags="allow-oom")
+PUBLISHED = Script("hash", "seen", "published")
+FORGET_STARTS = Script("forget_starts", flags="allow-oom")

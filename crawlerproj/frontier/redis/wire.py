@@ -1,0 +1,99 @@
+"""The frontier's values as the scripts take and give them: JSON arrays, with false for what is absent."""
+
+import json
+from collections.abc import Iterable, Sequence
+from hashlib import sha1
+from typing import Any
+
+import orjson
+
+from crawlerproj.frontier.model import Entry, HostLimits, Lease, Limits, Note, Result
+
+# Bits of a kind's mode, as in lua/queues.lua.
+FORCED, PINNED, SUPERSEDED = 1, 2, 4
+#: JSON has no infinity, and this many seconds are as good.
+FOREVER = 1e9
+
+Request = dict[str, Any]
+
+
+def dumps(value: object) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:
+        # A lone surrogate, which Lua keeps as it keeps any bytes.
+        return encode(json.dumps(value, ensure_ascii=False))
+
+
+def loads(data: bytes) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return json.loads(decode(data))
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
+
+
+def fingerprints(keys: Iterable[str]) -> bytes:
+    """Return 8 bytes for each key. SHA-1 is the one hash that Redis's Lua has too."""
+    return b"".join([sha1(key.encode("utf-8", "surrogatepass")).digest()[:8] for key in keys])
+
+
+def pack_entries(entries: Sequence[Entry]) -> tuple[Request, bytes]:
+    """Return entries in columns, with what they have in common given once, and their fingerprints."""
+    numbers: dict[tuple[Any, ...], int] = {}
+    request = {
+        "urls": [entry[0] for entry in entries],
+        "hosts": [entry[1] for entry in entries],
+        "kind_numbers": [numbers.setdefault(entry[2:], len(numbers) + 1) for entry in entries],
+        "kinds": [_kind(*fields) for fields in numbers],
+    }
+    return request, fingerprints([entry.key or entry.url for entry in entries])
+
+
+def _kind(
+    level: int, depth: int, flags: int, referrer: str | None, extra: str, key: str, force: bool, pinned: bool
+) -> tuple[object, ...]:
+    return level, depth, flags, force * FORCED + pinned * PINNED, referrer is not None and referrer, extra, key, 0
+
+
+def pack_note(note: Note) -> tuple[object, ...]:
+    return note.host, note.name, note.value, _finite(note.ttl), _finite(note.floor)
+
+
+def pack_result(result: Result) -> tuple[object, ...]:
+    lease, outcome, sent, adjustment, pause, extra, tally, awaits = result
+    return (
+        lease.token,
+        outcome.value,
+        sent,
+        adjustment is not None and [_finite(number) for number in adjustment],
+        _finite(pause),
+        extra,
+        tally,
+        awaits is not None and (awaits[0], _kind(*awaits[1][2:]), awaits[1].url),
+    )
+
+
+def pack_limits(limits: Limits) -> tuple[object, ...]:
+    def pack(own: HostLimits) -> list[float]:
+        return [_finite(number) for number in own]
+
+    return pack(limits.default), {host: pack(own) for host, own in limits.by_host.items()}, limits.jitter
+
+
+def _finite(number: float) -> float:
+    return number if -FOREVER < number < FOREVER else -FOREVER if number < 0 else FOREVER
+
+
+def unpack_lease(fields: list[Any]) -> Lease:
+    token, url, host, (level, depth, flags, mode, referrer, extra, key, losses), version, gated, position = fields
+    referrer = None if referrer is False else referrer
+    entry = Entry(url, host, level, depth, flags, referrer, extra, key, bool(mode & FORCED), bool(mode & PINNED))
+    return Lease(token, entry, version, gated, position, losses, bool(mode & SUPERSEDED))
