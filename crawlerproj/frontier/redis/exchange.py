@@ -56,6 +56,8 @@ class Exchanger:
             # Leases may have been given that the worker never hears of.
             self.shards[0].rewound = True
             raise
+        if len(grant.leases) == batch.want:
+            grant.wait = None
         if not any(shard.rewound for shard in self.shards):
             return grant
         await together(shard.call({"release": True, "limits": self.limits}) for shard in self.shards)

@@ -154,12 +154,12 @@ class RedisFrontier:
     async def status(self) -> Status:
         return await self._crawl.status(self._charter)
 
-    async def waiting_starts(self, limit: int, spider: str = "links") -> list[bytes]:
+    async def waiting_starts(self, spider: str, limit: int) -> list[bytes]:
         """Return the first items of scrapy-redis's start URLs, and leave them there."""
         await self._connection.open()
         return await self._starts.peek(spider, limit)
 
-    async def forget_starts(self, items: list[bytes], spider: str = "links") -> None:
+    async def forget_starts(self, spider: str, items: list[bytes]) -> None:
         """Remove start URLs that have been exchanged."""
         await self._starts.forget(spider, items)
 

@@ -4,6 +4,8 @@ local now = clock()
 return call('SET', KEYS[1], pack({
   barrier = ARGV[1], alone = ARGV[2] == '1',
   queued = 0, in_flight = 0, done = 0, cut = 0, hosts = 0, tallies = {},
+  -- Unlike `in_flight`, this counts errands.
+  leases = 0,
   -- Entries that are queued or leased: all of them, and those that an open load lets through.
   pending = 0, early = 0,
   -- The lowest pending level under the barrier "crawl", and the highest level that may be leased.

@@ -21,7 +21,7 @@ end
 
 local function apply(worker)
   local reply, company = {}, call('ZCARD', ALIVE)
-  local share = math.floor(state.in_flight / company)
+  local share = math.floor(state.leases / company)
   if request.release then
     take_back(request.worker, 0)
     worker.holding = 0

@@ -136,7 +136,7 @@ local function enqueue(name, kind, url)
   end
   local host = host_named(name)
   host.site = host.site or site_name_of(name)
-  if not host.counted and level ~= ERRAND then host.counted, state.hosts = true, state.hosts + 1 end
+  if not host.counted then host.counted, state.hosts = true, state.hosts + 1 end
   push_back(name, (queue_at(host, level)), kind, url)
   count_pending(host, level, 1)
   touch(host)

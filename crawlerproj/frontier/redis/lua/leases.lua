@@ -32,8 +32,10 @@ local function lease_from(host, granted)
       granted[#granted + 1] = {token, url, host.name, kind, host.version, gated, host.position}
       shorten(host, kind[LEVEL])
       host.started, host.gate, host.busy, host.turn = true, gated, host.busy + 1, now
-      state.in_flight = state.in_flight + 1
-      if kind[LEVEL] ~= ERRAND then host.position, state.queued = host.position + 1, state.queued - 1 end
+      state.leases = state.leases + 1
+      if kind[LEVEL] ~= ERRAND then
+        host.position, state.queued, state.in_flight = host.position + 1, state.queued - 1, state.in_flight + 1
+      end
       return true
     end
     patience = patience - 1
@@ -79,7 +81,8 @@ end
 local function close_lease(lease)
   local host = lease.host
   lease_records.set(lease.token, false)
-  host.busy, state.in_flight = host.busy - 1, state.in_flight - 1
+  host.busy, state.leases = host.busy - 1, state.leases - 1
+  if lease.kind[LEVEL] ~= ERRAND then state.in_flight = state.in_flight - 1 end
   if lease.gated and not lease.sent then host.gate = false end
 end
 

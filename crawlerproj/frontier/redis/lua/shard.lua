@@ -31,7 +31,7 @@ end
 -- What a worker needs of each shard to judge the whole crawl: see survey.py.
 local function progress()
   return {
-    state.revived, state.pending, state.early + state.in_flight, state.low, state.open_loads > 0, state.loaded,
+    state.revived, state.pending, state.early + state.leases, state.low, state.open_loads > 0, state.loaded,
     state.open_loads > 0 and abandoned_loads() or false,
   }
 end
