@@ -42,10 +42,6 @@ class StateLostError(FrontierError):
     """Keys that a crawl needs are not there."""
 
 
-def is_configured(settings: BaseSettings) -> bool:
-    return any(settings.get(name) for name in ("REDIS_URL", "REDIS_HOST", "REDIS_PORT", "REDIS_PARAMS"))
-
-
 class Connection:
     def __init__(self, pool: redis.asyncio.ConnectionPool) -> None:
         self._connection_class = pool.connection_class

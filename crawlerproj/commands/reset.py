@@ -1,0 +1,39 @@
+"""`scrapy reset`: delete one shared crawl's state."""
+
+import argparse
+import asyncio
+
+from scrapy.settings import Settings
+
+from crawlerproj.command import BaseCommand, say
+from crawlerproj.commands.status import check_usage
+
+
+class Command(BaseCommand):
+    requires_crawler_process = False
+    settings: Settings
+
+    def syntax(self) -> str:
+        return "--crawl NAME [options]"
+
+    def short_desc(self) -> str:
+        return "Delete a shared crawl's state"
+
+    def long_desc(self) -> str:
+        return (
+            "Delete one shared crawl's queue, seen set and set of published URLs from Redis, and nothing else. "
+            "Workers that are still running stop with an error. The exit code is 1 where there is no such crawl."
+        )
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("--crawl", metavar="NAME", help="the crawl; without it, the error names those there are")
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> int:
+        # Scrapy imports every command on every run, so redis-py waits until here.
+        from crawlerproj.frontier.redis.admin import reset
+
+        check_usage(args, self.settings)
+        asyncio.run(reset(self.settings, opts.crawl))
+        say(f"Deleted crawl {opts.crawl!r}.")
+        return 0
