@@ -17,7 +17,7 @@ _ANY_STRING = r"""(?:"(?:[^"\\\n]++|\\.?)*+"?|'(?:[^'\\\n]++|\\.?)*+'?)"""
 _COMMENT = r"/\*.*?(?:\*/|\Z)"
 _GAP = rf"(?:\s++|{_COMMENT})*+"
 _BARE_URL = r"""(?:[^\s"'()\\\x01-\x08\x0e-\x1f\x7f]++|\\(?:[0-9a-f]{1,6}+\s?|[^\n]))*+"""
-_NEW_WORD = r"(?<![\w\x80-\U0010ffff-])"
+_NEW_WORD = r"(?<![\w-])(?<![^\x00-\x7f])"
 _KEYWORD = rf"@import\b|@namespace\b|{_NEW_WORD}(?:url|(?:-webkit-)?image-set)\("
 _FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
 
@@ -73,9 +73,9 @@ def _scanners() -> tuple[re.Pattern[str], re.Pattern[str]]:
         rf"""|(?P<ignored>@namespace(?:[^;"'{{}}]++|{_ANY_STRING})*+|url\((?:[^)\\]++|\\.?)*+|@import)"""
     )
     word = rf"(?!{_KEYWORD})[@ui-][\w-]*+"
-    outside = rf"""(?:[^/"'\\@ui-]++|{word}|{_COMMENT}|{_ANY_STRING}|\\.?|/)*+(?:{reference})?"""
+    outside = rf"""(?:[^/"'\\@ui-]++|{word}|{_COMMENT}|{_ANY_STRING}|\\.?|/+(?!\*))*+(?:{reference})?"""
     inside = (
-        rf"""(?:[^/"'\\@ui()-]++|{word}|{_COMMENT}|\\.?|/)*+"""
+        rf"""(?:[^/"'\\@ui()-]++|{word}|{_COMMENT}|\\.?|/+(?!\*))*+"""
         rf"(?:{reference}|(?P<string>{_STRING})|(?P<cut>{_ANY_STRING})|(?P<open>\()|(?P<close>\)))?"
     )
     return re.compile(outside, _FLAGS), re.compile(inside, _FLAGS)

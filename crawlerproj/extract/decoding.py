@@ -1,7 +1,9 @@
 """A document's bytes as text, by the Encoding standard. frostwork supplies the decoders and the detector."""
 
 import re
+from functools import lru_cache
 
+from frostwork import _frostwork
 from frostwork import encoding as whatwg
 
 from crawlerproj.extract.mime import charset_of
@@ -11,7 +13,7 @@ UTF8 = "UTF-8"
 _CSS_CHARSET = re.compile(rb'@charset "([\x20\x21\x23-\x7e]{1,100})";')
 # The detector is slow, and has made up its mind long before this.
 _DETECTED_BYTES = 128 * 1024
-_NOT_ASCII = re.compile(rb"[\x80-\xff\x1b]")
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 
 def decode_html(body: bytes, url: str, content_type: str | None, *, xml: bool = False) -> tuple[str, str]:
@@ -31,14 +33,23 @@ def decode_css(body: bytes, content_type: str | None) -> tuple[str, str]:
     return _decode(body[start:], name or UTF8), name or UTF8
 
 
+@lru_cache(maxsize=64)
 def _labelled(label: str | None) -> str | None:
-    return whatwg.resolve_label(label) if label and label.isascii() else None
+    """Return the encoding that a WHATWG label names."""
+    if not label or not label.isascii():
+        return None
+    try:
+        # frostwork's public functions also take Python's codec names, such as `latin-1`, which browsers ignore.
+        _frostwork.decode(b"", label)
+    except LookupError:
+        return None
+    return whatwg.resolve_label(label)
 
 
 def _guess(body: bytes, url: str) -> str:
-    first = None if body.isascii() and b"\x1b" not in body else _NOT_ASCII.search(body)
+    first = None if body.isascii() else _NOT_ASCII.search(body)
     if first is None:
-        return "windows-1252"
+        return "ISO-2022-JP" if b"\x1b$B" in body else "windows-1252"
     start = max(first.start() - 64, 0)
     sample = body[start : start + _DETECTED_BYTES]
     if len(sample) == _DETECTED_BYTES:

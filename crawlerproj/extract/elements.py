@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
+from typing import Literal
 
 from crawlerproj.extract.css import css_urls
 from crawlerproj.extract.entities import unescape_text
@@ -102,21 +104,16 @@ class Elements:
             self.add_refresh(attributes["content"], position)
 
     def _link(self, name: str, attributes: Attributes, position: int) -> None:
-        rel = rel_of(attributes)
-        kinds, href = rel.split(), attributes.get("href")
-        if kinds and (_NO_RESOURCE.issuperset(kinds) or rel.startswith("schema.")):
-            return
-        rev = "" if rel else collapse(attributes.get("rev", ""))
-        label = f"<link rel={rel}>" if rel else f"<link rev={rev}>" if rev else "<link>"
-        if "canonical" in kinds:
-            url = None if href is None else self.references.add_embed(href, label, position, rel)
-            self.canonical = self.canonical or url
-        elif "feed" in kinds or ("alternate" in kinds and _type_of(attributes) in _FEED_TYPES):
-            self._embed(self.feeds, href, label, position, rel)
-        else:
-            self._embed(self.assets, href, label, position, rel)
-        if "preload" in kinds:
-            self._srcset(attributes.get("imagesrcset"), label, position)
+        get = attributes.get
+        rel, label, kind = _link_kind(get("rel", "")[:200], get("rev", "")[:200], get("type", "")[:200])
+        if kind and "href" in attributes:
+            url = self.references.add_embed(attributes["href"], label, position, rel)
+            if kind == "canonical":
+                self.canonical = self.canonical or url
+            elif url:
+                (self.feeds if kind == "feed" else self.assets)[url] = None
+        if "imagesrcset" in attributes and "preload" in rel:
+            self._srcset(attributes["imagesrcset"], label, position)
 
     def _anchor(self, name: str, attributes: Attributes, position: int) -> None:
         if self.references.check and attributes.get("name"):
@@ -140,7 +137,7 @@ class Elements:
         self._srcset(attributes.get("srcset"), text, position)
 
     def _input(self, name: str, attributes: Attributes, position: int) -> None:
-        if "src" in attributes and _type_of(attributes) == "image":
+        if "src" in attributes and attributes.get("type", "").lower() == "image":
             self._embed(self.images, attributes["src"], collapse(attributes.get("alt", "")) or "<input>", position)
 
     def _media(self, name: str, attributes: Attributes, position: int) -> None:
@@ -155,8 +152,18 @@ class Elements:
         self._embed(kind, attributes.get("href", attributes.get("xlink:href")), f"<{name}>", position)
 
 
-def _type_of(attributes: Attributes) -> str:
-    return attributes.get("type", "").partition(";")[0].strip().lower()
+@lru_cache(maxsize=256)
+def _link_kind(rel: str, rev: str, media_type: str) -> tuple[str, str, Literal["canonical", "feed", "asset"] | None]:
+    """Return a `<link>`'s tidied rel, its label, and what it names."""
+    rel, rev = collapse(rel).lower(), collapse(rev)
+    label = f"<link rel={rel}>" if rel else f"<link rev={rev}>" if rev else "<link>"
+    kinds = rel.split()
+    if kinds and (_NO_RESOURCE.issuperset(kinds) or rel.startswith("schema.")):
+        return rel, label, None
+    if "canonical" in kinds:
+        return rel, label, "canonical"
+    is_feed = "feed" in kinds or ("alternate" in kinds and media_type.partition(";")[0].strip().lower() in _FEED_TYPES)
+    return rel, label, "feed" if is_feed else "asset"
 
 
 _Handler = Callable[[Elements, str, Attributes, int], None]

@@ -50,12 +50,14 @@ def read_html(
     check_markup(text)
 
     def start(base: str) -> tuple[Elements, Scanner]:
-        references = References(text, Resolver(url), check=check)
+        resolver = Resolver(base, encoding)
+        references = References(text, resolver, check=check)
         elements = Elements(references)
         if refresh:
             # The header comes before the page, so neither the page's base nor its encoding applies.
+            references.resolver = Resolver(url)
             elements.add_refresh(refresh.encode(errors="replace").decode(), 0)
-        references.resolver = Resolver(base, encoding)
+            references.resolver = resolver
         return elements, Scanner(text, elements, xml=xml)
 
     elements, scanner = start(url)
@@ -68,10 +70,8 @@ def read_html(
 
 
 def _base_url(href: str, url: str, encoding: str) -> str:
-    resolved = Resolver(url, encoding).resolve(href)
-    if not resolved.valid or resolved.url.startswith(("data:", "javascript:")):
-        return url
-    return resolved.url.partition("#")[0]
+    base, _, valid = Resolver(url, encoding).resolve(href)
+    return base.partition("#")[0] if valid and not base.startswith(("data:", "javascript:")) else url
 
 
 def _warning(encoding: str, unclosed: str | None) -> str | None:

@@ -9,6 +9,8 @@ MAX_URL_CHARACTERS = 16_000_000
 MAX_STEPS = 500_000
 MAX_ATTRIBUTES = 1_000
 MAX_ENTITIES = 1_000_000
+MAX_TAGS = 1_500_000
+MAX_TAG_LENGTH = 5_000_000
 MAX_NESTING = 20_000
 #: Longer link texts, titles and meta values are cut, which fails nothing.
 MAX_LINK_TEXT = 1_000
@@ -40,9 +42,11 @@ class Budget:
 
 
 def check_markup(text: str) -> None:
-    """Refuse markup with a flood of character references or of nested elements."""
+    """Refuse markup with a flood of tags, character references or nested elements."""
     if len(text) > MAX_ENTITIES and text.count("&") > MAX_ENTITIES:
         raise too_many(MAX_ENTITIES, "character references")
+    if len(text) > MAX_TAGS and text.count("<") > MAX_TAGS:
+        raise too_many(MAX_TAGS, "tags")
     # So many start tags fill at least three strides, so probing for end tags finds them without reading the page.
     position = MAX_NESTING
     while position < len(text):

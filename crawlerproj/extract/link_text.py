@@ -5,10 +5,11 @@ from crawlerproj.extract.limits import MAX_LINK_TEXT
 from crawlerproj.extract.references import collapse
 from crawlerproj.records import Link
 
-_BLOCKS = frozenset(
-    "address article aside blockquote caption center dd div dl dt fieldset figcaption figure footer form h1 h2 h3 h4 "
-    "h5 h6 header li main nav ol p pre section table td th tr ul".split()
-)
+_BLOCKS = frozenset({
+    "address", "article", "aside", "blockquote", "caption", "center", "dd", "div", "dl", "dt", "fieldset", "figcaption",
+    "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "li", "main", "nav", "ol", "p", "pre",
+    "section", "table", "td", "th", "tr", "ul",
+})  # fmt: skip
 # An item or a cell ends the one before it, and so the link, unless its container began inside the link.
 _CONTAINERS = {"li": ("ul", "ol"), "dd": ("dl",), "dt": ("dl",), "td": ("table",), "th": ("table",), "tr": ("table",)}
 _MAX_PIECES = 500

@@ -12,6 +12,7 @@ UNICODE_ENCODINGS = frozenset({"UTF-8", "UTF-16LE", "UTF-16BE", "replacement"})
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _LEFT_AS_IS = "!$%&()*+,/:;=?@[\\]^`{|}"
+_TO_ASCII = "%1B(B"
 # The lead bytes that each encoder writes; its decoder accepts more.
 _LEAD_BYTES = {
     "Shift_JIS": [*range(0x81, 0xA0), *range(0xE0, 0xED), *range(0xFA, 0xFD)],
@@ -40,23 +41,49 @@ def encode_query(href: str, encoding: str) -> str:
 
 
 def _encode(text: str, encoding: str) -> str:
-    if encoding != "ISO-2022-JP":
-        escapes = _escapes(encoding)
-        return "".join([escapes.get(character) or _unmapped(character, encoding) for character in text])
-    try:
-        return quote_from_bytes(text.encode("iso2022_jp"), _LEFT_AS_IS)
-    except UnicodeEncodeError:
-        return _unmapped(text, encoding) if len(text) == 1 else "".join([_encode(each, encoding) for each in text])
+    if encoding == "ISO-2022-JP":
+        return _encode_shifting(text)
+    escapes = _escapes(encoding)
+    return "".join([escapes.get(character) or _unmapped(character, encoding) for character in text])
+
+
+def _encode_shifting(text: str) -> str:
+    """ISO-2022-JP announces each change of character set, and ends in ASCII."""
+    codes = _shifted_escapes()
+    pieces, current = [], _TO_ASCII
+    for character in text:
+        shift, code = codes.get(character) or (_TO_ASCII, _unmapped(character, "ISO-2022-JP"))
+        pieces.append(code if shift == current else shift + code)
+        current = shift
+    return "".join(pieces) + ("" if current == _TO_ASCII else _TO_ASCII)
+
+
+@cache
+def _shifted_escapes() -> dict[str, tuple[str, str]]:
+    """The codes are EUC-JP's without their high bits."""
+    return {
+        character: ("%1B$B" if len(code) == 2 else "%1B(J", _escape(bytes(byte & 0x7F for byte in code)))
+        for character, code in _encoder("EUC-JP").items()
+        if code[0] != 0x8E
+    }
+
+
+def _escape(code: bytes) -> str:
+    return quote_from_bytes(code, _LEFT_AS_IS)
 
 
 def _unmapped(character: str, encoding: str) -> str:
     if encoding == "gb18030":
-        return quote_from_bytes(character.encode("gb18030"), _LEFT_AS_IS)
+        return _escape(character.encode("gb18030"))
     return f"%26%23{ord(character)}%3B"
 
 
 @cache
 def _escapes(encoding: str) -> dict[str, str]:
+    return {character: _escape(code) for character, code in _encoder(encoding).items()}
+
+
+def _encoder(encoding: str) -> dict[str, bytes]:
     """Invert the standard's decoder, since Python's codecs differ from it in hundreds of characters."""
     codes: dict[str, bytes] = {}
     for code in _codes(encoding):
@@ -64,8 +91,7 @@ def _escapes(encoding: str) -> dict[str, str]:
         if len(character) == 1 and (character not in codes or (encoding == "Big5" and character in _BIG5_LAST)):
             codes[character] = code
     codes.pop("\ufffd", None)
-    codes.update(_EXCEPTIONS.get(encoding, {}))
-    return {character: quote_from_bytes(code, _LEFT_AS_IS) for character, code in codes.items()}
+    return codes | _EXCEPTIONS.get(encoding, {})
 
 
 def _codes(encoding: str) -> Iterator[bytes]:

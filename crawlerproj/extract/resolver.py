@@ -2,34 +2,29 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
-
-import ada_url
 
 from crawlerproj.extract.limits import MAX_URL_CHARACTERS, too_many
 from crawlerproj.extract.queries import UNICODE_ENCODINGS, encode_query
-from crawlerproj.urls import WEB_SCHEMES, origin_of
+from crawlerproj.urls import WEB_SCHEMES, origin_of, parse, without_credentials
 
 #: What the URL parser strips from both ends.
 PADDING = "".join(map(chr, range(0x21)))
 
+#: Longer URLs are not remembered, and count towards the limit on a document's URLs.
+SHORT_URL = 300
+
 _CACHED_URLS = 40_000
-_CACHED_LENGTH = 300
 
 # Segments that the parser would leave alone: none starts with a dot or an escaped one.
 _SEGMENT = r"(?!\.|%2[eE])[\w.~!$&()*+,;=@%-]*+"
 _PLAIN_PATH = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w.~!$&()*+,;=@%:/?-]*+)?", re.ASCII).fullmatch
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*+):")
-_CREDENTIALS = re.compile(r"\A((?:[^/\\?#:]*+:[/\\\t\n\r]++|(?i:https?):|[/\\]{2,}+))[^/\\?#]*@")
 _STUTTERED_SCHEME = re.compile(r"(?:h*+t++p++s*+){1,3}")
 
 
-class Resolved(NamedTuple):
-    #: Absolute and without credentials; as written where it cannot be parsed.
-    url: str
-    #: `url` without its fragment, if it is http(s).
-    target: str | None
-    valid: bool
+#: The URL, absolute and without credentials, or as written where it cannot be parsed; the same without its fragment, if
+#: it is http(s); and whether it is valid. A named tuple takes longer to build than most hrefs take to resolve.
+Resolved = tuple[str, str | None, bool]
 
 
 class _Memory:
@@ -46,7 +41,7 @@ class _Memory:
         table = self._tables.get((prefix, rooted))
         if table is None:
             table = {}
-            if len(prefix) <= _CACHED_LENGTH:
+            if len(prefix) <= SHORT_URL:
                 self._tables[prefix, rooted] = table
                 self.size += 2
         return table
@@ -75,12 +70,12 @@ class Resolver:
 
     def resolve(self, href: str) -> Resolved:
         if target := self.by_directory.get(href) or self.by_origin.get(href) or self._join(href):
-            return Resolved(target, target, True)
+            return target, target, True
         return self._parse(href)
 
     def target(self, href: str) -> str | None:
         """Return the http(s) URL that an href names, without its fragment."""
-        return self._join(href) or self._parse(href).target
+        return self._join(href) or self._parse(href)[1]
 
     def _join(self, href: str) -> str | None:
         """Resolve a plain path by joining strings."""
@@ -106,7 +101,7 @@ class Resolver:
         return target
 
     def _remember(self, table: dict[str, str], href: str, target: str) -> None:
-        if len(href) <= _CACHED_LENGTH >= len(target):
+        if len(href) <= SHORT_URL >= len(target):
             table[href] = target
             _memory.size += 1
         else:
@@ -120,20 +115,16 @@ class Resolver:
     def _parse(self, href: str) -> Resolved:
         written = href.strip(PADDING)
         is_ascii = written.isascii()
-        # One character can become twelve when it is percent-encoded.
-        self._charge(len(self.base) + len(written) * (1 if is_ascii else 12))
-        try:
-            url = ada_url.join_url(self.base, written if is_ascii else self._with_encoded_query(written))
-        except ValueError:
-            return Resolved(without_credentials(written), None, False)
-        if "@" in url:
-            url = without_credentials(url)
+        self._charge(len(self.base) + (len(written) if is_ascii else 3 * len(written.encode())))
+        url = parse(written if is_ascii else self._with_encoded_query(written), self.base)
+        if url is None:
+            return without_credentials(written), None, False
         if not url.startswith(WEB_SCHEMES):
-            return Resolved(url, None, not _is_mistyped(url[: url.index(":")][:20]))
+            return url, None, not _is_mistyped(url[: url.index(":")][:20])
         target = url.partition("#")[0]
         if is_ascii and target == url and self._origin:
             self._remember_parsed(href, target)
-        return Resolved(url, target, True)
+        return url, target, True
 
     def _remember_parsed(self, href: str, target: str) -> None:
         if href.startswith(("/", *WEB_SCHEMES)):
@@ -149,11 +140,6 @@ class Resolver:
         if scheme and scheme[1].lower() not in ("http", "https", "ftp", "file"):
             return href
         return encode_query(href, self._legacy)
-
-
-def without_credentials(url: str) -> str:
-    """Remove `user:password@`, also from a URL that cannot be parsed."""
-    return _CREDENTIALS.sub(r"\1", url, count=1)
 
 
 @lru_cache(maxsize=256)

@@ -10,13 +10,15 @@ from crawlerproj.extract import tokens
 from crawlerproj.extract.elements import HTML_HANDLERS, Elements, rel_of
 from crawlerproj.extract.entities import unescape_attribute, unescape_text
 from crawlerproj.extract.foreign import ForeignContent, Namespace
-from crawlerproj.extract.limits import MAX_REFERENCES
+from crawlerproj.extract.limits import MAX_REFERENCES, MAX_TAG_LENGTH, too_many
 from crawlerproj.extract.link_text import LinkText
 from crawlerproj.extract.references import collapse
+from crawlerproj.extract.resolver import SHORT_URL
 from crawlerproj.records import Link
 
-_WANTED = frozenset({*HTML_HANDLERS, *tokens.RAW_TEXT, "math", "svg", "template"})
-_MAY_MATTER = re.compile(r"style|background|id|color|face|size|encoding", re.ASCII | re.IGNORECASE)
+# An input matters only with a `src`, and the skimmer stops at that attribute anyway.
+_WANTED = frozenset({*HTML_HANDLERS, *tokens.RAW_TEXT, "math", "svg", "template"}) - {"input"}
+_MAY_MATTER = re.compile(r"style|background|src|id|color|face|size|encoding", re.ASCII | re.IGNORECASE)
 _INLINE_TAG = re.compile(r"<[^>]*+>")
 
 
@@ -29,17 +31,16 @@ class Scanner:
         self._references = elements.references
         self._budget = elements.references.budget
         self._xml = xml
-        self._skimmer = tokens.skimmer(_WANTED, ids=elements.references.check)
+        self._skimmer = tokens.skimmer(_WANTED, ids=elements.references.check, cdata=xml)
         self._foreign = ForeignContent()
         self._link: LinkText | None = None
         self._templates = 0
-        self._position = 0
-        #: The name of the tag, or "comment", that the input ends inside.
+        #: The raw text element that the input ends inside.
         self.unclosed: str | None = None
 
     def run(self, *, until_base: bool = False) -> None:
-        """Read to the end, or with `until_base` just past a `<base href>`. A later call goes on from there."""
-        text, position = self._text, self._position
+        """Read to the end, or with `until_base` just past a `<base href>`."""
+        text, position = self._text, 0
         while position < len(text) and not (until_base and self._elements.base is not None):
             if not (self._link or self._templates or self._foreign.open):
                 position = self._skim(position)
@@ -47,7 +48,6 @@ class Scanner:
             if self._link and not self._templates:
                 self._add_text(text[position : markup.start() if markup else None])
             position = self._step(markup) if markup else len(text)
-        self._position = position
         self._close_link()
 
     def _skim(self, position: int) -> int:
@@ -69,8 +69,8 @@ class Scanner:
             elif href:
                 target = by_directory(href) or by_origin(href) or resolver.target(href)
             else:
-                target = resolver.own_target if len(resolver.base) < 300 else None
-            if target is None or len(target) > 300:
+                target = resolver.own_target
+            if target is None or len(target) > SHORT_URL:
                 references.add_link(href + fragment, text, rel, match.start(1))
                 continue
             link: Link = {"url": target + fragment, "text": text}
@@ -85,7 +85,9 @@ class Scanner:
 
     def _step(self, markup: re.Match[str]) -> int:
         """Take one tag or comment, and return where to go on."""
-        self._budget.spend()
+        self._budget.spend(2)
+        if markup.end(3) - markup.start(2) > MAX_TAG_LENGTH:
+            raise too_many(MAX_TAG_LENGTH, "characters in one tag")
         closing, name, source, end = markup.groups()
         if name is None:
             return self._comment(markup)
@@ -132,7 +134,12 @@ class Scanner:
             if self._templates or attributes.get("shadowrootmode", "").lower() not in ("open", "closed"):
                 self._templates += 1
             return start
-        if name not in tokens.RAW_TEXT or not (namespace == "html" or (namespace == "svg" and name == "style")):
+        if namespace == "svg" and name == "style" and not self._templates:
+            sheet = tokens.FOREIGN_TEXT.match(self._text, start)
+            assert sheet is not None
+            self._elements.add_style(sheet[0], start)
+            return sheet.end()
+        if namespace != "html" or name not in tokens.RAW_TEXT:
             return start
         end = tokens.raw_text_end(name, self._text, start, self._budget)
         if end == len(self._text) and name != "plaintext":

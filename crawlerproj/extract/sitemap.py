@@ -1,7 +1,5 @@
 """Sitemaps: XML lists and indexes, and plain text, gzipped or not."""
 
-import gzip
-import io
 import re
 import zlib
 from dataclasses import dataclass
@@ -11,8 +9,11 @@ from crawlerproj.errors import UrlError
 from crawlerproj.extract.limits import MAX_REFERENCES, too_many
 from crawlerproj.extract.resolver import Resolver
 
+_GZIP = b"\x1f\x8b"
 _MAX_GZIP_LAYERS = 3
+_MAX_GZIP_MEMBERS = 100
 _MAX_ELEMENTS = 1_000_000
+_MAX_ESCAPES = 500_000
 _MAX_DEPTH = 100
 _MAX_TAG_BYTES = 256 * 1024
 _ENTRIES = {"urlset": "url", "sitemapindex": "sitemap"}
@@ -47,11 +48,11 @@ def read_sitemap(body: bytes, url: str, max_size: int) -> Sitemap:
     found: dict[str, None] = {}
     invalid: dict[str, None] = {}
     for entry in entries:
-        resolved = resolver.resolve(entry)
-        if resolved.target and (xml or _ABSOLUTE.match(entry)):
-            found[resolved.target] = None
+        absolute, target, _ = resolver.resolve(entry)
+        if target and (xml or _ABSOLUTE.match(entry)):
+            found[target] = None
         else:
-            invalid[entry if resolved.target else resolved.url] = None
+            invalid[entry if target else absolute] = None
     if not xml and not found:
         raise UrlError("protocol", "not a sitemap: neither XML nor a list of URLs")
     return Sitemap(list(found), [], list(invalid)) if root == "urlset" else Sitemap([], list(found), list(invalid))
@@ -59,17 +60,31 @@ def read_sitemap(body: bytes, url: str, max_size: int) -> Sitemap:
 
 def _unpack(body: bytes, max_size: int) -> bytes:
     layers = 0
-    while body.startswith(b"\x1f\x8b"):
+    while body.startswith(_GZIP):
         layers += 1
         if layers > _MAX_GZIP_LAYERS:
             raise too_many(_MAX_GZIP_LAYERS, "layers of gzip")
+        body = _gunzip(body, max_size)
+    return body
+
+
+def _gunzip(packed: bytes, max_size: int) -> bytes:
+    """Unpack one layer, which may be several gzip files joined."""
+    body = b""
+    for _ in range(_MAX_GZIP_MEMBERS):
+        member = zlib.decompressobj(16 + zlib.MAX_WBITS)
         try:
-            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(max_size + 1 if max_size else -1)
-        except (OSError, EOFError, zlib.error) as error:
+            body += member.decompress(packed, max_size + 1 - len(body) if max_size else 0)
+        except zlib.error as error:
             raise UrlError("protocol", f"the sitemap's gzip is damaged: {error}") from None
         if 0 < max_size < len(body):
             raise UrlError("too_large", f"the sitemap unpacks to more than {max_size:,} bytes")
-    return body
+        if not member.eof:
+            raise UrlError("protocol", "the sitemap's gzip is damaged: it ends early")
+        packed = member.unused_data
+        if not packed.startswith(_GZIP):
+            return body
+    raise too_many(_MAX_GZIP_MEMBERS, "joined gzip files")
 
 
 def _lines(body: bytes) -> list[str]:
@@ -94,8 +109,8 @@ class _XmlReader:
 
     def read(self, body: bytes) -> tuple[str, list[str]]:
         """Return the root element's name and the entries."""
-        if body.count(b"&") > _MAX_ELEMENTS:
-            raise too_many(_MAX_ELEMENTS, "character references")
+        if body.count(b"&") + body.count(b"<![CDATA[") > _MAX_ESCAPES:
+            raise too_many(_MAX_ESCAPES, "character references and CDATA sections")
         if b"&" in body:
             body = _BARE_AMPERSAND.sub(lambda match: match[1] or b"&amp;", body)
         parser = expat.ParserCreate()

@@ -27,9 +27,16 @@ _EQUALS = r"[\t\n\f ]*+=[\t\n\f ]*+"
 _VALUE = rf"""(?:{_EQUALS}(?:"[^"]*+"?|'[^']*+'?|[^\t\n\f >]*+))?+"""
 _ATTRIBUTES = rf"(?:{_GAP}{_KEY}{_VALUE})*+"
 _COMMENT = r"!--(?:-?>|.*?(?:--!?>|\Z))|[!?][^>]*+>?|/(?![a-zA-Z])[^>]*+>?"
+_CDATA = r"!\[CDATA\[.*?(?:\]\]>|\Z)"
+_CLASS = r' class="[^"]*+"'
+_HARMLESS_STYLE = r'style="[^"(&@]*+"'
+_INLINE = r"(?:span|code|em|strong|b|i|tt|abbr|acronym|small|su[bp]|kbd|var|samp|cite)"
 
 #: Any markup. Groups: `/` in an end tag, the name (None in a comment), the attributes, and `>` or `/>` (None if cut).
 MARKUP = re.compile(rf"<(?:(/?)({_NAME})({_ATTRIBUTES})(?:[\t\n\f /]*?(/?>)|.*)|{_COMMENT})", _FLAGS)
+
+#: Text in SVG, up to the next tag.
+FOREIGN_TEXT = re.compile(rf"(?:[^<]++|<{_CDATA})*+", _FLAGS)
 
 _ATTRIBUTE = re.compile(rf"""({_KEY})(?:{_EQUALS}(?:"([^"]*+)"|'([^']*+)'|([^\t\n\f >]*+)))?""")
 _SCRIPT_DATA = re.compile(rf"<(?:/(?i:script){_NAME_END}|!(?=--))", _FLAGS)
@@ -38,33 +45,38 @@ _CACHED_LENGTH = 300
 
 
 @cache
-def skimmer(elements: frozenset[str], *, ids: bool) -> re.Pattern[str]:
+def skimmer(elements: frozenset[str], *, ids: bool, cdata: bool) -> re.Pattern[str]:
     """Return a pattern that passes over all markup of no interest, and then takes a plain link if one is next.
 
-    It stops before a start tag of `elements`, and before one with a style, a background or, with `ids`, an id.
-    A plain link is closed, and holds text and inline markup only. Its groups are an empty one at its start, the href up
-    to the fragment, the fragment, the rel, the first run of text, and the rest of its content.
+    It stops before a start tag of `elements`, and before one with an attribute that may hold a URL or, with `ids`, an
+    id. A plain link is closed, and holds text and inline markup only. Its groups are an empty one at its start, the
+    href up to the fragment, the fragment, the rel, the first run of text, and the rest of its content.
     """
-    keys = "style|background|id" if ids else "style|background"
-    # The commonest tags come first and spelled out, which takes the regex engine half the steps.
-    skipped = (
-        r'/(?:span>|[a-z][a-z0-9]*+>)|span class="[^"]*+">|p>|li>|code class="[^"]*+">'
-        rf'|(?!{_any_of(elements)}{_NAME_END}){_NAME}(?:>| class="[^"]*+">'
-        rf"|(?:{_GAP}(?!(?i:{keys})[\t\n\f =]){_KEY}{_VALUE})*+{_GAP}>)"
-        rf"|/{_NAME}{_ATTRIBUTES}{_GAP}>?|{_COMMENT}|<*(?![a-zA-Z/!?])"
-    )
-    if not ids:
-        skipped += r'|a (?:id|name)="[^"]*+"(?: class="[^"]*+")?+>(?=</a>)'
-    others = rf'(?: class="[^"]*+"|[\n ]++(?!(?:href|rel|{keys}{"|name" if ids else ""})=)[a-z-]++="[^"]*+")*+'
-    inline = r"(?:span|code|em|strong|b|i|tt|abbr|acronym|small|su[bp]|kbd|var|samp|cite)"
-    opening = rf'<{inline}(?: class="[^"<>]*+")?+>'
+    keys = "style|background|src|id" if ids else "style|background|src"
+    skipped = f"{_CDATA}|{_skipped(elements, keys)}" if cdata else _skipped(elements, keys)
+    return re.compile(rf"[^<]*+(?:<(?:{skipped})[^<]*+)*+(?:{_plain_link(keys)}|)", _FLAGS)
+
+
+def _skipped(elements: frozenset[str], keys: str) -> str:
+    """What may follow `<` and be of no interest."""
+    # These add nothing to the general forms below but speed.
+    common = rf"/[a-z0-9]++>|span{_CLASS}>(?:[^<]*+</span>|)|p>|li>|code{_CLASS}>|div{_CLASS}>|td>|em>"
+    attributes = rf"(?:{_GAP}(?:(?!(?i:{keys})[\t\n\f =]){_KEY}{_VALUE}|{_HARMLESS_STYLE}))*+"
+    start_tag = rf"(?!{_any_of(elements)}{_NAME_END}){_NAME}(?:>|{_CLASS}>|{attributes}{_GAP}>)"
+    empty_anchor = "" if keys.endswith("|id") else rf'|a (?:id|name)="[^"]*+"(?:{_CLASS})?+>(?=</a>)'
+    return rf"{common}|{start_tag}|/{_NAME}{_ATTRIBUTES}{_GAP}>?|{_COMMENT}|<*(?![a-zA-Z/!?]){empty_anchor}"
+
+
+def _plain_link(keys: str) -> str:
+    others = rf'(?:[\n ]++(?:(?!(?:href|rel|name|{keys})=)[a-z-]++="[^"]*+"|{_HARMLESS_STYLE}))*+'
+    # The fragment has only characters that the URL parser leaves alone, and is not the middle of `&#38;`.
+    href = r"([!$-~]{0,2000}+)((?<!&)#[!#-%'-;=?-_a-~]*+|)"
+    rel = r' rel="([a-z]++(?: [a-z]++){0,9}+)"'
+    start_tag = rf'<a(?: |{_CLASS} |{others}[\n ]++)href="{href}"(?:>|{others}(?:{rel}{others}|)[\n ]*+>)'
+    opening, closing = rf'<{_INLINE}(?: class="[^"<>]*+"|)>', rf"</{_INLINE}>"
     text = rf"[^<]{{0,{MAX_LINK_TEXT}}}+"
-    link = (
-        rf'()<a{others}[\n ]++href="([!$-~]{{0,2000}}+)((?<!&)#[!#-%\'-;=?-_a-~]*+|)"{others}'
-        rf'(?: rel="([a-z]++(?: [a-z]++){{0,9}}+)"{others})?>'
-        rf"(?:{opening})*+({text})(?:</a>|(?:</{inline}>)*+(?:</a>|((?:{text}(?:{opening}|</{inline}>)){{0,50}}+{text})</a>))"
-    )
-    return re.compile(rf"[^<]*+(?:<(?:{skipped})[^<]*+)*+(?:{link}|)", _FLAGS)
+    rest = rf"(?:{text}(?:{opening}|{closing})){{0,50}}+{text}"
+    return rf"(){start_tag}(?:{opening})*+({text})(?:</a>|(?:{closing})*+(?:</a>|({rest})</a>))"
 
 
 def _any_of(names: Iterable[str]) -> str:

@@ -1,0 +1,41 @@
+"""The shortcuts around the URL parser give what the parser gives."""
+
+import random
+from html import escape
+
+import ada_url
+
+from crawlerproj.urls import normalize
+from tests.extract.pages import examples, read, soup
+
+BASES = [
+    "http://a.test/", "http://a.test/d/e/p", "http://a.test/d/e/q?x=/y/", "http://a.test//d//", "https://a.test/d/e/p",
+    "http://a.test:81/d/", "http://a.test.b/d/e/p",
+]  # fmt: skip
+PIECES = [
+    "http://a.test/", "http://a.test", "http:", "https:", "mailto:", "//", "../", "../", "./", "..", "%2e", "%2E", "%",
+    "u:p@", "é", *"///??##aabb.", *map(chr, range(1, 0x80)),
+]  # fmt: skip
+PLAIN_PIECES = ["http://a.test/", "../", "../", "%2e", "http:", *"///?#ab.:@;\t "]
+
+
+def parsed(href, base):
+    try:
+        url = ada_url.URL(href, base)
+    except ValueError:
+        return None
+    if url.username or url.password:
+        url.username = url.password = ""
+    return url.href
+
+
+def test_any_href_resolves_as_by_the_parser():
+    rng = random.Random(1)
+    for _ in range(examples(6000)):
+        href = soup(rng, rng.choice([PIECES, PLAIN_PIECES]), 6)
+        markup = '<a href="{}">x</a>'.format(escape(href, quote=False).replace('"', "&quot;"))
+        # What one page left in the caches must not mislead the next.
+        for base in rng.choices(BASES, k=3):
+            page, expected, target = read(markup, url=base), parsed(href, base), normalize(href, base)
+            assert (page.links[0]["url"] == expected) if expected else page.invalid, (href, base)
+            assert page.targets == ([target] if target else []), (href, base)
