@@ -5,6 +5,7 @@ import resource
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
 from tests.benchmark import isolation, tools
@@ -61,8 +62,8 @@ def run_part(name, part, arguments):
     try:
         with tempfile.TemporaryDirectory(prefix="benchmark-") as scratch:
             figures = part.run(Bench(Path(scratch), arguments.quick, arguments.uncapped, arguments.baselines))
-    except (BenchmarkError, OSError) as failure:
-        print(f"Failed: {failure}", flush=True)
+    except Exception as failure:  # The other parts are still worth their time.
+        print(f"Failed: {failure if isinstance(failure, BenchmarkError) else traceback.format_exc()}", flush=True)
         return [f"Failed: {name}"]
     print(figures.markdown(), flush=True)
     if arguments.write_docs:

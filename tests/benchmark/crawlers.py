@@ -1,6 +1,6 @@
 """The crawlers that are compared, and the command line of each."""
 
-import sys
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,11 +61,12 @@ STOCK_SCRAPY, GO = "Stock Scrapy", "Go crawler"
 
 
 def stock_scrapy(bench: Bench, uses_redis: bool = False) -> Crawler:
-    spider = bench.baselines / "stock_spider.py" if bench.baselines else PEERS / "stock_scrapy.py"
+    source = bench.baselines / "stock_spider.py" if bench.baselines else PEERS / "stock_scrapy.py"
+    spider = shutil.copy(source, bench.scratch)  # Importing it leaves byte code beside it.
 
     def command(url: str, output: Path, redis_url: str | None) -> Command:
         options = setting_options(_STOCK | ({**_SCRAPY_REDIS, "REDIS_URL": redis_url} if redis_url else {}))
-        words = [sys.executable, "-B", "-m", "scrapy", "runspider", spider, "-a", f"url={url}", *options, "-O", output]
+        words = [*SCRAPY, "runspider", spider, "-a", f"url={url}", *options, "-O", output]
         return Command(words, cwd=output.parent)
 
     return Crawler("Stock scrapy-redis" if uses_redis else STOCK_SCRAPY, command, uses_redis, slow=True)

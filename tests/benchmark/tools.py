@@ -25,7 +25,9 @@ def install_python_peers() -> None:
         return
     print(f"Installing the peers into {_VENV}", file=sys.stderr)
     subprocess.run([sys.executable, "-m", "venv", "--clear", _VENV], check=True)
-    subprocess.run([peer_program("pip"), "install", "--quiet", "--requirement", wanted], check=True)
+    subprocess.run(
+        [peer_program("python"), "-I", "-m", "pip", "install", "--quiet", "--requirement", wanted], check=True
+    )
     shutil.copy(wanted, installed)
 
 

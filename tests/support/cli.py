@@ -143,11 +143,11 @@ def setting_options(settings: dict) -> list[str]:
 
 
 def environment(extra: dict | None = None) -> dict[str, str]:
-    """This process's environment, less what would steer a crawl."""
+    """This process's environment, less what would steer a crawl or make each command compile its code afresh."""
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not (name.lower().endswith("_proxy") or name.startswith("SCRAPY_"))
+        if not (name.lower().endswith("_proxy") or name.startswith("SCRAPY_") or name == "PYTHONDONTWRITEBYTECODE")
     }
     return kept | {name: str(value) for name, value in (extra or {}).items()}
 

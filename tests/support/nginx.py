@@ -1,5 +1,6 @@
 """nginx serving a folder on loopback, and the two real documentation sites that Debian packages."""
 
+import grp
 import os
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ _CONFIG = """
 daemon off;
 # One process, which stays the user who started it and so can read that user's temporary folders.
 master_process off;
+{user}
 pid nginx.pid;
 error_log stderr;
 events {{ worker_connections 8192; }}
@@ -68,11 +70,13 @@ class Nginx:
             directives += "ssl_protocols TLSv1.2 TLSv1.3;"
         if gzip:
             directives += "gzip on;"
+        # Run by root, nginx gives its temporary folder to "nobody", who does not exist in a user namespace.
+        user = f"user root {grp.getgrgid(0).gr_name};" if os.geteuid() == 0 else ""
         # Another process can take a free port before nginx does.
         for _ in range(3):
             self.port = port or free_port()
             listens = [f"listen {host}:{self.port}{' ssl' if certificate else ''};" for host in ("127.0.0.1", *hosts)]
-            config = _CONFIG.format(root=Path(root).absolute(), directives="\n".join([*listens, directives]))
+            config = _CONFIG.format(user=user, root=Path(root).absolute(), directives="\n".join([*listens, directives]))
             if self._start(program, config):
                 return
         errors = (self._folder / "error.log").read_text()
