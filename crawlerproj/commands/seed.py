@@ -1,0 +1,119 @@
+"""`scrapy seed`: a list of URLs or domains into a shared crawl, or onto a Kafka topic."""
+
+import argparse
+import asyncio
+import gc
+import logging
+from contextlib import AsyncExitStack
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from scrapy.settings import BaseSettings
+
+from crawlerproj.command import BaseCommand
+from crawlerproj.errors import FatalError, InputError
+from crawlerproj.options import check_settings, uses_redis
+
+if TYPE_CHECKING:
+    from crawlerproj.spiders.params import LinksParams
+
+
+class Command(BaseCommand):
+    requires_crawler_process = False
+
+    def syntax(self) -> str:
+        return "[options] FILE --crawl NAME"
+
+    def short_desc(self) -> str:
+        return "Load a list of URLs or domains into a shared crawl"
+
+    def long_desc(self) -> str:
+        return (
+            "Load a list of URLs or domains into the shared crawl at REDIS_URL; - is standard input. The list is "
+            "plain text, CSV or TSV, also in gzip or zip. Loading again adds nothing twice, and workers can start "
+            "meanwhile. Whoever comes first, this command or a worker, fixes the crawl's arguments."
+        )
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("--crawl", metavar="NAME", help="the shared crawl's name")
+        parser.add_argument(
+            "-a",
+            dest="spargs",
+            metavar="NAME=VALUE",
+            action="append",
+            default=[],
+            help="an argument of the links spider, such as scope=page or column=2 (may be repeated)",
+        )
+        parser.add_argument(
+            "--to",
+            metavar="kafka://HOST:PORT/TOPIC",
+            help="publish each URL that was not published before to this topic, instead of queuing it",
+        )
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> int:
+        # Scrapy imports every command on every run, so the rest waits until it is needed.
+        from crawlerproj.spiders.params import LinksParams
+
+        assert self.settings is not None
+        if unknown := [word for word in args if word.startswith("-") and word != "-"]:
+            raise InputError(f"unknown option {unknown[0]}; see --help")
+        if len(args) != 1:
+            raise InputError("name one list, or - for standard input: scrapy seed FILE --crawl NAME")
+        params = LinksParams.parse(dict(pair.split("=", 1) for pair in opts.spargs))
+        name = opts.crawl or params.crawl
+        if not name or params.crawl not in (None, name):
+            raise InputError("name one crawl with --crawl NAME")
+        if params.seeds is not None:
+            raise InputError("-a seeds is for workers; here the list is the FILE")
+        if not uses_redis(self.settings):
+            raise InputError("a shared crawl needs -s REDIS_URL=…; without Redis, use crawl links -a seeds=FILE")
+        check_settings(self.settings)
+        logging.basicConfig(format="warning: %(message)s", level=logging.WARNING)
+        # Millions of short-lived tuples, none in a cycle, would have the collector run all the time.
+        gc.set_threshold(100_000)
+        try:
+            asyncio.run(_seed(args[0], name, opts.to, params, self.settings))
+        except KeyboardInterrupt:
+            raise FatalError("interrupted; run the same command again to load the rest") from None
+        return 0
+
+
+async def _seed(source: str, name: str, to: str | None, params: "LinksParams", settings: BaseSettings) -> None:
+    from crawlerproj.frontier.redis import RedisFrontier
+    from crawlerproj.joining import join
+    from crawlerproj.seeds.bulk import load, publish
+    from crawlerproj.seeds.lists import SeedList
+    from crawlerproj.seeds.progress import Progress
+    from crawlerproj.sinks import kafka_params, start_timeout
+    from crawlerproj.threads import in_daemon_thread
+    from crawlerproj.worker.loading import load_name
+
+    progress, offer = Progress(source), params.offer(settings)
+    frontier = RedisFrontier.from_settings(settings, name, loader=True)
+    async with AsyncExitStack() as stack:
+        publisher = None
+        if to is not None:
+            from crawlerproj.sinks.kafka_client import Topic
+            from crawlerproj.sinks.kafka_publisher import Publisher
+
+            topic = Topic.parse(to, "--to")
+            publisher = Publisher(topic, kafka_params(settings), start_timeout=start_timeout(settings))
+            stack.push_async_callback(publisher.close)
+        seeds = await in_daemon_thread(partial(SeedList, source, params.column, progress.bad_row))
+        batches = chain(filter(None, [params.start_seeds()]), seeds.batches())
+        stack.push_async_callback(frontier.leave)
+        stack.callback(asyncio.create_task(progress.show(seeds)).cancel)
+        if publisher is None:
+            joined = await join(frontier, offer, settings)
+            assert joined is not None
+            await load(batches, frontier, joined.plan, partial(load_name, source), progress.counts)
+        else:
+            await publisher.open()
+            # With no arguments to fix, the crawl is left for the first worker to define.
+            if offer.given:
+                await join(frontier, offer, settings)
+            await publish(batches, frontier, publisher, progress.counts)
+    progress.summarize(seeds, f"Loaded into {name}" if to is None else f"Published to {topic}")
+    seeds.close()

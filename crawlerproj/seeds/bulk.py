@@ -1,0 +1,109 @@
+"""Loading a list into a shared crawl, directly or by way of Kafka."""
+
+import asyncio
+import hashlib
+import itertools
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from crawlerproj.frontier.model import Batch, Entry
+from crawlerproj.frontier.protocol import Frontier
+from crawlerproj.plan import Plan
+from crawlerproj.seeds.seed import Seed
+from crawlerproj.threads import in_daemon_thread
+
+if TYPE_CHECKING:
+    from crawlerproj.frontier.redis import RedisFrontier
+    from crawlerproj.sinks.kafka_publisher import Publisher
+
+
+T = TypeVar("T")
+
+
+@dataclass
+class Counts:
+    new: int = 0
+    repeated: int = 0
+    #: Seeds that came with a user or a password, which are never stored.
+    with_credentials: int = 0
+
+    def add(self, seeds: list[Seed], new: int) -> None:
+        self.new += new
+        self.repeated += len(seeds) - new
+        self.with_credentials += sum(1 for seed in seeds if seed.credentials)
+
+
+async def load(
+    batches: Iterator[list[Seed]], frontier: Frontier, plan: Plan, name_for: Callable[[str], str], counts: Counts
+) -> None:
+    """Queue every seed under one load, which stays open if this breaks off. `name_for` names it from an identity."""
+    seeds = next(batches)
+    name = await _open_load(frontier, seeds[0], name_for)
+    entry = plan.start_entry
+
+    def prepared() -> Iterator[tuple[list[Seed], list[Entry]]]:
+        for batch in itertools.chain([seeds], batches):
+            yield batch, [entry(url, host, bare) for url, host, bare, _ in batch]
+
+    async for item in _ahead(prepared(), patience=frontier.lease_seconds / 4):
+        # While a pipe is silent, empty exchanges keep the load alive.
+        batch, entries = item or ([], [])
+        grant = await frontier.exchange(Batch(entries=entries))
+        counts.add(batch, sum(grant.admitted))
+    await frontier.close_load(name)
+    for other in (await frontier.exchange(Batch())).abandoned_loads:
+        # An earlier try at the same list, which began with another row.
+        if other.rpartition(" ")[0] == name.rpartition(" ")[0]:
+            await frontier.close_load(other)
+
+
+async def publish(
+    batches: Iterator[list[Seed]], frontier: "RedisFrontier", publisher: "Publisher", counts: Counts
+) -> None:
+    """Publish the seeds that were never published. Each is marked only once Kafka has it, so a crash loses none."""
+    from crawlerproj.seeds.kafka import message_for
+
+    async for seeds in _ahead(batches, patience=None):
+        assert seeds is not None
+        first_of = {seed.url: seed for seed in reversed(seeds)}
+        urls = await frontier.unpublished([seed.url for seed in seeds])
+        for url in urls:
+            publisher.add(message_for(first_of[url]))
+        await publisher.flush()
+        await frontier.mark_published(urls)
+        counts.add(seeds, len(urls))
+
+
+async def _open_load(frontier: Frontier, first: Seed, name_for: Callable[[str], str]) -> str:
+    """Open a new load, or the one that an earlier try left open.
+
+    The name comes from the first seed and not from the whole content, which a pipe cannot tell beforehand and which
+    changes when a damaged file is mended.
+    """
+    digest = hashlib.sha256(first.url.encode()).hexdigest()[:16]
+    number = 1
+    while not await frontier.open_load(name := name_for(f"{digest}-{number}")):
+        number += 1
+    return name
+
+
+async def _ahead(items: Iterator[T], patience: float | None) -> AsyncIterator[T | None]:
+    """Yield items while a thread makes the next, and None whenever that takes longer than `patience`."""
+
+    def fetch() -> "asyncio.Task[T | None]":
+        return asyncio.create_task(in_daemon_thread(lambda: next(items, None)))
+
+    coming = fetch()
+    try:
+        while True:
+            await asyncio.wait([coming], timeout=patience)
+            if not coming.done():
+                yield None
+            elif (item := coming.result()) is None:
+                return
+            else:
+                coming = fetch()
+                yield item
+    finally:
+        coming.cancel()
