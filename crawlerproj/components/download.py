@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 from weakref import WeakKeyDictionary
 
@@ -43,17 +43,19 @@ class HttpHandler:
 
     lazy = False
 
-    def __init__(self, network: Network, timeout: float, max_size: int) -> None:
-        self._network = network
-        self._timeout = timeout
-        self._max_size = max_size
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._timeout = _number(crawler.settings, "DOWNLOAD_TIMEOUT")
+        self._max_size = int(_number(crawler.settings, "DOWNLOAD_MAXSIZE"))
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        settings = crawler.settings
-        return cls(
-            network_of(crawler), settings.getfloat("DOWNLOAD_TIMEOUT"), int(settings.getfloat("DOWNLOAD_MAXSIZE"))
-        )
+        return cls(crawler)
+
+    @cached_property
+    def _network(self) -> Network:
+        # Not built with the handler: Scrapy would log a wrong setting as a traceback, and go on.
+        return network_of(self._crawler)
 
     async def download_request(self, request: Request) -> Response:
         meta = request.meta
@@ -87,7 +89,8 @@ class HttpHandler:
         return response
 
     async def close(self) -> None:
-        self._network.close()
+        if network := _networks.get(self._crawler):
+            network.close()
 
     def _proxy(self, request: Request) -> Proxy | None:
         if "proxy" not in request.meta:
@@ -115,7 +118,6 @@ def _build_network(settings: BaseSettings) -> Network:
     # Scrapy's DNS_TIMEOUT of a minute would let one lookup outlast several downloads.
     timeout = min(_number(settings, name) or _A_YEAR for name in ("DNS_TIMEOUT", "DOWNLOAD_TIMEOUT"))
     cache_size = int(_number(settings, "DNSCACHE_SIZE")) if _flag(settings, "DNSCACHE_ENABLED") else 0
-    _number(settings, "DOWNLOAD_MAXSIZE")  # checked here, since Scrapy only logs what a handler raises as it loads
     return Network(
         Resolver(settings.getlist("DNS_SERVERS"), timeout, cache_size),
         Tls(verify=_flag(settings, "DOWNLOAD_VERIFY_CERTIFICATES")),

@@ -121,6 +121,9 @@ class Network:
             connection.close()
             if error.stale:
                 self._pool.close_idle(route)  # the others are older still
+            elif relay is not None and error.kind == "timeout":  # the proxy's fault or the host's: nobody can tell
+                detail = f"{error.detail}, through the proxy {relay!r}"
+                raise UrlError("timeout", detail, status=error.status, connected=True) from None
             elif relay is not None and error.status is None:
                 raise _blame(relay, error) from None
             raise

@@ -88,6 +88,13 @@ async def test_a_failing_proxy_is_named_without_its_credentials(dns, refusing_po
             assert "cret" not in error.detail
 
 
+async def test_silence_through_a_proxy_is_blamed_on_neither_side():
+    async with Wire() as proxy, Client() as client:
+        error = await client.failure("http://a.test/", proxy=proxy.url, download_timeout=0.3)
+    assert error.kind == "timeout"
+    assert error.detail.endswith(f", through the proxy {proxy.url[:-1]}")
+
+
 async def test_private_hosts_that_the_url_spells_out_are_refused_through_a_proxy():
     async with Wire(ok()) as proxy, Client(ALLOW_PRIVATE_ADDRESSES=False) as client:
         for host in ("127.0.0.2", "0x7f.2", "[::1]", "localhost", "a.localhost."):
