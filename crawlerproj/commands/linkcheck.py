@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from scrapy.commands import BaseRunSpiderCommand
 from scrapy.settings import Settings
 
-from crawlerproj.command import BaseCommand
+from crawlerproj.command import BaseCommand, RunSpiderCommand
 from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options, refuse_unknown_options
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.options import is_set, uses_redis
@@ -22,13 +21,15 @@ if TYPE_CHECKING:
 
 #: In JOBDIR, the records of a check that is not finished yet.
 SAVED_RECORDS = "linkcheck.jsonl"
+#: Spelled out, so that the user's FEED_EXPORT_ settings shape only the user's feeds.
+OWN_FEED = {"format": "jsonlines", "fields": None, "encoding": "utf-8", "batch_item_count": 0}
 SHARED_CRAWL = (
     "This is a shared crawl, and the report covers this worker's records only. "
     "Give the files of all workers to the report command."
 )
 
 
-class Command(BaseCommand, BaseRunSpiderCommand):
+class Command(BaseCommand, RunSpiderCommand):
     settings: Settings
 
     def syntax(self) -> str:
@@ -73,7 +74,6 @@ class Command(BaseCommand, BaseRunSpiderCommand):
                 naming = Naming([servers.enter_context(serve(folder)) for folder in folders])
                 pages = (url for folder in folders for url in folder.start_urls())
                 starts = urls + [url for url in pages if not (rules.ignores(url) or rules.ignores(naming.show(url)))]
-                assert self.crawler_process is not None
                 result = run_crawl(self.crawler_process, "links", self._crawl_arguments(arguments, starts, rules))
             with load_records([str(records)] if records.exists() else [], naming) as (store, warnings):
                 incomplete = "the crawl was interrupted" if result.interrupted else None
@@ -112,7 +112,7 @@ class Command(BaseCommand, BaseRunSpiderCommand):
         """Add a feed for the report to read. The user's may be in any format, and may hold earlier crawls."""
         with tempfile.TemporaryDirectory(prefix="linkcheck-") as scratch:
             records = Path(self.settings.get("JOBDIR") or scratch, SAVED_RECORDS).absolute()
-            feeds = self.settings.getdict("FEEDS") | {str(records): {"format": "jsonlines", "fields": None}}
+            feeds = self.settings.getdict("FEEDS") | {str(records): OWN_FEED}
             self.settings.set("FEEDS", feeds, priority="cmdline")
             yield records
 

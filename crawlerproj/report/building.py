@@ -13,14 +13,13 @@ from crawlerproj.report.model import Report, Tally
 from crawlerproj.report.rules import Rules
 from crawlerproj.report.store import Store
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, failure
-from crawlerproj.report.wording import UNCHECKED, counted
+from crawlerproj.report.wording import EXAMPLES, UNCHECKED, counted
 
 OURS = "coalesce(role, 'page') = 'page'"
 UNREAD = f"{OURS} AND error IN ('too_large', 'too_complex') AND status < 400 AND may_be_html"
 BLOCKED = f"""{OURS} AND (
     error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed') OR status IN (401, 403, 429)
 )"""
-EXAMPLES = 3
 
 
 def build_report(

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby, islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -122,9 +124,14 @@ class Report:
         """Count a verdict's problems that are not in the baseline."""
         return int(self.store.value("SELECT count(*) FROM problems WHERE verdict = ? AND known = 0", verdict))
 
-    def referrers(self, problem: Problem, limit: int = NO_LIMIT) -> Iterator[Referrer]:
+    def referrers(self, problem: Problem) -> Iterator[Referrer]:
         query = "SELECT page, nullif(line, 0), text, file FROM referrers WHERE problem = ? ORDER BY page, line, text"
-        return map(Referrer._make, self.store.db.execute(f"{query} LIMIT ?", (problem.id, limit)))
+        return map(Referrer._make, self.store.db.execute(query, (problem.id,)))
+
+    def sample_referrers(self, problem: Problem, limit: int, per_page: int) -> list[Referrer]:
+        """Return the first few places on each page, so that one page with many does not crowd out the others."""
+        pages = groupby(self.referrers(problem), attrgetter("page"))
+        return list(islice((place for _, places in pages for place in islice(places, per_page)), limit))
 
     def mended(self, limit: int = NO_LIMIT) -> Iterator[tuple[str, str]]:
         """Yield the URL and the former verdict of each fault of the baseline that is gone."""

@@ -20,6 +20,7 @@ UNCHECKED = {
 }
 #: A link that this many pages hold was hardly written into each of them.
 TEMPLATE_PAGES = 25
+EXAMPLES = 3
 # Controls, which terminals obey and XML forbids; line separators; and marks that reorder the text around them.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -88,6 +89,10 @@ def place(referrer: Referrer) -> str:
     return f"{referrer.file}:{referrer.line}" if referrer.file else f"{referrer.page} line {referrer.line}"
 
 
-def places_shown(problem: Problem, *, folded: bool) -> int:
-    """Return how many referrers people need to see: one example in a fold, a few for a template, else nearly all."""
-    return 1 if folded else 3 if problem.pages >= TEMPLATE_PAGES else 100
+def places_shown(report: Report, problem: Problem) -> list[Referrer]:
+    """Return the places that people need to see: one example in a fold, a few for a template, else every page."""
+    if problem.fold is not None:
+        return report.sample_referrers(problem, 1, per_page=1)
+    if problem.pages >= TEMPLATE_PAGES:
+        return report.sample_referrers(problem, EXAMPLES, per_page=1)
+    return report.sample_referrers(problem, TEMPLATE_PAGES * EXAMPLES, per_page=EXAMPLES)

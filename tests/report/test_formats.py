@@ -68,6 +68,12 @@ def test_faults_with_one_cause_are_folded_for_people():
     assert len(text.splitlines()) < 45
 
 
+def test_a_page_with_many_links_to_a_fault_does_not_crowd_out_the_others():
+    text = written(terminal.write, [page("/a", *["/gone"] * 500), page("/z", "/gone"), record("/gone", 404)])
+    assert re.findall(r"/(\w) line", text) == ["a", "a", "a", "z"]
+    assert "and 497 more" in text
+
+
 def test_known_faults_stay_out_of_the_way_and_mended_ones_are_listed():
     for write in (terminal.write, markdown.write):
         text = written(write, RECORDS, baseline=[("/gone", "broken"), ("/was-gone", "broken")])

@@ -19,6 +19,7 @@ PROBLEMS_PER_VERDICT = 20_000
 ROWS_PER_TABLE = 25_000
 ROWS_PER_KIND = 5_000
 PLACES_IN_ALL = 200_000
+PLACES_PER_PAGE = 10
 FEWEST_PLACES, MOST_PLACES = 3, 2000
 
 
@@ -82,7 +83,8 @@ def _problems(report: Report) -> Iterator[dict[str, Any]]:
     places_left = PLACES_IN_ALL
     for problem in chain.from_iterable(report.problems(each, PROBLEMS_PER_VERDICT) for each in VERDICTS):
         limit = min(max(places_left, FEWEST_PLACES), MOST_PLACES)
-        places = [(each.file or each.page, each.line, each.text) for each in report.referrers(problem, limit)]
+        referrers = report.sample_referrers(problem, limit, PLACES_PER_PAGE)
+        places = [(each.file or each.page, each.line, each.text) for each in referrers]
         places_left -= len(places)
         yield {
             "url": problem.finding.url,

@@ -9,6 +9,7 @@ from crawlerproj.report.wording import place, printable, remarks, totals
 
 #: XML parsers refuse very long text nodes.
 PLACES_SHOWN = 1000
+PLACES_PER_PAGE = 10
 
 
 def write(report: Report, out: TextIO) -> None:
@@ -31,9 +32,10 @@ def write(report: Report, out: TextIO) -> None:
 def _write_case(report: Report, problem: Problem, out: TextIO) -> None:
     finding = problem.finding
     lines = [" ".join(remark) for remark in remarks(finding)]
-    lines += [f"{place(referrer)} {referrer.text}".rstrip() for referrer in report.referrers(problem, PLACES_SHOWN)]
-    if problem.links > PLACES_SHOWN:
-        lines.append(f"and {problem.links - PLACES_SHOWN:,} more")
+    shown = report.sample_referrers(problem, PLACES_SHOWN, PLACES_PER_PAGE)
+    lines += [f"{place(referrer)} {referrer.text}".rstrip() for referrer in shown]
+    if problem.links > len(shown):
+        lines.append(f"and {problem.links - len(shown):,} more")
     out.write(f'<testcase classname="linkcheck.{finding.verdict}" name="{_text(finding.url)}">')
     if problem.fails:
         out.write(f'<failure type="{finding.verdict}" message="{_text(finding.cause)}">{_lines(lines)}</failure>')

@@ -67,10 +67,10 @@ def _entry(report: Report, entry: Entry) -> Iterator[str]:
 
 def _details(report: Report, problem: Problem, indent: str) -> Iterator[str]:
     yield from (f"{indent}- {words} {_code(text)}" for words, text in remarks(problem.finding))
-    shown = places_shown(problem, folded=problem.fold is not None)
-    for referrer in report.referrers(problem, shown):
+    shown = places_shown(report, problem)
+    for referrer in shown:
         yield f"{indent}- {_code(place(referrer))} {_code(referrer.text)}".rstrip()
-    yield from _rest(indent, problem.links - shown)
+    yield from _rest(indent, problem.links - len(shown))
 
 
 def _hosts(report: Report) -> Iterator[str]:

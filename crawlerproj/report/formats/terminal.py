@@ -87,12 +87,12 @@ class _Printer:
     def _print_details(self, indent: int, problem: Problem) -> None:
         for words, text in remarks(problem.finding):
             self._line(indent, (words, DIM), text)
-        shown = places_shown(problem, folded=problem.fold is not None)
-        for referrer in self._report.referrers(problem, shown):
+        shown = places_shown(self._report, problem)
+        for referrer in shown:
             text = referrer.text if len(referrer.text) <= LONGEST_TEXT else f"{referrer.text[:LONGEST_TEXT]}..."
             self._line(indent, place(referrer), (f' "{text}"' if text else "", DIM))
         if problem.fold is None:
-            self._print_rest(indent, problem.links - shown)
+            self._print_rest(indent, problem.links - len(shown))
 
     def _print_rest(self, indent: int, count: int) -> None:
         if count > 0:
