@@ -6,6 +6,7 @@ import pytest
 from crawlerproj.sinks.elasticsearch import ElasticsearchSink
 from crawlerproj.sinks.mapping import MAPPING
 from tests.sinks.driving import deliver, opened, record, send, until
+from tests.sinks.outage_crawl import PAGES, start_and_stop_sink
 from tests.support.opensearch import OpenSearch
 
 pytestmark = [pytest.mark.opensearch, pytest.mark.timeout(600)]
@@ -109,3 +110,11 @@ def test_a_blocked_index_is_waited_for(cluster, caplog, block):
 
     asyncio.run(run())
     assert cluster.documents(block) == by_id(records)
+
+
+def test_a_node_that_is_killed_in_mid_crawl_and_restarted_has_every_record(cluster, site):
+    crawl = start_and_stop_sink(site, {"ELASTICSEARCH_URL": cluster.url("crawl")}, cluster.kill)
+    cluster.start()
+    result = crawl.wait()
+    assert (result.code, len(result.by_url)) == (0, PAGES)
+    assert cluster.documents("crawl") == by_id(result.records)

@@ -1,0 +1,87 @@
+import asyncio
+import re
+
+from PIL import Image
+
+from tests.images import pictures
+from tests.images.pictures import FORMATS, SYDNEY, SYDNEY_TAGS, photograph, small
+from tests.support import cli
+from tests.support.site import Reply, page
+
+
+def gallery(names):
+    return page(body="".join(f'<img src="/{name}">' for name in names))
+
+
+def crawl_images(url, store, **settings):
+    result = cli.crawl(url, "-a", "exif=true", settings={"IMAGES_STORE": store, **settings})
+    assert result.code == 0, result.stderr
+    return {url.rpartition("/")[2]: record for url, record in result.by_url.items()}
+
+
+def ranged(data):
+    def answer(request):
+        if not (wanted := re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers.get("range", ""))):
+            return Reply(data, content_type="image/jpeg")
+        start, end = int(wanted[1]), min(int(wanted[2]), len(data) - 1)
+        return Reply(data[start : end + 1], 206, {"Content-Range": f"bytes {start}-{end}/{len(data)}"}, "image/jpeg")
+
+    return answer
+
+
+def without_ranges(data):
+    async def at_the_speed_of_a_network():
+        for start in range(0, len(data), 32_768):
+            yield data[start : start + 32_768]
+            await asyncio.sleep(0.05 if start < 600_000 else 0)
+
+    return lambda _: Reply(
+        at_the_speed_of_a_network(), headers={"Content-Length": len(data)}, content_type="image/jpeg"
+    )
+
+
+def test_only_a_photograph_with_a_position_is_fetched_whole_and_all_politely(site, tmp_path):
+    files = {f"{form}-{has}": photograph(form, has) for form in FORMATS for has in (True, False)}
+    site.routes = {"/": gallery(files)} | {f"/{name}": ranged(data) for name, data in files.items()}
+    records = crawl_images(site.url(), tmp_path, DOWNLOAD_DELAY=0.05, AUTOTHROTTLE_ENABLED=0)
+    for form in FORMATS:
+        tagged, plain = records[f"{form}-True"], records[f"{form}-False"]
+        assert (tagged["gps"], tagged["error"], tagged["status"]) == (SYDNEY, None, 200)
+        with Image.open(tmp_path / tagged["thumbnail"]) as thumbnail:
+            assert thumbnail.size == (256, 256)
+        assert (plain["error"], plain["size"]) == (None, len(files[f"{form}-False"]))
+        assert not {"gps", "thumbnail"} & set(plain)
+        assert sum(request.sent for request in site.log.to(path=f"/{form}-False")) < 600_000
+    assert min(site.log.gaps()) >= 0.05
+
+
+def test_where_range_is_ignored_the_crawler_hangs_up(site, tmp_path):
+    files = {f"{form}-False": photograph(form, False) for form in ("JPEG", "PNG")}
+    files |= {f"{form}-True": photograph(form, True) for form in ("JPEG", "WEBP")}
+    site.routes = {"/": gallery(files)} | {f"/{name}": without_ranges(data) for name, data in files.items()}
+    records = crawl_images(site.url(), tmp_path)
+    for name in files:
+        if name.endswith("True"):
+            assert (records[name]["gps"], (tmp_path / records[name]["thumbnail"]).is_file()) == (SYDNEY, True)
+        else:
+            assert records[name]["error"] is None
+            assert sum(request.sent for request in site.log.to(path=f"/{name}")) < 600_000
+
+
+def test_a_bad_image_is_a_record_with_an_error(site, tmp_path):
+    tagged = pictures.encoded(pictures.noise(400, 400), "JPEG", exif=pictures.exif(SYDNEY_TAGS), quality=100)
+    files = {
+        "junk": (b"not an image at all", "protocol"),
+        "empty": (b"", "protocol"),
+        "cut": (tagged[:200_000], "protocol"),
+        "bomb": (pictures.claiming("PNG", 30_000), "too_large"),
+        "heavy": (tagged + bytes(1_000_000), "too_large"),
+        "icon": (b"<svg/>", None),
+        "fine": (small("JPEG", SYDNEY_TAGS), None),
+    }
+    site.routes = {"/": gallery(files)} | {
+        f"/{name}": Reply(data, content_type="image/jpeg") for name, (data, _) in files.items()
+    }
+    records = crawl_images(site.url(), tmp_path, DOWNLOAD_MAXSIZE=1_000_000)
+    assert {name: records[name]["error"] for name in files} == {name: error for name, (_, error) in files.items()}
+    assert [path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("*/*")] == [records["fine"]["thumbnail"]]
