@@ -68,8 +68,8 @@ def run_part(name, part, arguments):
     print(figures.markdown(), flush=True)
     if arguments.write_docs:
         write_figures(name, figures, f"scripts/benchmark {name}{' --uncapped' if arguments.uncapped else ''}")
-    missed = [target for target in figures.targets if target.value is not None and not target.met]
-    return [] if arguments.quick else [f"Missed: {target.name}" for target in missed]
+    missed = [target for target in figures.targets if not target.met]
+    return [] if arguments.quick else [f"Not met: {target.name}" for target in missed]
 
 
 def main():

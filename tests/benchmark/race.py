@@ -16,20 +16,25 @@ from tests.benchmark.usage import MEGABYTE, Usage, measure, peak_memory
 from tests.support.redis_server import RedisServer
 
 #: A peer gets no further run on a site once it has spent this long there.
-_PEER_SECONDS = 20
+_PEER_SECONDS = 15
 
 
 @dataclass
 class Score:
     pages: int
-    start_up_cpu: float
+    #: A crawl of one page for each run, made just before it, since the machine's speed drifts.
+    start_ups: list[Usage] = field(default_factory=list)
     runs: list[Usage] = field(default_factory=list)
     failure: str | None = None
 
     @property
+    def crawling_cpu(self) -> float:
+        return self.median("cpu") - median(run.cpu for run in self.start_ups)
+
+    @property
     def rate(self) -> float:
         """Pages per CPU-second. The start-up run has paid for one page."""
-        return (self.pages - 1) / (self.median("cpu") - self.start_up_cpu)
+        return (self.pages - 1) / self.crawling_cpu
 
     def median(self, measure_name: str) -> float:
         return median(getattr(run, measure_name) for run in self.runs)
@@ -55,24 +60,24 @@ class Race:
         self._bench = bench
         self._env = env or {}
         self._nginx_options = nginx_options
-        self._start_up_cpu: dict[str, float] = {}
+        self._warmed_up: set[Crawler] = set()
 
     def run(self, entries: dict[Crawler, ServedSite], rounds: int) -> dict[str, Score]:
         """Crawlers take turns, so that a slow spell of the machine falls on all alike."""
-        scores = {crawler: Score(len(site.pages), 0.0) for crawler, site in entries.items()}
+        scores = {crawler: Score(len(site.pages)) for crawler, site in entries.items()}
         for _ in range(self._bench.size(rounds, 1)):
             for crawler, score in scores.items():
                 had_enough = sum(run.wall for run in score.runs) > _PEER_SECONDS
                 if not score.failure and (crawler.ours or self._bench.uncapped or not had_enough):
                     self._take_turn(crawler, entries[crawler], score)
         for score in scores.values():
-            if not score.failure and score.median("cpu") <= score.start_up_cpu:
+            if not score.failure and score.crawling_cpu <= 0:
                 score.failure = "too brief to tell from start-up"
         return {crawler.name: score for crawler, score in scores.items()}
 
     def _take_turn(self, crawler: Crawler, site: ServedSite, score: Score) -> None:
         try:
-            score.start_up_cpu = self._start_up(crawler)
+            score.start_ups.append(self._start_up(crawler))
             score.runs.append(self._crawl(crawler, site))
         except (BenchmarkError, FileNotFoundError) as failure:
             if crawler.ours:
@@ -82,13 +87,12 @@ class Race:
         else:
             print(f"  {crawler.name}: {score.pages:,} pages in {score.runs[-1].wall:.1f} s", file=sys.stderr)
 
-    def _start_up(self, crawler: Crawler) -> float:
-        if crawler.name not in self._start_up_cpu:
-            with sites.one_page(self._bench, **self._nginx_options) as site:
-                # The first run also fills the disk cache and compiles byte code.
-                _, *runs = (self._crawl(crawler, site) for _ in range(1 + self._bench.size(3, 1)))
-            self._start_up_cpu[crawler.name] = median(run.cpu for run in runs)
-        return self._start_up_cpu[crawler.name]
+    def _start_up(self, crawler: Crawler) -> Usage:
+        with sites.one_page(self._bench, **self._nginx_options) as site:
+            if crawler not in self._warmed_up:  # The first run fills the disk cache and compiles byte code.
+                self._crawl(crawler, site)
+                self._warmed_up.add(crawler)
+            return self._crawl(crawler, site)
 
     def _crawl(self, crawler: Crawler, site: ServedSite) -> Usage:
         with ExitStack() as stack:

@@ -43,7 +43,7 @@ def test_a_crawler_that_skips_pages_gets_no_score(tmp_path):
 
 def test_the_rate_leaves_start_up_out():
     runs = [Usage(started=0, cpu=cpu) for cpu in (3, 30, 2)]
-    assert Score(pages=101, start_up_cpu=1, runs=runs).rate == 50
+    assert Score(pages=101, start_ups=[Usage(started=0, cpu=1)], runs=runs).rate == 50
 
 
 def test_peak_memory_is_that_of_the_child_alone(tmp_path):

@@ -14,6 +14,7 @@ NAMES = (
     "redis-memory",
     "growth",
     "start-up",
+    "seed",
     "survey",
     "link-checkers",
     "report",

@@ -11,7 +11,7 @@ from tests.benchmark.tools import pinned_version
 PACKAGES = {*sites.PACKAGES, "redis-server", "wget2"}
 NEEDS_PYTHON_PEERS = True
 
-_ROUNDS = 3
+_ROUNDS = 5
 _AGAINST_STOCK = {GENERATED: (15, 25), POSTGRESQL: (7, 12), PYTHON: (30, 60)}
 
 
@@ -51,4 +51,4 @@ def _targets(results):
         Target(f"On Redis against embedded: {name}", ratio(scores, ON_REDIS.name, EMBEDDED.name), 0.75, 0.9)
         for name, scores in results.items()
     ]
-    return [*against_stock, against_go, *on_redis]
+    return [*against_stock, *([against_go] if GO in results[PYTHON] else []), *on_redis]

@@ -20,7 +20,7 @@ def run(bench):
     race = Race(bench, env={"SSL_CERT_FILE": trusted}, **options)
     with sites.documentation(bench, sites.POSTGRESQL, **options) as site:
         # Ours goes last, so that it is our crawl that the log holds afterwards.
-        scores = race.run(dict.fromkeys([stock_scrapy(bench), *go_crawler(bench), EMBEDDED], site), rounds=3)
+        scores = race.run(dict.fromkeys([stock_scrapy(bench), *go_crawler(bench), EMBEDDED], site), rounds=5)
         sent = sum(hit.sent for hit in site.server.log if hit.path in site.pages)
     on_disk = sum((sites.DOCS[sites.POSTGRESQL] / path[1:]).stat().st_size for path in site.pages)
     require(sent < 0.75 * on_disk, "the pages were not compressed")
