@@ -29,7 +29,8 @@ class Plan:
     @classmethod
     def from_terms(cls, terms: Terms) -> "Plan":
         values: dict[str, Any] = {item.name: terms.arguments[item.name] for item in fields(cls)}
-        return cls(**values | {"start": tuple(values["start"])})
+        values["start"] = tuple(values["start"])
+        return cls(**values)
 
     def terms(self, settings: dict[str, object]) -> Terms:
         barrier: Barrier = "host"

@@ -1,6 +1,5 @@
 """The middleware that ends a visit without a request, where making one would be wrong or of no use."""
 
-import sys
 from functools import cached_property
 from typing import Self
 
@@ -20,7 +19,7 @@ MAX_LOSSES = 6
 class Guard:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._max_length = crawler.settings.getint("URLLENGTH_LIMIT") or sys.maxsize
+        self._max_length = crawler.settings.getint("URLLENGTH_LIMIT")
         self._avoids_traps = crawler.settings.getbool("TRAPS_ENABLED")
 
     @classmethod

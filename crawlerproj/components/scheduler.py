@@ -47,6 +47,7 @@ class FrontierScheduler(BaseScheduler):
         self.df = build_from_crawler(load_object(crawler.settings["DUPEFILTER_CLASS"]), crawler)
         self._watching: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
+        crawler.signals.connect(self._check_opened, signals.spider_opened)
         crawler.signals.connect(self._start, signals.engine_started)
 
     @classmethod
@@ -97,7 +98,11 @@ class FrontierScheduler(BaseScheduler):
             await self._launch.join(self.create_frontier)
         except FatalError as error:
             self._worker.fail(error)
-            raise CloseSpider("error") from None
+
+    def _check_opened(self) -> None:
+        # Not in `open`: the engine would then close a scraper that it never opened, and log that with a traceback.
+        if self._worker.error:
+            raise CloseSpider("error")
 
     def _start(self) -> None:
         self._worker.on_change = self._wake_engine

@@ -69,8 +69,8 @@ class LinksSpider(Args[LinksParams], Spider):
 
     async def start(self) -> AsyncIterator[Any]:
         """Give nothing: the starts go to the frontier directly."""
-        for request in ():
-            yield request
+        return
+        yield
 
     def parse(self, response: Response, **arguments: Any) -> Iterator[Any]:
         """Give the record of a final response, of any status and type, and take up its links."""

@@ -1,0 +1,159 @@
+"""Spiders, pipelines and middlewares of a user's own."""
+
+from textwrap import dedent
+
+import pytest
+
+from tests.support.cli import run
+from tests.support.site import page, redirect, status
+
+HEAD = """
+import asyncio, datetime, scrapy
+from crawlerproj.spiders.links import LinksSpider
+from crawlerproj.spiders.params import LinksParams
+"""
+
+
+@pytest.fixture
+def run_spider(site, tmp_path):
+    def run_spider(source, *arguments, start=True, **options):
+        (tmp_path / "mine.py").write_text(HEAD + dedent(source).replace("SITE", site.url("")))
+        starts = ("-a", f"start={site.url()}") if start else ()
+        return run("runspider", tmp_path / "mine.py", *starts, *arguments, **options)
+
+    return run_spider
+
+
+def test_fields_and_arguments_of_its_own(site, run_spider):
+    site.routes |= {"/": page("/a", body="<h1>One</h1>"), "/a": page(body="<h1>Two</h1>")}
+    source = """
+        class Params(LinksParams):
+            tag: str = "h2"
+
+        class Mine(LinksSpider):
+            name = "mine"
+            params = Params
+
+            def parse(self, response):
+                for record in super().parse(response):
+                    yield record | {"heading": response.css(f"{self.args.tag}::text").get()}
+    """
+    assert [record["heading"] for record in run_spider(source, "-a", "tag=h1").records] == ["One", "Two"]
+
+
+def test_callback_meta_and_body_survive_the_frontier_and_a_redirect(site, run_spider, tmp_path):
+    site.routes |= {"/": page(), "/api": redirect("/v2", 307), "/v2": page()}
+    source = """
+        VALUE = {"pair": (1, b"\\xff"), 2: {datetime.date(2020, 1, 2)}}
+
+        class Mine(LinksSpider):
+            name = "mine"
+
+            def parse(self, response):
+                yield from super().parse(response)
+                yield scrapy.Request(
+                    "SITE/api", self.parse_api, "POST", body="q=1", meta={"value": VALUE}, cb_kwargs={"n": 7}
+                )
+
+            async def parse_api(self, response, n):
+                yield {"url": response.url, "n": n, "same": response.meta["value"] == VALUE}
+    """
+    result = run_spider(source, settings={"JOBDIR": tmp_path / "job"})
+    assert result.by_url[site.url("/v2")] == {"url": site.url("/v2"), "n": 7, "same": True}
+    assert result.by_url[site.url("/api")]["status"] == 307
+    assert (site.log[-1].method, site.log[-1].body) == ("POST", b"q=1")
+
+
+def test_own_starts_errbacks_and_repeats(site, run_spider, refusing_port):
+    site.routes |= {"/": page(), "/a": page()}
+    source = f"""
+        class Mine(LinksSpider):
+            name = "mine"
+
+            async def start(self):
+                await asyncio.sleep(0.3)
+                yield scrapy.Request("SITE/")
+                yield scrapy.Request("http://127.0.0.1:{refusing_port}/", errback=self.failed)
+
+            def parse(self, response):
+                yield from super().parse(response)
+                yield from (response.follow("/a") for _ in range(2))
+
+            def failed(self, failure):
+                yield {{"url": "errback", "kind": failure.value.kind}}
+    """
+    result = run_spider(source, start=False, settings={"ALLOW_PRIVATE_ADDRESSES": True, "RETRY_TIMES": 0})
+    assert site.log.pages().paths() == ["/", "/a"]
+    assert result.by_url["errback"]["kind"] == "refused"
+
+
+def test_a_callback_that_raises_still_leaves_a_record(site, run_spider):
+    site.routes["/"] = page()
+    source = """
+        class Mine(LinksSpider):
+            name = "mine"
+
+            def parse(self, response):
+                raise KeyError("oops")
+    """
+    result = run_spider(source)
+    assert result.by_url[site.url()]["status"] == 200
+    assert "KeyError: 'oops'" in result.stderr
+
+
+def test_a_request_that_cannot_be_stored_is_a_clear_error(site, run_spider):
+    source = """
+        class Mine(LinksSpider):
+            name = "mine"
+
+            def parse(self, response):
+                yield response.follow("/a", meta={"thing": object()})
+    """
+    result = run_spider(source)
+    assert result.code == 1
+    assert "cannot be queued: it holds a object" in result.stderr.splitlines()[-1]
+
+
+def test_a_url_is_acknowledged_only_after_a_slow_pipeline(site, run_spider, tmp_path):
+    site.routes["/"] = page()
+    source = """
+        import os
+
+        class Pipeline:
+            async def process_item(self, item):
+                await asyncio.sleep(0.5)
+                if os.environ.get("DIE"):
+                    os.kill(os.getpid(), 9)
+                return item
+
+        class Mine(LinksSpider):
+            name = "mine"
+            custom_settings = {"ITEM_PIPELINES": {Pipeline: 1}}
+    """
+    settings = {"JOBDIR": tmp_path / "job"}
+    assert run_spider(source, settings=settings, env={"DIE": 1}).records == []
+    assert list(run_spider(source, settings=settings).by_url) == [site.url()]
+
+
+def test_a_middleware_can_replace_a_request(site, run_spider):
+    site.routes["/"] = lambda request: page() if "x-token" in request.headers else status(401)
+    source = """
+        class Token:
+            def process_response(self, request, response):
+                return request.replace(headers={"X-Token": "1"}) if response.status == 401 else response
+
+        class Mine(LinksSpider):
+            name = "mine"
+            custom_settings = {"DOWNLOADER_MIDDLEWARES": {Token: 600}}
+    """
+    assert run_spider(source).by_url[site.url()]["status"] == 200
+
+
+def test_the_arguments_are_declared():
+    from scrapy_spider_metadata import get_spider_metadata
+
+    from crawlerproj.spiders.links import LinksSpider
+
+    schema = get_spider_metadata(LinksSpider)["param_schema"]["properties"]
+    assert schema["scope"]["enum"] == ["page", "path", "host", "domain", "any"]
+    assert all(argument["description"] for argument in schema.values())
