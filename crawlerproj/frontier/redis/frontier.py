@@ -1,6 +1,7 @@
 """A worker's handle on a crawl in Redis."""
 
 import asyncio
+import itertools
 import logging
 import secrets
 import time
@@ -104,7 +105,8 @@ class RedisFrontier:
             return None
 
     def _settle_in(self, charter: Charter) -> None:
-        shards = [Shard(self._connection, keys, self._worker, self.lease_seconds) for keys in charter.shards]
+        numbers = itertools.count(1)
+        shards = [Shard(self._connection, keys, self._worker, self.lease_seconds, numbers) for keys in charter.shards]
         self._charter = charter
         self._exchanger = Exchanger(shards, charter.terms.barrier, partial(self._crawl.survey, charter))
         self._exchanger.limits = self._limits

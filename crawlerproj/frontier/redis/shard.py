@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections import deque
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from crawlerproj.errors import FrontierError
@@ -32,14 +33,17 @@ class Shard:
     a journal for a while, and made again.
     """
 
-    def __init__(self, connection: Connection, keys: list[str], worker: str, lease_seconds: float) -> None:
+    def __init__(
+        self, connection: Connection, keys: list[str], worker: str, lease_seconds: float, numbers: Iterator[int]
+    ) -> None:
+        """All of a worker's shards draw on the same `numbers`, since these are part of the tokens of leases."""
         self._connection = connection
         self._keys = keys
         self._identity = {"worker": worker, "lease_seconds": lease_seconds}
         #: Set when this worker's leases here can no longer be trusted. The reader clears it.
         self.rewound = False
         self._turn = asyncio.Lock()
-        self._seq = 0
+        self._numbers = numbers
         self._answered = 0
         self._journal: deque[_Call] = deque()
         self._journal_bytes = 0
@@ -59,8 +63,8 @@ class Shard:
     async def _send(
         self, request: wire.Request, fingerprints: bytes, vital: bool, repeat: _Call | None = None
     ) -> dict[str, Any] | None:
-        self._seq += 1
-        fields = {**request, **self._identity, "seq": self._seq, "after": self._answered}
+        seq = next(self._numbers)
+        fields = {**request, **self._identity, "seq": seq, "after": self._answered}
         data = wire.dumps({name: value for name, value in fields.items() if value is not None})
         stored_seq, *answer = await self._connection.run(scripts.EXCHANGE, self._keys, data, fingerprints)
         self._answered = stored_seq
@@ -70,7 +74,7 @@ class Shard:
             self._go_back_to(stored_seq)
             return None
         if vital:
-            self._remember(_Call(self._seq, time.monotonic(), data, fingerprints))
+            self._remember(_Call(seq, time.monotonic(), data, fingerprints))
         self.rewound |= bool(answer[1])
         reply: dict[str, Any] = wire.loads(answer[0])
         return reply

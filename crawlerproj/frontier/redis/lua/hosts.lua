@@ -29,8 +29,14 @@ end
 
 -- A survey has millions of hosts that wait with one entry each. Such a seedling's record is only its level, its site
 -- and that entry, and grows into a full one when it is next read.
+local bare_records = {}
+
 local function plant(name, site, kind, url)
-  host_records.set(name, pack(kind[LEVEL], site ~= name and site) .. pack_entry(name, kind, url))
+  -- Bare domains of one kind differ only in their names, which their records leave out.
+  local bare = not kind[REFERRER] and (site == name or site == WHOLE_CRAWL) and url == 'https://' .. name .. '/'
+  local record = bare and bare_records[kind] or pack(kind[LEVEL], site ~= name and site) .. pack_entry(name, kind, url)
+  if bare then bare_records[kind] = record end
+  host_records.set(name, record)
   new_fresh[#new_fresh + 1] = name
 end
 
@@ -42,10 +48,10 @@ local function grow(host, record)
   if host.site == host.name then host.levels[level], host.low = 1, level end
 end
 
-local function read_host(h, record)
+local function read_host(h, fields)
   local queues
   h.counted, h.site, h.place, h.rank, h.started, h.position, h.busy, h.gate, h.last, h.jitter, h.turn, h.pause,
-    h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues = unpack_all(record)
+    h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues = unpack(fields)
   if h.site == true then h.site = h.name end
   for i, q in ipairs(queues) do
     h.queues[i] = {level = q[1], live = q[2], first = q[3], last = q[4], offset = q[5], context = q[6]}
@@ -55,10 +61,10 @@ end
 local function pack_host(h)
   local queues = {}
   for i, q in ipairs(h.queues) do queues[i] = {q.level, q.live, q.first, q.last, q.offset, q.context} end
-  return pack(
+  return pack({
     h.counted, h.site == h.name or h.site, h.place, h.rank, h.started, h.position, h.busy, h.gate, h.last, h.jitter,
-    h.turn, h.pause, h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues
-  )
+    h.turn, h.pause, h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues,
+  })
 end
 
 local function host_named(name)
@@ -67,8 +73,8 @@ local function host_named(name)
     host = new_host(name)
     local record = host_records.get(name)
     if record then
-      -- A full record starts with a boolean, and a seedling with a number.
-      if type(select(2, unpack_one(record))) == 'boolean' then read_host(host, record) else grow(host, record) end
+      local _, first = unpack_one(record)
+      if type(first) == 'table' then read_host(host, first) else grow(host, record) end
     end
     hosts[name] = host
   end

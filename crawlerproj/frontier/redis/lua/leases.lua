@@ -8,7 +8,7 @@ local lease_records = Hash(LEASES)
 local function read_lease(token)
   local record = lease_records.get(token)
   if record then
-    local name, url, kind, version, gated, sent = unpack_all(record)
+    local name, url, kind, version, gated, sent = unpack(unpack_all(record))
     local host = host_named(name)
     touch(host)
     return {token = token, host = host, url = url, kind = kind, version = version, gated = gated, sent = sent}
@@ -28,7 +28,7 @@ local function lease_from(host, granted)
         kind[MODE] = bor(kind[MODE], SUPERSEDED)
       end
       local token, gated = string.format('%s.%010x.%04x', request.worker, request.seq, #granted), gap_of(host) > 0
-      lease_records.set(token, pack(host.name, url, kind, host.version, gated, false))
+      lease_records.set(token, pack({host.name, url, kind, host.version, gated, false}))
       granted[#granted + 1] = {token, url, host.name, kind, host.version, gated, host.position}
       shorten(host, kind[LEVEL])
       host.started, host.gate, host.busy, host.turn = true, gated, host.busy + 1, now
@@ -74,7 +74,7 @@ local function report_sent(token)
   if lease and not lease.sent then
     restart_delay(lease.host)
     if lease.gated then lease.host.gate = false end
-    lease_records.set(token, pack(lease.host.name, lease.url, lease.kind, lease.version, lease.gated, true))
+    lease_records.set(token, pack({lease.host.name, lease.url, lease.kind, lease.version, lease.gated, true}))
   end
 end
 

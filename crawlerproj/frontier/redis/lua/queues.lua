@@ -97,7 +97,9 @@ local function push_front(host, queue, kind, url)
   local field = chunk_field(host, queue, queue.first)
   local rest = queue.live > 0 and (chunks.get(field) or lost()) or ''
   if queue.offset > 0 then
-    rest = sub(rest, queue.context + 1, (unpack_one(rest, queue.context))) .. sub(rest, queue.offset + 1)
+    local has_context = type(select(2, unpack_one(rest, queue.offset))) == 'table'
+    local context = has_context and '' or sub(rest, queue.context + 1, (unpack_one(rest, queue.context)))
+    rest = context .. sub(rest, queue.offset + 1)
   end
   chunks.set(field, pack_entry(host, kind, url) .. rest)
   queue.live, queue.offset, queue.context, queue.kind = queue.live + 1, 0, 0, nil

@@ -4,7 +4,7 @@
 -- time. There are never fewer than 256 buckets, so the bucket implies a fingerprint's first byte, and a record holds
 -- the value in its place.
 
-local BUCKET_ITEMS = 48
+local BUCKET_ITEMS = 40
 
 local function FingerprintMap(hash)
   local self = {}
