@@ -43,7 +43,20 @@ def _path_repeats(segments: list[str]) -> bool:
     names = [name for name in segments[-9:-1] if not name.isdigit()]
     if len(names) - len(set(names)) >= 3:
         return True
+    if _ends_in_repeated_numbers(segments):
+        return True
     return _has_dense_stretch(segments) or _ends_densely(segments) or _ends_densely(segments[:-1])
+
+
+def _ends_in_repeated_numbers(segments: list[str]) -> bool:
+    """Numbers repeat freely in dates and before a file's name, but not at the end of a folder's path."""
+    if segments[-1] or any(len(segment) == 4 and segment.isdigit() for segment in segments):
+        return False
+    return any(
+        len(tail) == length and all(map(str.isdigit, tail)) and len(set(tail)) <= length - 2
+        for length in (4, 5)
+        for tail in [segments[-1 - length : -1]]
+    )
 
 
 def _parameters_repeat(text: str) -> bool:

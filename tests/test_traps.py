@@ -27,7 +27,7 @@ def fetched(start, hrefs_of):
     [
         ["a/"], ["1/"], ["a/b/"], ["a/b/c/d/e/"], ["a/", "b/"], ["1/", "2/"], ["a/", "b/", "c/"], [".//"],
         ["a/index.html", "b/index.html", "c/index.html"], ["page/2/", "page/3/", "page/4/"], ["a/b/", "c/d/", "e/f/"],
-        ["a/", "b/c/", "d/e/f.html"],
+        ["a/", "b/c/", "d/e/f.html"], ["1/", "2/", "3/"],
     ],
     ids=" ".join,
 )  # fmt: skip

@@ -59,8 +59,8 @@ LOADING = {
     "media": "<video poster=a></video><input type=image src=b><table background=c><td>x</table>"
     "<svg><image href=d /></svg><script src='e?a&copy=1'></script>"
     "<iframe src=f></iframe><iframe src=no srcdoc=x></iframe>",
-    "styles": "<style>@import/**/'a';/* url(no) */p{background:url( b\\)c ),image-set('d' 1x);content:'url(no)'}</style>"
-    "<p>x</p><div style='background:URL(&quot;e&quot;)'>x</div>",
+    "styles": "<style>@import/**/'a';/* url(no) */p{background:url( b\\)c ),image-set('d' 1x);content:'url(no)'}"
+    "</style><p>x</p><div style='background:URL(&quot;e&quot;)'>x</div>",
     "sheet": "<link rel=stylesheet href=s.css><p>x",
 }
 SHEET = b'@charset "iso-8859-2";p{background:url(\xbe?\xbe)}'
