@@ -1,6 +1,7 @@
 """`scrapy linkcheck`: a crawl with `check=true`, and then the report on its records."""
 
 import argparse
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -131,7 +132,7 @@ def _read_targets(targets: list[str]) -> tuple[list[str], list["Folder"]]:
 
     urls, folders = [], {}
     for target in targets:
-        if "://" not in target and target and Path(target).exists():
+        if "://" not in target and os.path.exists(target):  # noqa: PTH110 (Path raises for a name too long)
             if not Path(target).is_dir():
                 raise InputError(f"{target} is a file; name the folder that is the site's root, or a URL")
             folder = folders[Path(target).resolve()] = Folder(Path(target))

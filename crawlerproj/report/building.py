@@ -91,7 +91,7 @@ def _gaps(report: Report) -> list[str]:
         return ", ".join(store.naming.show(url) for (url,) in rows)
 
     gaps = []
-    if store.value("SELECT 1 FROM records WHERE is_page AND role IS NULL"):
+    if report.lacks_check():
         gaps.append(
             "The crawl ran without check=true, so assets, fragments and links out of its scope were not checked."
         )

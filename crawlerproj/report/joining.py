@@ -11,11 +11,26 @@ from crawlerproj.report.judging import Judge
 from crawlerproj.report.store import Outgoing, Store
 
 #: How much memory may go to remembering judgements. Beyond that they are forgotten, and made again when needed.
-MEMORY_BUDGET = 200 * 2**20
+MEMORY_BUDGET = 240 * 2**20
 #: What a remembered URL costs beside its characters: the string's header and its place in a hash table.
-BYTES_PER_ENTRY = 120
+BYTES_PER_ENTRY = 110
 
 url_of = itemgetter("url")
+
+
+class Allowance:
+    """Empties a cache whenever it has grown to a size."""
+
+    def __init__(self, cache: set[str] | dict[str, Any], size: int) -> None:
+        self._cache = cache
+        self._size = size
+        self._used = 0
+
+    def make_room(self, size: int) -> None:
+        self._used += size
+        if self._used > self._size:
+            self._cache.clear()
+            self._used = size
 
 
 class Join:
@@ -24,15 +39,18 @@ class Join:
         self._db = store.db
         self._judge = judge
         self._fine: set[str] = set()
-        self._faulty: dict[str, list[int]] = {}
-        self._remembered_bytes = 0
+        # Links with fragments have no bound, and are kept apart so that they never push the plain ones out.
+        self._others: dict[str, tuple[int, ...]] = {}
+        self._fine_allowance = Allowance(self._fine, MEMORY_BUDGET * 7 // 8)
+        self._others_allowance = Allowance(self._others, MEMORY_BUDGET // 8)
 
     def run(self) -> int:
         """Fill the tables of problems, referrers and unchecked URLs. Return the number of links."""
         self._db.execute("CREATE INDEX working ON records (url, is_page) WHERE error IS NULL AND redirect_to IS NULL")
         self._db.execute("CREATE TABLE beyond_depth (url TEXT PRIMARY KEY) WITHOUT ROWID")
         links = sum(map(self._join_page, self._store.outgoing()))
-        self._forget()
+        self._fine.clear()
+        self._others.clear()
         for url, sitemap in self._db.execute("SELECT url, sitemap FROM listed"):
             self._refer(sitemap, [(problem, 0, "") for problem in self._judge.link(url, by_page=False)])
         self._join_unlinked()
@@ -57,28 +75,23 @@ class Join:
             self._db.executemany("INSERT OR IGNORE INTO beyond_depth VALUES (?)", cut_off)
         return len(links)
 
-    def _problems_of(self, url: object, page: str) -> list[int]:
+    def _problems_of(self, url: object, page: str) -> tuple[int, ...]:
         if not isinstance(url, str):
-            return []
-        if problems := self._faulty.get(url):
+            return ()
+        if (problems := self._others.get(url)) is not None:
             return problems
-        is_own = url.partition("#")[0] == page
-        problems = self._judge.link(url, by_page=not is_own)
-        # A page's link to itself is not remembered, so that the same link from another page is still seen.
-        if not is_own:
-            if self._remembered_bytes > MEMORY_BUDGET:
-                self._forget()
-            self._remembered_bytes += len(url) + BYTES_PER_ENTRY * (2 if problems else 1)
-            if problems:
-                self._faulty[url] = problems
-            else:
-                self._fine.add(url)
+        target, has_fragment, _ = url.partition("#")
+        problems = tuple(self._judge.link(url, by_page=target != page))
+        if target == page:
+            # Not remembered, so that the same link from another page still counts as a way to reach this one.
+            return problems
+        if problems or has_fragment:
+            self._others_allowance.make_room(len(url) + 2 * BYTES_PER_ENTRY)
+            self._others[url] = problems
+        else:
+            self._fine_allowance.make_room(len(url) + BYTES_PER_ENTRY)
+            self._fine.add(url)
         return problems
-
-    def _forget(self) -> None:
-        self._fine.clear()
-        self._faulty.clear()
-        self._remembered_bytes = 0
 
     def _join_unlinked(self) -> None:
         """Report the failures that no link accounts for: starts, and what was linked from a record that is missing."""

@@ -19,6 +19,10 @@ from crawlerproj.report.verdicts import (
 from crawlerproj.urls import WEB_SCHEMES, normalize
 
 LONG_CHAIN = 3
+#: GitHub and its like put this before the ids in a rendered file, and a script leads the plain fragment there.
+CODE_HOST_PREFIX = "user-content-"
+SCRIPT_ROUTES = ("/", "!")
+MARK_REACHED = "INSERT INTO reached VALUES (?1, ?2) ON CONFLICT (url) DO UPDATE SET by_page = 1 WHERE ?2 > by_page"
 
 
 class Judge:
@@ -31,8 +35,8 @@ class Judge:
         self._rules = rules
         self._anchors = lru_cache(maxsize=256)(self._load_anchors)
         self._is_crawled = lru_cache(maxsize=4096)(self._look_up_site)
-        #: Then it matters which pages have a link to them, and not only which failures do.
-        self.has_sitemap = bool(store.value("SELECT 1 FROM listed"))
+        # Then it matters which pages have a link to them, and not only which failures do.
+        self._has_sitemap = bool(store.value("SELECT 1 FROM listed"))
 
     def link(self, url: str, *, by_page: bool) -> list[int]:
         """Judge a link. `by_page` says that a page other than its target holds it."""
@@ -85,10 +89,9 @@ class Judge:
         return target, fragment
 
     def _mark_reached(self, chain: Chain, *, by_page: bool) -> None:
-        self._db.executemany(
-            "INSERT INTO reached VALUES (?, ?) ON CONFLICT DO UPDATE SET by_page = max(by_page, excluded.by_page)",
-            [(hop.url, by_page) for hop in chain.hops if self.has_sitemap or hop.error or hop.redirect_to],
-        )
+        for hop in chain.hops:
+            if self._has_sitemap or hop.error or hop.redirect_to is not None:
+                self._db.execute(MARK_REACHED, (hop.url, by_page))
 
     def _passes_over(self, chain: Chain) -> bool:
         """Tell whether the user ignores any URL on the way, and count it if so."""
@@ -126,8 +129,15 @@ class Judge:
         found = Finding(url, "missing_fragment", last.status, None, "no such anchor", detail, redirects_of(chain))
         if last.error in UNREAD_ERRORS and last.may_be_html and last.role and not Anchors([]).has(fragment):
             found = found._replace(verdict="unverified", error=last.error, cause=ERRORS[last.error][1])
-        elif last.error or (anchors := self._anchors(last.content)) is None or anchors.has(fragment):
+        elif (
+            last.error
+            or (anchors := self._anchors(last.content)) is None
+            or anchors.has(fragment)
+            or (last.role == "checked" and anchors.has(CODE_HOST_PREFIX + fragment))
+        ):
             return None
+        elif fragment.startswith(SCRIPT_ROUTES):
+            found = found._replace(verdict="unverified", cause="a route that scripts handle")
         else:
             found = found._replace(suggestion=anchors.nearest(fragment))
         if self.ignores(url):

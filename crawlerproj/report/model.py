@@ -64,6 +64,10 @@ class Host(NamedTuple):
     script_hosts: list[str]
     urls: int
 
+    @property
+    def outcome_in_words(self) -> str:
+        return f"HTTP {self.status}" if self.outcome == "http" else self.outcome
+
 
 class Advice(NamedTuple):
     kind: str
@@ -96,6 +100,10 @@ class Report:
     @property
     def exit_code(self) -> int:
         return 2 if self.incomplete else 1 if self.failing else 0
+
+    def lacks_check(self) -> bool:
+        """Tell whether pages were crawled without `check`, as in a survey."""
+        return bool(self.store.value("SELECT 1 FROM records WHERE is_page AND role IS NULL"))
 
     def subject(self) -> str:
         """Name what was checked: the folders, or the first few hosts with pages."""

@@ -19,6 +19,8 @@ STDIN = "-"
 GZIP_MAGIC = b"\x1f\x8b"
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 RECORD_START = re.compile(rb'\{"url": ?"')
+#: Data frames write 404.0 in a column that has nulls.
+STATUS = re.compile(r"([0-9]{3})(\.0)?")
 #: How a JSON array, an indented object and a JSON report begin.
 DOCUMENT_START = re.compile(rb'\[\s*[{\]\n]|\{\s*\n|\{"summary": ?\{')
 #: A file with this many lines and no JSON object among them is something else, however long it goes on.
@@ -57,7 +59,7 @@ class RecordFile:
         if self._only_torn:
             return f"The last line of {self.name} is cut short, and was left out."
         return (
-            f"{self.name} has lines that are not JSON in UTF-8, which were left out: "
+            f"{self.name} has lines that are not whole records in UTF-8, which were left out: "
             f"{self.damaged_lines:,}, the first being line {self._first_damaged}."
         )
 
@@ -69,8 +71,8 @@ class RecordFile:
         if stream.peek(2).startswith(UTF16_MARKS):
             text: IO[str] = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-16"))
             return (line.encode() for line in text)
-        lines: Iterator[bytes] = stream
-        return lines
+        # A carriage return inside JSON is always escaped, so a bare one ends a line.
+        return (line for raw in stream for line in (raw.splitlines(keepends=True) if b"\r" in raw else (raw,)))
 
     def _parse(self, lines: Iterator[bytes]) -> Iterator[dict[str, Any]]:
         for number, raw in enumerate(lines, 1):
@@ -92,9 +94,13 @@ class RecordFile:
                 self._note_damage(number, torn=line.startswith(b"{") and not raw.endswith(b"\n"))
                 if item is None:
                     continue
-            if _is_record(item):
+            if not _has_record_fields(item):
+                self.other_items += 1
+            elif (record := _with_outcome(item)) is not None:
                 self.records += 1
-                yield item
+                yield record
+            elif "fetched_at" in item:
+                self._note_damage(number, torn=False)
             else:
                 self.other_items += 1
 
@@ -111,14 +117,20 @@ def _record_after_tear(line: bytes) -> Any:
             item = orjson.loads(memoryview(line)[start.start() :])
         except orjson.JSONDecodeError:
             continue
-        return item if _is_record(item) else None
+        return item if _has_record_fields(item) else None
     return None
 
 
-def _is_record(item: Any) -> bool:
-    if not (isinstance(item, dict) and isinstance(item.get("url"), str) and "status" in item and "error" in item):
-        return False
-    status, error = item["status"], item["error"]
-    if status is None:
-        return isinstance(error, str)
-    return isinstance(status, int) and 0 <= status <= 999 and isinstance(error, str | None)
+def _has_record_fields(item: Any) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("url"), str) and "status" in item and "error" in item
+
+
+def _with_outcome(item: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the item with its status as a whole number or None, provided that it tells what came of its URL."""
+    if item["status"] is None:
+        return item if isinstance(item["error"], str) else None
+    status = STATUS.fullmatch(str(item["status"]))
+    if status is None or not isinstance(item["error"], str | None):
+        return None
+    item["status"] = int(status[1])
+    return item

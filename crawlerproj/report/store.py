@@ -74,6 +74,8 @@ class Store:
         # With no name, SQLite makes a temporary file that the system reclaims even after a kill.
         self.db = sqlite3.connect("")
         self.db.executescript(files(__package__).joinpath("schema.sql").read_text(encoding="utf-8"))
+        # One long transaction, since each commit would write pages out.
+        self.db.execute("BEGIN")
         self._compressor = zstd.ZstdCompressor(level=1)
 
     def close(self) -> None:
@@ -131,14 +133,15 @@ class Store:
         if not succeeded and error is None:
             error = "http"
         is_alias = self.naming.is_alias(url)
-        is_page = succeeded and not error and not is_alias and role in ("page", None) and "links" in record
+        is_html = isinstance(record.get("links"), list)
+        is_page = succeeded and is_html and not error and not is_alias and role in ("page", None)
         meta = record["meta"] if isinstance(record.get("meta"), dict) else {}
         canonical = (_text(record, "canonical") or url).partition("#")[0]
         content_type = _text(record, "content_type")
         depth = record.get("depth")
 
         # An error page's links are not the site's, and a redirect's are never seen.
-        links_count = succeeded and not is_alias and "redirect_to" not in record
+        links_count = succeeded and not is_alias and _text(record, "redirect_to") is None
         links = _list(record, "links") + _list(record, "embeds") if links_count else []
         resources = [_list(record, "feeds"), _list(record, "scripts")]
         blobs = (

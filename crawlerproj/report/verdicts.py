@@ -22,7 +22,7 @@ UNREAD_ERRORS = ("too_large", "too_complex")
 ERRORS: dict[str, tuple[Verdict, str]] = {
     "dns_not_found": ("broken", "no such host"),
     "refused": ("broken", "connection refused"),
-    "tls": ("broken", "bad certificate or TLS failure"),
+    "tls": ("broken", "bad certificate or TLS"),
     "protocol": ("broken", "invalid response"),
     "redirect_loop": ("broken", "redirect loop"),
     "invalid_url": ("broken", "invalid URL"),

@@ -89,6 +89,12 @@ def test_fields_of_other_types_do_no_harm():
     assert verdicts(report) == [("/gone", "broken")]
 
 
+def test_a_field_that_is_null_is_as_good_as_absent():
+    records = [page("/", "/a#x", "/old"), record("/a"), redirect("/old", "/gone"), record("/gone", 404)]
+    nulls = dict.fromkeys(name for each in records for name in each)
+    assert report_on([nulls | each for each in records]) == report_on(records)
+
+
 def test_of_repeated_records_the_fullest_and_then_the_latest_counts():
     records = [
         page("/", "/a", "/b"),

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from markdown_it import MarkdownIt
 
 from crawlerproj.report.formats import csv, junit, markdown, terminal
-from tests.report.records import SITE, failed, link, page, record, redirect, written
+from tests.report.records import SITE, failed, link, page, record, redirect, without_check, written
 
 MARKUP = "` <img src=x> ``[a](http://b.test) **c** \\| ]]> &amp;"
 CONTROLS = "\x1b[2J\x00\x07\x9b\r\n# \u202e\uffff"
@@ -72,6 +72,16 @@ def test_a_page_with_many_links_to_a_fault_does_not_crowd_out_the_others():
     text = written(terminal.write, [page("/a", *["/gone"] * 500), page("/z", "/gone"), record("/gone", 404)])
     assert re.findall(r"/(\w) line", text) == ["a", "a", "a", "z"]
     assert "and 497 more" in text
+
+
+def test_a_survey_shows_its_hosts():
+    home = page("/", title="Home", feeds=[f"{SITE}/rss"], scripts=["https://cdn.test/a.js"])
+    text = written(terminal.write, without_check([home, record("https://other.test/", 404)]))
+    assert text.splitlines()[:3] == [
+        "Hosts",
+        "  - other.test: HTTP 404",
+        f'  - site.test: ok  "Home" feeds {SITE}/rss; scripts from cdn.test',
+    ]
 
 
 def test_known_faults_stay_out_of_the_way_and_mended_ones_are_listed():

@@ -24,13 +24,15 @@ def read(tmp_path, content):
     [
         CLEAN,
         CLEAN.rstrip(),
+        CLEAN.replace(b"\n", b"\r"),
+        CLEAN.replace(b"404", b"404.0").replace(b"200", b'"200"'),
         CLEAN.replace(b"\n", b"\r\n\r\n"),
         b"".join(codecs.BOM_UTF8 + line + b"\n" for line in LINES),
         CLEAN.decode().encode("utf-16"),
         gzip.compress(CLEAN),
         b'{"name": "A product", "url": "https://site.test/a", "status": "sold"}\n' + CLEAN + b"[1]\nnull\n",
     ],
-    ids=["clean", "no last newline", "CRLF and blank lines", "BOMs", "UTF-16", "gzip", "other items"],
+    ids=["clean", "no last newline", "CR", "statuses", "CRLF and blank lines", "BOMs", "UTF-16", "gzip", "other items"],
 )
 def test_records_are_read_however_they_were_saved(tmp_path, content):
     assert read(tmp_path, content) == (RECORDS, None)
@@ -48,6 +50,12 @@ def test_a_record_that_follows_a_torn_one_on_its_line_is_kept(tmp_path):
     found, warning = read(tmp_path, LINES[0][:-20] + CLEAN)
     assert found == RECORDS
     assert "line 1" in warning
+
+
+def test_a_record_with_no_outcome_is_not_passed_over_in_silence(tmp_path):
+    found, warning = read(tmp_path, CLEAN.replace(b"404", b'"n/a"'))
+    assert found == [RECORDS[0], RECORDS[2]]
+    assert "line 2" in warning
 
 
 def test_a_gzip_file_that_is_cut_off_gives_what_it_has(tmp_path):

@@ -89,6 +89,16 @@ def test_fragments_are_judged_as_a_browser_would():
     assert report["summary"]["missing_fragment"] == 3
 
 
+def test_fragments_that_scripts_resolve_are_no_faults():
+    readme = page("https://code.test/", anchors=["user-content-usage"], role="checked")
+    report = report_on([page("/", "/#/inbox", "/#!", "https://code.test/#usage", "https://code.test/#other"), readme])
+    assert verdicts(report) == [
+        ("/#!", "unverified"),
+        ("/#/inbox", "unverified"),
+        ("https://code.test/#other", "missing_fragment"),
+    ]
+
+
 def test_a_near_match_is_found_among_thousands_whichever_end_is_wrong():
     anchors = [f"{letter}-section-{number}" for letter in "abcxyz" for number in range(500)] + ["module-argparse"]
     report = report_on([page("/", "/#nodule-argparse", "/#module-argpars", anchors=anchors)])

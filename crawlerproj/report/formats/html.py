@@ -68,7 +68,7 @@ def _tables(report: Report) -> dict[str, Iterable[object]]:
         "unchecked": unchecked,
         "hosts": (
             (
-                f"HTTP {host.status}" if host.outcome == "http" else host.outcome,
+                host.outcome_in_words,
                 host.host,
                 host.title or "",
                 " ".join(host.feeds),

@@ -77,8 +77,7 @@ def _hosts(report: Report) -> Iterator[str]:
     yield f"\n## Hosts ({report.summary['hosts']:,})\n"
     yield "| Host | Outcome | Title | Feeds | Script hosts |\n|---|---|---|---|---|"
     for host in report.hosts(HOSTS_SHOWN):
-        outcome = str(host.status) if host.outcome == "http" else host.outcome
-        cells = (host.host, outcome, host.title or "", " ".join(host.feeds), " ".join(host.script_hosts))
+        cells = (host.host, host.outcome_in_words, host.title or "", " ".join(host.feeds), " ".join(host.script_hosts))
         # Renderers differ on a backslash before an escaped bar, so a bar in a cell becomes its look-alike.
         yield "| " + " | ".join(_code(cell.replace("|", "\N{DIVIDES}")) for cell in cells) + " |"
     yield from _rest("\n", report.summary["hosts"] - HOSTS_SHOWN)

@@ -24,6 +24,7 @@ const state = { tab: "problems", verdicts: new Set() };
 const haystacks = new Map();
 
 const number = (value) => value.toLocaleString("en");
+const isWebUrl = (text) => /^https?:\/\/\S+$/.test(text);
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -39,7 +40,7 @@ function button(className, onClick, ...children) {
 }
 
 function address(text) {
-  if (!/^https?:\/\/\S+$/.test(text)) return element("span", "url", text);
+  if (!isWebUrl(text)) return element("span", "url", text);
   return Object.assign(element("a", "url", text), { href: text, target: "_blank", rel: "noreferrer" });
 }
 
@@ -85,7 +86,9 @@ function rowCells(problem, target, reach) {
 function drawProblem(problem, open) {
   const cells = rowCells(problem, element("span", "url", problem.url), problem.reach);
   const drawBody = (body) => {
-    for (const [words, text] of [["target:", problem.url], ...problem.remarks]) {
+    // In the row itself a link would take the click that opens it.
+    const visit = isWebUrl(problem.url) ? [["visit", problem.url]] : [];
+    for (const [words, text] of [...problem.remarks, ...visit]) {
       body.append(element("p", "remark", element("span", "muted", `${words} `), address(text)));
     }
     if (!problem.links) return;
@@ -109,7 +112,7 @@ function drawEntry(problems, open) {
   return disclosure(`fold ${first.verdict}`, rowCells(first, target, links ? `${number(links)} links` : ""), drawBody, open);
 }
 
-/** Gather problems that share a fold. Within a verdict the new come first, and then the largest folds. */
+/** Gather problems that share a fold. Within a verdict the new come first, and then the most widespread. */
 function folded(problems) {
   const entries = new Map();
   for (const problem of problems) {
@@ -118,7 +121,7 @@ function folded(problems) {
     entries.get(key).push(problem);
   }
   const rank = ([first]) => Object.keys(about.verdicts).indexOf(first.verdict) * 2 + first.isKnown;
-  return [...entries.values()].sort((a, b) => rank(a) - rank(b) || b.length - a.length);
+  return [...entries.values()].sort((a, b) => rank(a) - rank(b) || b.length - a.length || b[0].links - a[0].links);
 }
 
 function haystack(row) {

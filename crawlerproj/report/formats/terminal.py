@@ -22,6 +22,12 @@ def write(report: Report, out: TextIO) -> None:
     _Printer(report, out).print_report()
 
 
+def _quoted(text: str | None) -> str:
+    if not text:
+        return ""
+    return f' "{text}"' if len(text) <= LONGEST_TEXT else f' "{text[:LONGEST_TEXT]}..."'
+
+
 class _Printer:
     def __init__(self, report: Report, out: TextIO) -> None:
         self._report = report
@@ -31,7 +37,8 @@ class _Printer:
 
     def print_report(self) -> None:
         report = self._report
-        self._print_counts("Hosts", report.host_outcomes() if report.summary["hosts"] > 1 else {})
+        if report.summary["hosts"] > 1 and report.lacks_check():
+            self._print_hosts()
         self._print_counts("Advice", {ADVICE[kind]: pages for kind, pages in report.advice_counts().items()})
         self._print_mended()
         for verdict in reversed(VERDICTS):
@@ -41,6 +48,16 @@ class _Printer:
         for sentence in totals(report):
             self._line(0, sentence)
         self._line(0, (f"{headline(report)}.", RED if report.exit_code else GREEN))
+
+    def _print_hosts(self) -> None:
+        self._line(0, ("Hosts", BOLD))
+        for host in self._report.hosts(OTHERS_SHOWN):
+            lists = (("feeds", host.feeds), ("scripts from", host.script_hosts))
+            extras = "; ".join(f"{words} {' '.join(values)}" for words, values in lists if values)
+            self._line(1, "-", (f"{host.host}:", BOLD), host.outcome_in_words, _quoted(host.title), (extras, DIM))
+        self._print_rest(1, self._report.summary["hosts"] - OTHERS_SHOWN)
+        self._line(0)
+        self._print_counts("Hosts by outcome", self._report.host_outcomes())
 
     def _print_counts(self, heading: str, counts: dict[str, int]) -> None:
         if counts:
@@ -89,8 +106,7 @@ class _Printer:
             self._line(indent, (words, DIM), text)
         shown = places_shown(self._report, problem)
         for referrer in shown:
-            text = referrer.text if len(referrer.text) <= LONGEST_TEXT else f"{referrer.text[:LONGEST_TEXT]}..."
-            self._line(indent, place(referrer), (f' "{text}"' if text else "", DIM))
+            self._line(indent, place(referrer), (_quoted(referrer.text), DIM))
         if problem.fold is None:
             self._print_rest(indent, problem.links - len(shown))
 
