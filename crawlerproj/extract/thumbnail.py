@@ -37,6 +37,8 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _STRIP_PIXELS = 1_000_000
+#: A JPEG's marker for a pass over its pixels. A progressive one has about ten.
+_SCAN, _MAX_SCANS = b"\xff\xda", 1000
 #: The bound on memory holds for the process, however many threads call.
 _one_at_a_time = threading.Lock()
 
@@ -65,15 +67,17 @@ def store_thumbnail(body: bytes, url: str, folder: Path) -> str:
 def _render(body: bytes) -> bytes:
     if body[:2] not in _READERS:
         raise UrlError("protocol", "the body is not a JPEG, PNG, WebP or TIFF image")
-    with _READERS[body[:2]](io.BytesIO(body)) as image:
+    file = io.BytesIO(body)
+    with _READERS[body[:2]](file) as image:
         width, height = image.size
         check_dimensions(width, height)
-        # A progressive JPEG keeps two bytes for each sample at full size, however small it is decoded.
-        needed = width * height * len(image.getbands()) * 2 if image.info.get("progressive") else 0
+        needed = _working_bytes(image, body, file.tell())
         image.draft(None, (2 * SIDE, 2 * SIDE))
         needed += image.width * image.height * _BYTES_PER_PIXEL[image.format or ""]
         if needed > MAX_DECODED_BYTES or max(width, height) > _STRIP_PIXELS:
-            raise UrlError("too_large", f"the image has {width:,} by {height:,} pixels, too many to decode")
+            raise UrlError(
+                "too_large", f"the image, of {width:,} by {height:,} pixels, needs too much memory to decode"
+            )
         image.load()
         small = _shrink(image)
         # Read after loading: a PNG's EXIF may follow its pixels, and Pillow turns a TIFF upright by itself.
@@ -83,6 +87,22 @@ def _render(body: bytes) -> bytes:
     output = io.BytesIO()
     small.save(output, "JPEG", quality=85, icc_profile=profile if profile and len(profile) < 8192 else None)
     return output.getvalue()
+
+
+def _working_bytes(image: Image.Image, body: bytes, header_end: int) -> int:
+    """Return the memory that the decoder needs beside the pixels that it gives."""
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        # A tile may be far larger than its image.
+        tags = image.tag_v2
+        return 8 * int(tags.get(ExifTags.Base.TileWidth, 0)) * int(tags.get(ExifTags.Base.TileLength, 0))
+    if image.format != "JPEG":
+        return 0
+    if body.count(_SCAN) > _MAX_SCANS:
+        raise UrlError("too_large", f"the image has over {_MAX_SCANS:,} scans")
+    # Unless one scan holds everything, two bytes are kept for each sample at full size, however small it is decoded.
+    bands = len(image.getbands())
+    has_one_scan = not image.info.get("progressive") and body.startswith(_SCAN, header_end - 8 - 2 * bands)
+    return 0 if has_one_scan else image.width * image.height * bands * 2
 
 
 def _shrink(image: Image.Image) -> Image.Image:

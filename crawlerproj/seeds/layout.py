@@ -26,6 +26,8 @@ class Layout(NamedTuple):
     separator: str | None
     #: Counted from 0.
     column: int
+    #: How many cells most rows have.
+    width: int
     #: How many lines at the top are a title or a header.
     heading_lines: int
     code_page: str | None
@@ -76,7 +78,7 @@ def find_layout(lines: list[str], column: str | None, name: str, *, is_csv: bool
     else:
         index, header = _named_column(table, lines, column, name)
     cells = [cells[index] for _, cells in table.rows if index < len(cells)]
-    return Layout(table.separator, index, header or _heading_lines(table, index), code_page_of(cells))
+    return Layout(table.separator, index, table.width, header or _heading_lines(table, index), code_page_of(cells))
 
 
 def _choose_table(lines: list[str], column: str | None, name: str, is_csv: bool) -> Table:
@@ -95,7 +97,8 @@ def _choose_table(lines: list[str], column: str | None, name: str, is_csv: bool)
     sound = [n for n in table.best if n in whole.best and not any(s in lines[n - 1].strip() for s in spaces)]
     if len(sound) < len(table.best) and (len(sound) * 2 <= len(table.best) or len(table.widths) == 1):
         return table
-    if len(table.widths) > 1 or all(whole.best[n] == table.best[n] for n in sound):
+    has_lone_header = any(_HEADER_WORD(_name(cells[0])) for _, cells in whole.top)
+    if has_lone_header or len(table.widths) > 1 or all(whole.best[n] == table.best[n] for n in sound):
         return whole
     if is_csv and table.separator != SPACES:
         return table

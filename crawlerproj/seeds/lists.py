@@ -69,13 +69,16 @@ class SeedList:
         self._source.close()
 
     def _seeds_in(self, rows: Iterable[Row]) -> list[Seed]:
-        _, column, heading_lines, code_page = self._layout
+        separator, column, width, heading_lines, code_page = self._layout
+        is_last = column == width - 1
         seeds = []
         for number, cells in rows:
             if number <= heading_lines:
                 continue
             cell = cells[column] if column < len(cells) else ""
             try:
+                if is_last and len(cells) > width and "/" in cell.replace("//", "", 1) and not is_blank(cells[width:]):
+                    raise ValueError(f"the {separator!r} may end a column or be part of the URL: put the URL in quotes")
                 seeds.append(plain_seed(cell) or seed_in(cell, code_page))
             except ValueError as error:
                 if not is_blank(cells):

@@ -77,6 +77,26 @@ def test_an_image_that_would_take_too_much_memory_is_not_decoded(thumbnail, form
     assert raised.value.kind == "too_large"
 
 
+def test_a_large_jpeg_is_decoded_only_if_that_can_be_done_small(thumbnail):
+    body = pictures.claiming("JPEG", 10_000)
+    assert thumbnail(body).size == (256, 256)
+    scan = body.index(b"\xff\xda")
+    progressive = body.replace(b"\xff\xc0", b"\xff\xc2")
+    a_scan_for_each_colour = body[:scan] + bytes.fromhex("ffda 0008 01 0100 003f00") + body[scan + 14 :]
+    endless_scans = small("JPEG")[:-2] + body[scan:-2] * 2000 + body[-2:]
+    for costly in (progressive, a_scan_for_each_colour, endless_scans):
+        with pytest.raises(UrlError) as raised:
+            thumbnail(costly)
+        assert raised.value.kind == "too_large"
+
+
+def test_a_small_tiff_with_enormous_tiles_is_not_decoded(thumbnail):
+    # Pillow writes no tile tags, so two private ones are renumbered.
+    body = encoded(Image.new("L", (16, 16)), "TIFF", tiffinfo={0xFDE8: 32_768, 0xFDE9: 32_768})
+    with pytest.raises(UrlError, match="too much memory"):
+        thumbnail(body.replace(b"\xe8\xfd", b"\x42\x01").replace(b"\xe9\xfd", b"\x43\x01"))
+
+
 @pytest.mark.parametrize("form", FORMATS)
 def test_an_image_that_is_cut_short_is_an_error_and_leaves_no_file(thumbnail, tmp_path, form):
     data = encoded(pictures.noise(100, 100), form)

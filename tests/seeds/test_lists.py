@@ -108,6 +108,12 @@ def test_separators_inside_urls_stay_there(read):
     assert read("https://a.test/a b.pdf\nb.test\nc.test")[0][0] == "https://a.test/a%20b.pdf"
 
 
+def test_a_url_is_never_cut_short_in_silence(read):
+    urls, bad = read('n,url\n1,"https://a.test/x,y"\n2,https://a.test/x,z\n3,b.test,note\n4,c.test\n5,d.test\n')
+    assert (urls[:2], list(bad)) == (["https://a.test/x,y", "https://b.test/"], [3])
+    assert read("url\nhttps://a.test/x,1\n", name="list.csv") == (["https://a.test/x,1"], {})
+
+
 def test_a_separator_in_every_url_needs_a_word_from_the_user(read):
     text = "https://a.test/x,1\nhttps://a.test/y,2\n"
     with pytest.raises(InputError, match=r"ambiguous.*line 1.*column=1 or -a column=line"):

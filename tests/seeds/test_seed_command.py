@@ -48,7 +48,10 @@ def test_a_worker_starts_while_a_pipe_loads_and_takes_on_its_arguments(shared, s
     shared["FRONTIER_LEASE_SECONDS"] = 2
     reading, writing = os.pipe()
     arguments = ("seed", f"/dev/fd/{reading}", "--crawl", "survey", "-a", "scope=page")
-    with os.fdopen(writing, "w", buffering=1) as pipe, cli.start(*arguments, settings=shared, pass_fds=[reading]) as loader:
+    with (
+        os.fdopen(writing, "w", buffering=1) as pipe,
+        cli.start(*arguments, settings=shared, pass_fds=[reading]) as loader,
+    ):
         os.close(reading)
         print(site.url("/early"), file=pipe)
         worker = start_worker(shared)
