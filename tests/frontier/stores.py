@@ -73,7 +73,7 @@ class RedisStore(Store):
                 for key in client.keys(Layout(self.name).pattern + ":alive"):
                     client.zadd(key, {frontier._worker: 0}, xx=True)
 
-    def keys(self):
+    def keys_by_node(self):
         """Return the crawl's keys on each node."""
         found = []
         for node in self.nodes:

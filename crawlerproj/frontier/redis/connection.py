@@ -7,6 +7,7 @@ be told whether they face a cluster.
 import asyncio
 import logging
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,6 +33,8 @@ Word = str | bytes | int | float
 
 RETRY_SECONDS_MAX = 0.5
 REDIRECTS_MAX = 5
+#: A node says that its cluster is down for 2 s after it starts, so even the impatient wait this long.
+SETTLING_SECONDS = 5
 _PASSING = (
     *(OSError, exceptions.ConnectionError, exceptions.TimeoutError),
     *(exceptions.ClusterDownError, exceptions.TryAgainError, exceptions.ReadOnlyError, exceptions.AskError),
@@ -71,10 +74,12 @@ class Connection:
     def from_settings(cls, settings: BaseSettings) -> Self:
         """Read the settings as scrapy-redis does, without connecting."""
         try:
-            names = ("REDIS_URL", "REDIS_HOST", "REDIS_PORT", "REDIS_DB")
-            own = BaseSettings({name: settings.get(name) for name in names})
+            own = BaseSettings({name: settings.get(name) for name in ("REDIS_URL", "REDIS_HOST")})
+            own.update({name: int(settings.get(name) or 0) for name in ("REDIS_PORT", "REDIS_DB")})
             own["REDIS_PARAMS"] = {**settings.getdict("REDIS_PARAMS"), "redis_cls": redis.asyncio.Redis, "protocol": 2}
-            connection = cls(get_redis_from_settings(own).connection_pool)
+            # One of scrapy-redis's defaults is deprecated in redis-py.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                connection = cls(get_redis_from_settings(own).connection_pool)
             connection._connection_to(None)
         except TypeError as error:
             raise InputError(f"REDIS_URL or REDIS_PARAMS has an option that is not known: {error}") from None
@@ -82,7 +87,7 @@ class Connection:
             # The error's own words can quote a part of the password.
             raise InputError(
                 "the Redis settings are ill-formed: REDIS_URL is redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], "
-                "rediss://… or unix://PATH, REDIS_PORT a number, and REDIS_PARAMS a JSON object"
+                "rediss://… or unix://PATH, REDIS_PORT and REDIS_DB are numbers, and REDIS_PARAMS is a JSON object"
             ) from None
         return connection
 
@@ -151,7 +156,7 @@ class Connection:
                     reply = await self._follow(target, words, script)
                 except (OSError, exceptions.RedisError) as error:
                     name = self._name(self.owners[target] if isinstance(target, int) else target)
-                    self._raise_unless_passing(error, name)
+                    self._raise_unless_passing(error, name, time.monotonic() - away_since if away_since else 0)
                     if away_since is None:
                         away_since = time.monotonic()
                         self._waiting += 1
@@ -168,7 +173,7 @@ class Connection:
         finally:
             self._waiting -= away_since is not None
 
-    def _raise_unless_passing(self, error: Exception, name: str) -> None:
+    def _raise_unless_passing(self, error: Exception, name: str, waited: float) -> None:
         text = _describe(error)
         if isinstance(error, exceptions.AuthenticationError):
             raise FrontierError(f"Redis at {name} refused the user name or password, or needs one") from None
@@ -182,7 +187,10 @@ class Connection:
             return
         if not isinstance(error, _PASSING):
             raise FrontierError(f"Redis at {name} failed: {text}") from None
-        if not self.patient:
+        is_settling = (
+            isinstance(error, exceptions.ClusterError | exceptions.TryAgainError) and waited < SETTLING_SECONDS
+        )
+        if not (self.patient or is_settling):
             raise FrontierError(f"cannot reach Redis at {name}: {text}") from None
 
     async def _follow(self, target: int | Node, words: tuple[Word, ...], script: Script | None) -> Any:
@@ -202,7 +210,15 @@ class Connection:
 
     async def _send(self, node: Node, words: tuple[Word, ...], asking: bool = False) -> Any:
         idle = self._idle[node]
-        connection = idle.pop() if idle else self._connection_to(node)
+        while idle:
+            # Redis may have closed it long ago, which is no sign that it is away now.
+            with suppress(exceptions.ConnectionError):
+                return await self._send_on(idle.pop(), idle, words, asking)
+        return await self._send_on(self._connection_to(node), idle, words, asking)
+
+    async def _send_on(
+        self, connection: AbstractConnection, idle: list[AbstractConnection], words: tuple[Word, ...], asking: bool
+    ) -> Any:
         try:
             async with asyncio.timeout(self._timeout):
                 if asking:

@@ -75,8 +75,8 @@ class StoredCrawl:
         return epoch
 
     async def make_shards(self, charter: Charter) -> None:
-        arguments = (charter.terms.barrier, len(charter.shards))
-        await together(self._connection.run(scripts.CREATE_SHARD, keys[:1], *arguments) for keys in charter.shards)
+        barrier = charter.terms.barrier
+        await together(self._connection.run(scripts.CREATE_SHARD, keys[:1], barrier) for keys in charter.shards)
 
     async def enter(self, charter: Charter, worker: str, lease_seconds: float) -> bool:
         """Count a worker as alive, unless the crawl has been deleted since the charter was read."""

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
-from crawlerproj.frontier.model import Barrier, Batch, Entry, Grant
+from crawlerproj.frontier.model import LAST, Barrier, Batch, Entry, Grant
 from crawlerproj.frontier.redis import wire
 from crawlerproj.frontier.redis.shard import Shard
 from crawlerproj.frontier.redis.survey import Progress, Survey
@@ -41,7 +41,10 @@ class Exchanger:
         self._by_domain = barrier == "domain"
         self._survey = survey
         #: The lowest level that the whole crawl is known to have reached.
-        self._low = 0
+        self._low = 0 if barrier == "crawl" else LAST
+        #: The highest level that the shards were last told to lease.
+        self._ceiling = 0
+        self._was_short = False
         self._first = 0
 
     def shard_number(self, host: str) -> int:
@@ -63,7 +66,6 @@ class Exchanger:
         await together(shard.call({"release": True, "limits": self.limits}) for shard in self.shards)
         for shard in self.shards:
             shard.rewound = False
-        self._low = 0
         return Grant(grant.admitted, wait=0.0, rewound=True)
 
     async def _with_one_shard(self, batch: Batch) -> Grant:
@@ -101,16 +103,15 @@ class Exchanger:
         replies = await self._spread_results(batch)
         survey = _survey_of(replies)
         if survey.abandoned or (batch.want and (survey.finished or survey.low != self._low)):
-            if survey.is_confirmed_by(await self._survey()):
-                grant.finished, grant.abandoned_loads = survey.finished and batch.want > 0, survey.abandoned
-                self._low = survey.low
-            else:
-                self._low = 0
-        elif survey.low < self._low:
-            self._low = 0
-        if batch.want and not survey.idle:
-            replies = await self._lease(grant, min(batch.want, STEP), 0 if survey.loading else self._low)
-        grant.wait = _wait(replies, survey)
+            if not survey.is_confirmed_by(await self._survey()):
+                grant.wait = POLL_CONTESTED
+                return grant
+            grant.finished, grant.abandoned_loads = survey.finished and batch.want > 0, survey.abandoned
+            self._low = survey.low
+        latest = dict(zip(self.shards, replies, strict=True))
+        if batch.want:
+            await self._lease(grant, min(batch.want, STEP), 0 if survey.loading else self._low, latest)
+        grant.wait = _wait(list(latest.values()), survey)
         return grant
 
     async def _spread_entries(self, entries: list[Entry]) -> list[bool]:
@@ -130,8 +131,9 @@ class Exchanger:
         return admitted
 
     async def _spread_results(self, batch: Batch) -> list[Reply]:
-        """Call every shard, which also renews the leases there."""
-        requests: list[wire.Request] = [{"limits": self.limits} for _ in self.shards]
+        """Call every shard, which also renews the leases there and tells when it has more."""
+        asking = {"want": 0, "ceiling": self._ceiling, "hungry": self._was_short} if batch.want else {}
+        requests: list[wire.Request] = [{"limits": self.limits, **asking} for _ in self.shards]
         for lease in batch.sent:
             requests[self.shard_number(lease.entry.host)].setdefault("sent", []).append(lease.token)
         for result in batch.results:
@@ -139,12 +141,16 @@ class Exchanger:
             request.setdefault("results", []).append(wire.pack_result(result))
         return await together(shard.call(request) for shard, request in zip(self.shards, requests, strict=True))
 
-    async def _lease(self, grant: Grant, want: int, ceiling: int) -> list[Reply]:
-        """Ask the shards for even parts, and those that have more for what the others lacked."""
+    async def _lease(self, grant: Grant, want: int, ceiling: int, latest: dict[Shard, Reply]) -> None:
+        """Ask the shards that have work for even parts, and those that have more for what the others lacked."""
         self._first = (self._first + 1) % len(self.shards)
         asked = self.shards[self._first :] + self.shards[: self._first]
-        latest: dict[Shard, Reply] = {}
         for _ in self.shards:
+            # What a shard said under another ceiling tells nothing.
+            asked = [shard for shard in asked if ceiling != self._ceiling or _seconds_until_due(latest[shard]) == 0]
+            self._ceiling = ceiling
+            if not asked or len(grant.leases) == want:
+                break
             each, odd = divmod(want - len(grant.leases), len(asked))
             replies = await together(
                 shard.call({"want": each + (turn < odd), "ceiling": ceiling, "limits": self.limits})
@@ -152,10 +158,7 @@ class Exchanger:
             )
             latest.update(zip(asked, replies, strict=True))
             grant.leases += [wire.unpack_lease(fields) for reply in replies for fields in reply.get("leases", ())]
-            asked = [shard for shard in asked if _seconds_until_due(latest[shard]) == 0]
-            if not asked or len(grant.leases) == want:
-                break
-        return list(latest.values())
+        self._was_short = len(grant.leases) < want
 
 
 def _survey_of(replies: list[Reply]) -> Survey:

@@ -40,7 +40,7 @@ class Shard:
         self._connection = connection
         self._keys = keys
         self._identity = {"worker": worker, "lease_seconds": lease_seconds}
-        #: Set when this worker's leases here can no longer be trusted. The reader clears it.
+        #: Set when this worker's leases can no longer be trusted. Until it is cleared, each call gives them back.
         self.rewound = False
         self._turn = asyncio.Lock()
         self._numbers = numbers
@@ -56,7 +56,7 @@ class Shard:
             while True:
                 while self._to_repeat:
                     lost = self._to_repeat.popleft()
-                    await self._send(wire.loads(lost.request) | {"want": None}, lost.fingerprints, True, lost)
+                    await self._send(wire.loads(lost.request), lost.fingerprints, True, lost)
                 if (reply := await self._send(request, fingerprints, vital)) is not None:
                     return reply
 
@@ -65,6 +65,9 @@ class Shard:
     ) -> dict[str, Any] | None:
         seq = next(self._numbers)
         fields = {**request, **self._identity, "seq": seq, "after": self._answered}
+        if self.rewound:
+            # Before any result counts: its page's links may be among the lost writes.
+            fields |= {"release": True, "want": None}
         data = wire.dumps({name: value for name, value in fields.items() if value is not None})
         stored_seq, *answer = await self._connection.run(scripts.EXCHANGE, self._keys, data, fingerprints)
         self._answered = stored_seq

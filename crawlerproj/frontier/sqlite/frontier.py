@@ -120,7 +120,7 @@ class SqliteFrontier:
     async def leave(self) -> None:
         try:
             # After a failed transaction the objects in memory are ahead of the file, and must not be saved.
-            if not self._db.in_transaction and self._leases:
+            if self._leases and not self._db.in_transaction:
                 with self._transaction():
                     self._reclaim(losses=0)
         finally:

@@ -38,7 +38,8 @@ end
 
 -- Return a '1' or a '0' for each of the request's entries.
 local function admit_entries(fingerprints)
-  local names, urls, kinds, kind_numbers, admitted = request.hosts, request.urls, request.kinds, request.kind_numbers, {}
+  local names, urls, kinds, kind_numbers = request.hosts, request.urls, request.kinds, request.kind_numbers
+  local admitted = {}
   host_records.prefetch(names)
   for i = 1, #urls do
     admitted[i] = admit(names[i], kinds[kind_numbers[i]], urls[i], sub(fingerprints, 8 * i - 7, 8 * i)) and '1' or '0'

@@ -1,8 +1,8 @@
--- Give a shard its counters, unless it has them. ARGV: the barrier, and the number of shards.
+-- Give a shard its counters, unless it has them. ARGV: the barrier.
 
 local now = clock()
 return call('SET', KEYS[1], pack({
-  barrier = ARGV[1], alone = ARGV[2] == '1',
+  barrier = ARGV[1],
   queued = 0, in_flight = 0, done = 0, cut = 0, hosts = 0, tallies = {},
   -- Unlike `in_flight`, this counts errands.
   leases = 0,
@@ -17,5 +17,5 @@ return call('SET', KEYS[1], pack({
   fresh = 0, held = 0, thawing = 0,
   -- Two pairs of a time and the count of done entries, for the rate.
   samples = {now, 0, now, 0},
-  claim = false, last_served = false, next_purge = 0, dice = 1,
+  claim = false, last_served = false, served_at = 0, next_purge = 0, dice = 1,
 }), 'NX')

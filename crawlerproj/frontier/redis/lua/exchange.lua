@@ -1,21 +1,22 @@
 -- One numbered call of a worker to a shard. ARGV: the request as JSON, and the fingerprints of its entries.
 
 local NONE = {}
+local BUSY_SECONDS = 0.05
 
 local function grant(worker, reply, share)
-  if request.ceiling or state.open_loads > 0 or state.alone then
-    state.ceiling = state.open_loads > 0 and 0 or request.ceiling or LAST
-  end
+  state.ceiling = state.open_loads > 0 and 0 or request.ceiling or LAST
   local more_to_thaw, granted = thaw(), {}
   file_moved()
   local want = allowance(worker, request.want)
   lease_from_due(want, granted)
   lease_from_fresh(want, granted)
   worker.holding = worker.holding + #granted
-  if #granted > 0 then reply.leases, state.last_served = granted, request.worker end
-  if request.want > 0 then weigh_hunger(worker, #granted < request.want, share) end
-  -- During a claim, one side is about to free a host and the other about to take it.
-  reply.contested = state.claim and state.claim.ends >= now
+  if #granted > 0 then reply.leases, state.last_served, state.served_at = granted, request.worker, now end
+  if request.want > 0 or request.hungry then
+    weigh_hunger(worker, request.hungry or #granted < request.want, share)
+  end
+  -- During a claim on busy hosts, one side is about to free a host and the other should take it at once.
+  reply.contested = state.claim and state.claim.ends >= now and now - state.served_at < BUSY_SECONDS
   reply.wait = (want == request.want or #granted < want) and (more_to_thaw and 0 or next_due())
 end
 

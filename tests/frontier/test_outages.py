@@ -1,0 +1,268 @@
+"""What a worker does when Redis is away, full, or back with less than it had."""
+
+import asyncio
+import logging
+import signal
+from time import monotonic
+
+import pytest
+
+from crawlerproj.errors import FrontierError
+from crawlerproj.frontier.model import Batch, Terms
+from crawlerproj.frontier.redis import frontier as frontier_module
+from crawlerproj.frontier.redis import shard
+from crawlerproj.frontier.redis.layout import slot_of
+from tests.frontier.relay import Relay
+from tests.frontier.stores import RedisStore, add, done, drain, entry, in_loop, names, take
+from tests.support.redis_server import RedisCluster, RedisServer
+
+SPREAD = [entry(number, host=f"h{number}.test") for number in range(12)]
+
+
+@pytest.fixture
+def server():
+    with RedisServer() as server:
+        yield server
+
+
+def snapshot(store, index=0):
+    """Return a function that puts one node's part of the crawl back as it is now."""
+    with store.nodes[index].client() as client:
+        dumps = {key: client.dump(key) for key in store.keys_by_node()[index]}
+
+    def restore():
+        erase(store, index)
+        with store.nodes[index].client() as client:
+            for key, dump in dumps.items():
+                client.restore(key, 0, dump)
+
+    return restore
+
+
+def erase(store, index):
+    with store.nodes[index].client() as client:
+        for key in store.keys_by_node()[index]:
+            client.delete(key)
+
+
+async def refused(frontier, match):
+    with pytest.raises(FrontierError, match=match) as caught:
+        await frontier.join(Terms({}, "host"))
+    await frontier.leave()
+    return str(caught.value)
+
+
+@in_loop
+async def test_a_redis_that_cannot_be_used_is_an_error_at_the_start():
+    with RedisServer(password="hunter2", maxmemory_policy="allkeys-lru") as server:
+        store = RedisStore(server)
+        messages = [await refused(store.handle(), "maxmemory-policy is allkeys-lru")]
+        messages.append(await refused(store.handle(REDIS_URL=server.url.replace("2@", "23@")), "password"))
+        server.stop()
+        messages.append(await refused(store.handle(), f"cannot reach Redis at 127.0.0.1:{server.port}"))
+    assert "hunter2" not in "".join(messages)
+
+
+@in_loop
+async def test_host_port_db_and_params_are_read_as_scrapy_redis_reads_them():
+    with RedisServer(password="hunter2") as server:
+        params = '{"password": "hunter2", "decode_responses": true}'
+        settings = {"REDIS_HOST": "127.0.0.1", "REDIS_PORT": str(server.port), "REDIS_DB": "3", "REDIS_PARAMS": params}
+        frontier = await RedisStore(server, REDIS_URL=None, **settings).start(entry("a"))
+        assert names(await drain(frontier)) == ["a"]
+        await frontier.leave()
+        with server.client() as client:
+            assert list(client.info("keyspace")) == ["db3"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"), [("maxmemory", 1, "out of memory"), ("maxmemory-policy", "allkeys-lfu", "evict")]
+)
+@in_loop
+async def test_a_redis_that_fills_up_or_may_evict_stops_the_worker_and_loses_nothing(
+    server, monkeypatch, name, value, message
+):
+    monkeypatch.setattr(frontier_module, "POLICY_CHECK_SECONDS", 0)
+    store = RedisStore(server)
+    frontier = await store.start(entry("a"))
+    leases = await take(frontier)
+    with server.client() as client:
+        before = client.config_get(name)[name]
+        client.config_set(name, value)
+        with pytest.raises(FrontierError, match=message):
+            await frontier.exchange(Batch(entries=[entry("b")], results=done(leases), want=1))
+        await frontier.leave()
+        client.config_set(name, before)
+    frontier = await store.join()
+    assert [(lease.entry, lease.losses) for lease in await drain(frontier)] == [(entry("a"), 0)]
+    await frontier.leave()
+
+
+@pytest.mark.parametrize("kind", [RedisServer, RedisCluster])
+@in_loop
+async def test_a_worker_waits_out_a_restart_and_says_so_once(kind, caplog):
+    with kind(aof=True, appendfsync="always") as server:
+        store = RedisStore(server)
+        frontier = await store.start(*SPREAD)
+        leases = await take(frontier, 6)
+        store.nodes[-1].kill()
+        calls = asyncio.gather(frontier.exchange(Batch(results=done(leases))), frontier.status())
+        await asyncio.sleep(0.3)
+        assert not calls.done()
+        await asyncio.to_thread(store.nodes[-1].start)
+        grant, _ = await calls
+        assert not grant.rewound
+        assert sorted(lease.entry for lease in leases + await drain(frontier)) == sorted(SPREAD)
+        await frontier.leave()
+    away, back = (record.getMessage() for record in caplog.records if record.levelno >= logging.WARNING)
+    assert "is away" in away
+    assert "is back" in back
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+@in_loop
+async def test_waiting_can_be_cancelled_and_leaving_does_not_wait(server, how):
+    frontier = await RedisStore(server).start(entry("a"))
+    server.process.send_signal(how)
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(take(frontier), 0.2)
+    began = monotonic()
+    await frontier.leave()
+    # Far below the 30 s of a socket's timeout.
+    assert monotonic() - began < 10
+
+
+@in_loop
+async def test_state_that_is_gone_from_any_node_is_an_error(shared):
+    frontier = await shared.start(*SPREAD)
+    erase(shared, next(index for index in (-1, 0) if not has_charter(shared, index) or len(shared.nodes) == 1))
+    with pytest.raises(FrontierError, match="state is gone"):
+        await take(frontier)
+    await frontier.leave()
+    if len(shared.nodes) > 1:
+        await refused(shared.handle(named=False), "state is gone.*scrapy reset")
+
+
+def has_charter(store, index):
+    return any(key.endswith(b":charter") for key in store.keys_by_node()[index])
+
+
+@in_loop
+async def test_a_crawl_made_anew_is_not_taken_for_the_old_one(server):
+    store = RedisStore(server)
+    old = await store.start(entry("a"))
+    server.restart()
+    new = await store.start()
+    with pytest.raises(FrontierError, match="state is gone"):
+        await take(old)
+    await asyncio.gather(old.leave(), new.leave())
+
+
+@pytest.mark.parametrize("taken_for_dead", [False, True])
+@in_loop
+async def test_a_call_whose_reply_was_lost_is_applied_once(shared_server, taken_for_dead):
+    store = RedisStore(shared_server)
+    other = await store.join()
+
+    async def meanwhile():
+        if taken_for_dead:
+            store.expire(frontier)
+            await other.exchange(Batch())
+
+    async with Relay(shared_server) as relay:
+        frontier = await store.start(entry("a"), REDIS_URL=relay.url)
+        results = done(await take(frontier), tally="ok")
+        relay.instead_of_reply = meanwhile
+        grant = await frontier.exchange(Batch(entries=[entry("b"), entry("c", force=True)], results=results, want=1))
+        assert (relay.lost, grant.admitted, grant.rewound) == (1, [True, True], taken_for_dead)
+        assert names(grant.leases) == ([] if taken_for_dead else ["b"])
+        status = await frontier.status()
+        assert (status.queued + status.in_flight, status.in_flight, status.tallies) == (2, len(grant.leases), {"ok": 1})
+        await asyncio.gather(frontier.leave(), other.leave())
+
+
+@in_loop
+async def test_lost_writes_turn_the_crawl_back_and_void_the_leases(shared_server):
+    store = RedisStore(shared_server)
+    frontier = await store.start(entry("a"))
+    first = await take(frontier)
+    restore = snapshot(store)
+    second = await take(frontier, entries=[entry("b", 1)], results=done(first))
+    restore()
+    assert (await frontier.exchange(Batch(want=9))).rewound
+    again = await take(frontier)
+    assert names(again) == ["a"]
+    assert again[0].token not in {lease.token for lease in first + second}
+    await frontier.exchange(Batch(results=done(first + second)))
+    assert (await frontier.status()).done == 0
+    await frontier.leave()
+
+
+@in_loop
+async def test_a_page_is_not_done_if_its_links_were_lost(shared_server):
+    store = RedisStore(shared_server)
+    frontier = await store.start(entry("page"))
+    page = await take(frontier)
+    restore = snapshot(store)
+    await add(frontier, entry("link", 1))
+    restore()
+    assert (await frontier.exchange(Batch(results=done(page)))).rewound
+    assert names(await drain(frontier)) == ["page"]
+    await frontier.leave()
+
+
+@in_loop
+async def test_seeds_that_redis_lost_are_loaded_again(shared):
+    loader = await shared.join()
+    restores = [snapshot(shared, index) for index in range(len(shared.nodes))]
+    await loader.open_load("list")
+    await add(loader, *SPREAD)
+    for restore in restores:
+        restore()
+    await loader.close_load("list")
+    await loader.leave()
+    worker = await shared.join()
+    assert sorted(lease.entry for lease in await drain(worker)) == sorted(SPREAD)
+    await worker.leave()
+
+
+@pytest.mark.parametrize("journal_seconds", [60, 0])
+@in_loop
+async def test_links_that_one_node_lost_come_again_or_are_an_error(shared_cluster, monkeypatch, journal_seconds):
+    monkeypatch.setattr(shard, "JOURNAL_SECONDS", journal_seconds)
+    store = RedisStore(shared_cluster)
+    frontier = await store.start(entry("page"))
+    page = await take(frontier)
+    elsewhere = next(i for i, keys in enumerate(store.keys_by_node()) if not any(b":leases" in key for key in keys))
+    restore = snapshot(store, elsewhere)
+    await frontier.exchange(Batch(entries=SPREAD, results=done(page)))
+    await add(frontier, *SPREAD)
+    restore()
+    if journal_seconds:
+        assert sorted(lease.entry for lease in await drain(frontier)) == sorted(SPREAD)
+    else:
+        with pytest.raises(FrontierError, match="lost more writes than can be made again"):
+            await drain(frontier)
+    await frontier.leave()
+
+
+@in_loop
+async def test_a_worker_follows_its_shard_to_another_node(shared_cluster):
+    store = RedisStore(shared_cluster)
+    frontier = await store.start(*SPREAD)
+    leases = await take(frontier, 6)
+    source, target, third = (node.client() for node in store.nodes)
+    source_id, target_id = (client.execute_command("CLUSTER MYID") for client in (source, target))
+    slot = slot_of(store.keys_by_node()[0][0].decode())
+    target.execute_command("CLUSTER SETSLOT", slot, "IMPORTING", source_id)
+    source.execute_command("CLUSTER SETSLOT", slot, "MIGRATING", target_id)
+    keys = source.execute_command("CLUSTER", "GETKEYSINSLOT", slot, 1000)
+    source.migrate("127.0.0.1", store.nodes[1].port, keys, 0, 60_000)
+    during = asyncio.create_task(frontier.exchange(Batch(results=done(leases))))
+    await asyncio.sleep(0.1)
+    for client in (target, source, third):
+        client.execute_command("CLUSTER SETSLOT", slot, "NODE", target_id)
+        client.close()
+    assert not (await during).rewound
+    assert sorted(lease.entry for lease in leases + await drain(frontier)) == sorted(SPREAD)
+    await frontier.leave()
