@@ -108,7 +108,10 @@ async def _seed(source: str, name: str, to: str | None, params: "LinksParams", s
         if publisher is None:
             joined = await join(frontier, offer, settings)
             assert joined is not None
-            await load(batches, frontier, joined.plan, partial(load_name, source), progress.counts)
+            second = RedisFrontier.from_settings(_without_flush(settings), name, loader=True)
+            stack.push_async_callback(second.leave)
+            handles = [frontier, second] if await second.join(None) else [frontier]
+            await load(batches, handles, joined.plan, partial(load_name, source), progress.counts)
         else:
             await publisher.open()
             # With no arguments to fix, the crawl is left for the first worker to define.
@@ -117,3 +120,7 @@ async def _seed(source: str, name: str, to: str | None, params: "LinksParams", s
             await publish(batches, frontier, publisher, progress.counts)
     progress.summarize(seeds, f"Loaded into {name}" if to is None else f"Published to {topic}")
     seeds.close()
+
+
+def _without_flush(settings: BaseSettings) -> BaseSettings:
+    return BaseSettings({**settings, "SCHEDULER_FLUSH_ON_START": False})

@@ -3,18 +3,20 @@
 import asyncio
 import hashlib
 import itertools
-from collections.abc import AsyncIterator, Callable, Iterator
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from crawlerproj.frontier.model import Batch, Entry
 from crawlerproj.frontier.protocol import Frontier
+from crawlerproj.frontier.redis import RedisFrontier
+from crawlerproj.frontier.redis.together import together
 from crawlerproj.plan import Plan
 from crawlerproj.seeds.seed import Seed
 from crawlerproj.threads import in_daemon_thread
 
 if TYPE_CHECKING:
-    from crawlerproj.frontier.redis import RedisFrontier
     from crawlerproj.sinks.kafka_publisher import Publisher
 
 
@@ -35,22 +37,41 @@ class Counts:
 
 
 async def load(
-    batches: Iterator[list[Seed]], frontier: Frontier, plan: Plan, name_for: Callable[[str], str], counts: Counts
+    batches: Iterator[list[Seed]],
+    handles: Sequence[Frontier],
+    plan: Plan,
+    name_for: Callable[[str], str],
+    counts: Counts,
 ) -> None:
-    """Queue every seed under one load, which stays open if this breaks off. `name_for` names it from an identity."""
-    seeds = next(batches)
-    name = await _open_load(frontier, seeds[0], name_for)
-    entry = plan.start_entry
+    """Queue every seed under one load, which stays open if this breaks off. `name_for` names it from an identity.
+
+    A handle's exchanges cannot overlap, so it takes two on the crawl to have a batch waiting whenever Redis ends one.
+    """
+    frontier, *others = handles
+    first = next(batches)
+    name = await _open_load(frontier, first[0], name_for)
+    for handle in others:
+        await handle.open_load(name)
+    remaining, reading, entry = itertools.chain([first], batches), threading.Lock(), plan.start_entry
 
     def prepared() -> Iterator[tuple[list[Seed], list[Entry]]]:
-        for batch in itertools.chain([seeds], batches):
+        while True:
+            with reading:
+                batch = next(remaining, None)
+            if batch is None:
+                return
             yield batch, [entry(url, host, bare) for url, host, bare, _ in batch]
 
-    async for item in _ahead(prepared(), patience=frontier.lease_seconds / 4):
-        # While a pipe is silent, empty exchanges keep the load alive.
-        batch, entries = item or ([], [])
-        grant = await frontier.exchange(Batch(entries=entries))
-        counts.add(batch, sum(grant.admitted))
+    async def send_through(handle: Frontier) -> None:
+        async for item in _ahead(prepared(), patience=handle.lease_seconds / 4):
+            # While a pipe is silent, empty exchanges keep the load alive.
+            batch, entries = item or ([], [])
+            grant = await handle.exchange(Batch(entries=entries))
+            counts.add(batch, sum(grant.admitted))
+
+    await together(map(send_through, handles))
+    # If Redis has lost recent writes, each handle makes its own good on its next call.
+    await together(handle.exchange(Batch()) for handle in others)
     await frontier.close_load(name)
     for other in (await frontier.exchange(Batch())).abandoned_loads:
         # An earlier try at the same list, which began with another row.
@@ -59,7 +80,7 @@ async def load(
 
 
 async def publish(
-    batches: Iterator[list[Seed]], frontier: "RedisFrontier", publisher: "Publisher", counts: Counts
+    batches: Iterator[list[Seed]], frontier: RedisFrontier, publisher: "Publisher", counts: Counts
 ) -> None:
     """Publish the seeds that were never published. Each is marked only once Kafka has it, so a crash loses none."""
     from crawlerproj.seeds.kafka import message_for

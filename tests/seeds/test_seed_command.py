@@ -41,6 +41,7 @@ def test_a_list_is_queued_once_and_summed_up(shared, tmp_path):
     assert "credentials were dropped from 1 URL" in first.stderr
     assert "0 new, 5,002 repeated, 1 bad row" in again.stderr
     assert queued(shared) == 5000
+    assert "1 new" in seed(shared | {"SCHEDULER_FLUSH_ON_START": 1}, "-", stdin="site-1.test").stderr
 
 
 def test_a_worker_starts_while_a_pipe_loads_and_takes_on_its_arguments(shared, site):
