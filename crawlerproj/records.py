@@ -1,6 +1,7 @@
 """The records that a crawl writes, one for each URL. docs/records.md describes every field."""
 
-from datetime import UTC, datetime
+import time
+from functools import lru_cache
 from typing import Literal, NotRequired, TypedDict
 
 from crawlerproj.errors import ErrorKind
@@ -68,6 +69,7 @@ class Record(TypedDict):
 
 def new_record(url: str, depth: int, referrer: str | None, status: int | None = None) -> Record:
     """Return a record with the fields that every record has."""
+    seconds, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
     return {
         "url": url,
         "status": status,
@@ -75,5 +77,10 @@ def new_record(url: str, depth: int, referrer: str | None, status: int | None = 
         "error_detail": None,
         "depth": depth,
         "referrer": referrer,
-        "fetched_at": datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z",
+        "fetched_at": f"{_date_and_time(seconds)}.{milliseconds:03}Z",
     }
+
+
+@lru_cache(maxsize=1)
+def _date_and_time(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))

@@ -10,10 +10,9 @@ from scrapy.settings import BaseSettings
 
 from crawlerproj import __version__
 from crawlerproj.components.logs import hide_secrets
-from crawlerproj.options import check_settings, uses_redis
+from crawlerproj.options import check_settings, is_set, uses_redis
 
 _OURS = "crawlerproj.components"
-_DOWNLOADER = "scrapy.downloadermiddlewares"
 
 DEFAULTS: dict[str, Any] = {
     "USER_AGENT": f"crawlerproj/{__version__} (a polite crawler and link checker; obeys robots.txt)",
@@ -49,60 +48,24 @@ DEFAULTS: dict[str, Any] = {
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
 }
 
-COMPONENTS: dict[str, dict[str, Any]] = {
+ADDED: dict[str, dict[str, Any]] = {
     "DOWNLOADER_MIDDLEWARES": {
         f"{_OURS}.guard.Guard": 40,
         f"{_OURS}.robotstxt.RobotsTxt": 100,
         f"{_OURS}.identity.Identity": 400,
+        f"{_OURS}.images.Images": 530,
         f"{_OURS}.redirects.Redirects": 540,
         f"{_OURS}.retry.Retry": 550,
         f"{_OURS}.cookies.Cookies": 700,
-        **dict.fromkeys(
-            f"{_DOWNLOADER}.{name}"
-            for name in (
-                "cookies.CookiesMiddleware",
-                "defaultheaders.DefaultHeadersMiddleware",
-                "downloadtimeout.DownloadTimeoutMiddleware",
-                "httpauth.HttpAuthMiddleware",
-                "httpcompression.HttpCompressionMiddleware",
-                "httpproxy.HttpProxyMiddleware",
-                "offsite.OffsiteMiddleware",
-                "redirect.MetaRefreshMiddleware",
-                "redirect.RedirectMiddleware",
-                "retry.RetryMiddleware",
-                "robotstxt.RobotsTxtMiddleware",
-                "stats.DownloaderStats",
-                "useragent.UserAgentMiddleware",
-            )
-        ),
-        f"{_OURS}.images.Images": 530,
     },
-    "SPIDER_MIDDLEWARES": {
-        f"{_OURS}.launch.SpiderStarts": 10,
-        **dict.fromkeys(
-            f"scrapy.spidermiddlewares.{name}"
-            for name in (
-                "depth.DepthMiddleware",
-                "httperror.HttpErrorMiddleware",
-                "metacopy.MetaCopyDetectionMiddleware",
-                "referer.RefererMiddleware",
-                "start.StartSpiderMiddleware",
-                "urllength.UrlLengthMiddleware",
-            )
-        ),
-    },
+    "SPIDER_MIDDLEWARES": {f"{_OURS}.launch.SpiderStarts": 10},
     "EXTENSIONS": {
         f"{_OURS}.throttle.Throttle": 0,
         f"{_OURS}.feeds.Feeds": 0,
         f"{_OURS}.feeds.Sinks": 0,
         f"{_OURS}.progress.Progress": 0,
-        "scrapy.extensions.feedexport.FeedExporter": None,
-        "scrapy.extensions.throttle.AutoThrottle": None,
     },
-    "DOWNLOAD_HANDLERS": {
-        **dict.fromkeys(("http", "https"), f"{_OURS}.download.HttpHandler"),
-        **dict.fromkeys(("data", "file", "ftp", "s3")),
-    },
+    "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), f"{_OURS}.download.HttpHandler"),
     "FEED_STORAGES": {
         **dict.fromkeys(("", "file"), f"{_OURS}.feed_files.FileStorage"),
         "stdout": f"{_OURS}.feed_files.StdoutStorage",
@@ -111,6 +74,42 @@ COMPONENTS: dict[str, dict[str, Any]] = {
         **dict.fromkeys(("jsonlines", "jsonl", "jl", "ndjson"), f"{_OURS}.exporters.JsonLinesExporter"),
         "csv": f"{_OURS}.exporters.CsvExporter",
     },
+}
+
+#: Scrapy's parts that ours replace or that have no place here, by the last word of their keys.
+REMOVED = {
+    "DOWNLOADER_MIDDLEWARES": {
+        "CookiesMiddleware",
+        "DefaultHeadersMiddleware",
+        "DownloaderStats",
+        "DownloadTimeoutMiddleware",
+        "HttpAuthMiddleware",
+        "HttpCompressionMiddleware",
+        "HttpProxyMiddleware",
+        "MetaRefreshMiddleware",
+        "OffsiteMiddleware",
+        "RedirectMiddleware",
+        "RetryMiddleware",
+        "RobotsTxtMiddleware",
+        "UserAgentMiddleware",
+    },
+    "SPIDER_MIDDLEWARES": {
+        "DepthMiddleware",
+        "HttpErrorMiddleware",
+        "MetaCopyDetectionMiddleware",
+        "RefererMiddleware",
+        "StartSpiderMiddleware",
+        "UrlLengthMiddleware",
+    },
+    # SpiderState would keep a pickle in JOBDIR, which a kill can leave unreadable.
+    "EXTENSIONS": {"AutoThrottle", "FeedExporter", "SpiderState"},
+    "DOWNLOAD_HANDLERS": {"data", "file", "ftp", "s3"},
+}
+#: Parts that are removed while their setting is off, because importing them takes a quarter of the start-up time.
+OPTIONAL = {
+    "HttpCacheMiddleware": "HTTPCACHE_ENABLED",
+    "RemoteControl": "REMOTE_CONTROL_ENABLED",
+    "TelnetConsole": "TELNETCONSOLE_ENABLED",
 }
 
 
@@ -130,9 +129,10 @@ class Addon:
         settings.setdict(DEFAULTS, "addon")
         if find_spec("uvloop") and settings.getpriority("TWISTED_REACTOR") == 0:
             settings.set("ASYNCIO_EVENT_LOOP", "uvloop.Loop", "addon")
-        if not settings["LOG_FILE"]:
+        if settings["LOG_FILE"]:
+            settings.set("LOG_LEVEL", "INFO", "addon")
+        elif not is_set(settings, "LOG_LEVEL"):
             settings.setdict({"LOG_LEVEL": "WARNING", "LOG_FORMAT": "%(levelname)s: %(message)s"}, "addon")
-        settings.set("LOG_LEVEL", settings["LOG_LEVEL"] if settings.getpriority("LOG_LEVEL") else "INFO", "addon")
 
     def update_settings(self, settings: BaseSettings) -> None:
         settings.setdict(DEFAULTS, "addon")
@@ -146,8 +146,12 @@ class Addon:
         }
         settings.setdict({name: f"{_OURS}.{path}" for name, path in parts.items()}, "addon")
         # Into the base tables, since a table given with -s replaces the whole of the user's.
-        for name, components in COMPONENTS.items():
-            settings[f"{name}_BASE"].update(components, "addon")
+        unused = {part for part, switch in OPTIONAL.items() if not settings.getbool(switch)}
+        for name, added in ADDED.items():
+            table, removed = settings[f"{name}_BASE"], REMOVED.get(name, set()) | unused
+            for key in [key for key in table if str(key).rpartition(".")[2] in removed]:
+                del table[key]
+            table.update(added, "addon")
         if not (settings.getdict("FEEDS") or settings["FEED_URI"]):
             settings.set("FEEDS", {"stdout:": {"format": "jsonlines"}}, settings.getpriority("FEEDS") or "addon")
         logging.getLogger("scrapy.crawler").addFilter(hide_secrets)
