@@ -117,6 +117,23 @@ async def test_a_host_that_awaits_a_note_gives_its_errand_once_and_nothing_else(
     await frontier.leave()
 
 
+@pytest.mark.parametrize("barrier", ["host", "domain", "crawl"])
+@in_loop
+async def test_a_list_of_hosts_adds_nothing_twice_before_or_after_they_are_crawled(store, barrier):
+    hosts = [f"{prefix}site{number}.test" for number in range(20) for prefix in ("", "www.")]
+    seeds = [Entry(f"https://{host}/", host, 1, flags=3) for host in hosts]
+    frontier = await store.start(barrier=barrier)
+    assert await add(frontier, *seeds, *seeds) == [True] * 40 + [False] * 40
+    assert not any(await add(frontier, *seeds, *(seed._replace(flags=1) for seed in seeds[:10])))
+    lower = [seed._replace(level=0) for seed in seeds[5:15]]
+    assert all(await add(frontier, *lower))
+    assert sorted(lease.entry for lease in await drain(frontier)) == sorted(seeds[:5] + lower + seeds[15:])
+    assert not any(await add(frontier, *seeds))
+    assert await add(frontier, entry("", CUT, "new.test"), entry("", 0, "new.test")) == [True, True]
+    assert (await frontier.status()).cut == 0
+    await frontier.leave()
+
+
 def any_text(rng):
     pieces = ["\0", "\n", '"', "\\", "/", "{", "%s", "é", "\u2028", "\U0010ffff", "http://", "https://a.test", "false"]
     pieces += ["1", "x" * 31, "y" * 300, "z" * 70_000 * (rng.random() < 0.01), chr(rng.randrange(0xD800))]
@@ -162,4 +179,12 @@ async def test_the_seen_set_forgets_nothing_as_it_grows(shared):
     assert not await frontier.seen(entries[0]._replace(level=3))
     assert not await frontier.seen(entry("new"))
     assert await add(frontier, entry("new")) == [True]
+    await frontier.leave()
+
+
+@in_loop
+async def test_the_only_url_of_a_host_counts_as_seen(shared):
+    frontier = await shared.start(entry("only", 1))
+    asked = entry("only", 1), entry("only", 0), entry("other", 1), entry("only", 1, force=True)
+    assert [await frontier.seen(one) for one in asked] == [True, False, False, False]
     await frontier.leave()

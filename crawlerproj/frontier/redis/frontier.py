@@ -133,7 +133,8 @@ class RedisFrontier:
         if entry.force or entry.level == ERRAND:
             return False
         fingerprint = wire.fingerprints([entry.key or entry.url])
-        return bool(await self._shard_of(entry.host).read(scripts.READ_SEEN, {"level": entry.level}, fingerprint))
+        request = {"host": entry.host, "level": entry.level}
+        return bool(await self._shard_of(entry.host).read(scripts.READ_SEEN, request, fingerprint))
 
     def _shard_of(self, host: str) -> Shard:
         return self._exchanger.shards[self._exchanger.shard_number(host)]

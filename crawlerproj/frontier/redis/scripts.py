@@ -22,13 +22,14 @@ class Script:
         return hashlib.sha1(self.source, usedforsecurity=False).hexdigest()
 
 
-_WHOLE_SHARD = ("hash", "seen", "shard", "queues", "hosts", "marks", "admit", "schedule", "notes", "leases", "workers")
+_HOSTS = ("hash", "seen", "shard", "marks", "queues", "hosts")
+_WHOLE_SHARD = (*_HOSTS, "admit", "schedule", "notes", "leases", "workers")
 
 EXCHANGE = Script(*_WHOLE_SHARD, "exchange")
 LEAVE = Script(*_WHOLE_SHARD, "leave", flags="allow-oom")
 LOOK = Script("hash", "shard", "look", flags="no-writes")
-READ_NOTES = Script("hash", "shard", "queues", "hosts", "notes", "read_notes", flags="no-writes")
-READ_SEEN = Script("hash", "seen", "shard", "marks", "read_seen", flags="no-writes")
+READ_NOTES = Script(*_HOSTS, "notes", "read_notes", flags="no-writes")
+READ_SEEN = Script(*_HOSTS, "read_seen", flags="no-writes")
 CREATE_SHARD = Script("hash", "create_shard")
 CHARTER = Script("hash", "charter")
 RETIRE = Script("hash", "charter", flags="allow-oom")

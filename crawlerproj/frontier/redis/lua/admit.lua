@@ -22,9 +22,29 @@ local function withdraw(name, mark, fingerprint)
   end
 end
 
-local function admit(name, kind, url, fingerprint)
+-- Half the cost of loading a list would be the seen set. But no key of an unknown host has been seen, unless it was
+-- cut, and a seedling can stand for its own key until it grows. Return whether the entry is new, or nil if that takes
+-- the seen set.
+local function admit_seed(name, kind, url)
+  local record, level = host_records.get(name), kind[LEVEL]
+  if hosts[name] or record and byte(record) == FULL_RECORD then return nil end
+  if level >= 0 and level < UNUSUAL and kind[MODE] == 0 and kind[KEY] == '' then
+    local unmarked = seedling(name, kind, url, false)
+    if record == unmarked then return false end
+    if not record and state.cut == 0 then
+      plant(name, level, unmarked)
+      return true
+    end
+  end
+  if record then host_named(name) end
+end
+
+local function admit(name, kind, url, number)
+  local is_new = admit_seed(name, kind, url)
+  if is_new ~= nil then return is_new end
   local level = kind[LEVEL]
   if level ~= ERRAND and band(kind[MODE], FORCED) == 0 then
+    local fingerprint = sub(ARGV[2], 8 * number - 7, 8 * number)
     local mark, field, place = seen.get(fingerprint)
     if mark then
       if not is_wanted(mark, fingerprint, level) then return false end
@@ -37,12 +57,12 @@ local function admit(name, kind, url, fingerprint)
 end
 
 -- Return a '1' or a '0' for each of the request's entries.
-local function admit_entries(fingerprints)
+local function admit_entries()
   local names, urls, kinds, kind_numbers = request.hosts, request.urls, request.kinds, request.kind_numbers
   local admitted = {}
   host_records.prefetch(names)
   for i = 1, #urls do
-    admitted[i] = admit(names[i], kinds[kind_numbers[i]], urls[i], sub(fingerprints, 8 * i - 7, 8 * i)) and '1' or '0'
+    admitted[i] = admit(names[i], kinds[kind_numbers[i]], urls[i], i) and '1' or '0'
   end
   return table.concat(admitted)
 end

@@ -30,7 +30,7 @@ local function apply(worker)
   purge_notes()
   if request.open then reply.opened = open_load(request.open) end
   for _, note in ipairs(request.notes or NONE) do write_note(unpack(note)) end
-  if request.urls then reply.admitted = admit_entries(ARGV[2]) end
+  if request.urls then reply.admitted = admit_entries() end
   for _, token in ipairs(request.sent or NONE) do report_sent(token) end
   if request.results then
     local tokens = {}

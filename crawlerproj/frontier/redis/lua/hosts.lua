@@ -27,25 +27,34 @@ local function new_host(name)
   }
 end
 
--- A survey has millions of hosts that wait with one entry each. Such a seedling's record is only its level, its site
--- and that entry, and grows into a full one when it is next read.
-local bare_records = {}
+-- A survey has millions of hosts that wait with one entry each. Such a seedling's record is only that entry, after its
+-- level, its site and whether the seen set has its mark yet. It grows into a full record when it is next read.
+local FULL_RECORD = 0xdc -- MessagePack's first byte for an array of 16 values or more
+local bare_seedlings = {[true] = {}, [false] = {}}
 
-local function plant(name, site, kind, url)
+local function seedling(name, kind, url, marked)
+  local site = site_name_of(name)
   -- Bare domains of one kind differ only in their names, which their records leave out.
   local bare = not kind[REFERRER] and (site == name or site == WHOLE_CRAWL) and url == 'https://' .. name .. '/'
-  local record = bare and bare_records[kind] or pack(kind[LEVEL], site ~= name and site) .. pack_entry(name, kind, url)
-  if bare then bare_records[kind] = record end
-  host_records.set(name, record)
-  new_fresh[#new_fresh + 1] = name
+  local record = bare and bare_seedlings[marked][kind]
+  if not record then
+    record = pack(kind[LEVEL], site ~= name and site, marked) .. pack_entry(name, kind, url)
+    if bare then bare_seedlings[marked][kind] = record end
+  end
+  return record
 end
 
 local function grow(host, record)
-  local offset, level, site = cmsgpack.unpack_limit(record, 2)
+  local offset, level, site, marked = cmsgpack.unpack_limit(record, 3)
   local queue = new_queue(level)
   chunks.set(chunk_field(host.name, queue, 0), sub(record, offset + 1))
   queue.live, host.queues[1], host.site, host.place, host.counted = 1, queue, site or host.name, IS_FRESH, true
   if host.site == host.name then host.levels[level], host.low = 1, level end
+  if not marked then
+    local _, context, path = cmsgpack.unpack_limit(record, 2, offset)
+    local _, origin = read_context(host.name, level, context)
+    seen.put(level, select(2, seen.get(fingerprint_of(origin .. path))))
+  end
 end
 
 local function read_host(h, fields)
@@ -73,8 +82,7 @@ local function host_named(name)
     host = new_host(name)
     local record = host_records.get(name)
     if record then
-      local _, first = unpack_one(record)
-      if type(first) == 'table' then read_host(host, first) else grow(host, record) end
+      if byte(record) == FULL_RECORD then read_host(host, unpack_all(record)) else grow(host, record) end
     end
     hosts[name] = host
   end
@@ -127,18 +135,22 @@ local function count_pending(host, level, change)
   if level ~= ERRAND then count_in_site(host.site, level, change) end
 end
 
+local function plant(name, level, record)
+  local site = site_name_of(name)
+  host_records.set(name, record)
+  new_fresh[#new_fresh + 1] = name
+  state.queued, state.hosts = state.queued + 1, state.hosts + 1
+  count_in_shard(level, 1)
+  if site ~= name then count_in_site(site, level, 1) end
+end
+
 local function enqueue(name, kind, url)
   local level = kind[LEVEL]
   if level ~= ERRAND then
-    state.queued = state.queued + 1
-    if not hosts[name] and not host_records.get(name) then
-      local site = site_name_of(name)
-      plant(name, site, kind, url)
-      state.hosts = state.hosts + 1
-      count_in_shard(level, 1)
-      if site ~= name then count_in_site(site, level, 1) end
-      return
+    if not (hosts[name] or host_records.get(name)) then
+      return plant(name, level, seedling(name, kind, url, true))
     end
+    state.queued = state.queued + 1
   end
   local host = host_named(name)
   host.site = host.site or site_name_of(name)
