@@ -183,6 +183,14 @@ async def test_the_seen_set_forgets_nothing_as_it_grows(shared):
 
 
 @in_loop
+async def test_one_key_under_two_hosts_is_two_entries_in_redis(shared):
+    twins = [Entry("no URL", "a.test", 2), Entry("no URL", "b.test", 1)]
+    frontier = await shared.start(entry("a"), entry("b", host="b.test"), *twins)
+    assert sorted(lease.entry for lease in await drain(frontier) if lease.entry.level) == twins
+    await frontier.leave()
+
+
+@in_loop
 async def test_the_only_url_of_a_host_counts_as_seen(shared):
     frontier = await shared.start(entry("only", 1))
     asked = entry("only", 1), entry("only", 0), entry("other", 1), entry("only", 1, force=True)

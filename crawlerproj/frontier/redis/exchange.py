@@ -72,7 +72,8 @@ class Exchanger:
         shard, entries, admitted = self.shards[0], batch.entries, ""
         request: wire.Request = {"notes": [wire.pack_note(note) for note in batch.notes] or None}
         while len(entries) - len(admitted) > STEP:
-            admitted += (await self._add(shard, entries[len(admitted) :][:STEP], request))["admitted"]
+            step = entries[len(admitted) : len(admitted) + STEP]
+            admitted += (await self._add(shard, step, request))["admitted"]
             request = {}
         request["sent"] = [lease.token for lease in batch.sent] or None
         request["results"] = [wire.pack_result(result) for result in batch.results] or None

@@ -31,7 +31,7 @@ POLICY_CHECK_SECONDS = 5
 
 
 class RedisFrontier:
-    """The Frontier protocol, for any number of workers. A key must always come with the same host."""
+    """The Frontier protocol, for any number of workers. Each host has its own keys in the seen set."""
 
     _charter: Charter
     _exchanger: Exchanger
@@ -132,7 +132,7 @@ class RedisFrontier:
         """Tell whether the entry would be dropped, and change nothing."""
         if entry.force or entry.level == ERRAND:
             return False
-        fingerprint = wire.fingerprints([entry.key or entry.url])
+        fingerprint = wire.entry_fingerprints([entry])
         request = {"host": entry.host, "level": entry.level}
         return bool(await self._shard_of(entry.host).read(scripts.READ_SEEN, request, fingerprint))
 

@@ -45,6 +45,11 @@ def fingerprints(keys: Iterable[str]) -> bytes:
     return b"".join([sha1(key.encode("utf-8", "surrogatepass")).digest()[:8] for key in keys])
 
 
+def entry_fingerprints(entries: Iterable[Entry]) -> bytes:
+    """The host is hashed too, since only that tells in whose queue the entry that a mark stands for is."""
+    return fingerprints([f"{entry.host}\0{entry.key or entry.url}" for entry in entries])
+
+
 def pack_entries(entries: Sequence[Entry]) -> tuple[Request, bytes]:
     """Return entries in columns, with what they have in common given once, and their fingerprints."""
     numbers: dict[tuple[Any, ...], int] = {}
@@ -54,7 +59,7 @@ def pack_entries(entries: Sequence[Entry]) -> tuple[Request, bytes]:
         "kind_numbers": [numbers.setdefault(entry[2:], len(numbers) + 1) for entry in entries],
         "kinds": [_kind(*fields) for fields in numbers],
     }
-    return request, fingerprints([entry.key or entry.url for entry in entries])
+    return request, entry_fingerprints(entries)
 
 
 def _kind(

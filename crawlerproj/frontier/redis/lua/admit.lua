@@ -68,10 +68,10 @@ local function admit_entries()
 end
 
 -- Take the key of an entry that has come up. Return whether to lease the entry, and whether it was superseded.
-local function take(kind, url)
+local function take(name, kind, url)
   local level, mode = kind[LEVEL], kind[MODE]
   if level == ERRAND or band(mode, FORCED + REQUEUED) > 0 then return true, false end
-  local fingerprint = fingerprint_of(kind[KEY] ~= '' and kind[KEY] or url)
+  local fingerprint = fingerprint_of(name, kind[KEY] ~= '' and kind[KEY] or url)
   local mark, field, place = seen.get(fingerprint)
   if waiting_level(mark or lost(), fingerprint) ~= level then return band(mode, PINNED) > 0, true end
   if mark == UNUSUAL then seen_records.set(fingerprint, false) end

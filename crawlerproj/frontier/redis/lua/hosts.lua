@@ -53,7 +53,7 @@ local function grow(host, record)
   if not marked then
     local _, context, path = cmsgpack.unpack_limit(record, 2, offset)
     local _, origin = read_context(host.name, level, context)
-    seen.put(level, select(2, seen.get(fingerprint_of(origin .. path))))
+    seen.put(level, select(2, seen.get(fingerprint_of(host.name, origin .. path))))
   end
 end
 

@@ -21,7 +21,7 @@ local function lease_from(host, granted)
   touch(host)
   while patience > 0 and (place == IS_FRESH or place == IS_DUE and due <= now) do
     local kind, url = pop(host.name, host.queues[1])
-    local wanted, superseded = take(kind, url)
+    local wanted, superseded = take(host.name, kind, url)
     if wanted then
       if superseded then
         kind = {unpack(kind)}

@@ -7,9 +7,9 @@ local UNUSUAL, QUEUED_LAST, IS_CUT, TAKEN_LAST, TAKEN = 251, 252, 253, 254, 255
 local seen_records = Hash(SEEN)
 local seen = FingerprintMap(seen_records)
 
--- The same as fingerprints() in wire.py. Hashing again on the way out saves 8 bytes for each queued entry.
-local function fingerprint_of(key)
-  local hex = redis.sha1hex(key)
+-- The same as entry_fingerprints() in wire.py. Hashing again on the way out saves 8 bytes for each queued entry.
+local function fingerprint_of(host, key)
+  local hex = redis.sha1hex(host .. '\0' .. key)
   return struct.pack('>I4I4', tonumber(sub(hex, 1, 8), 16), tonumber(sub(hex, 9, 16), 16))
 end
 
