@@ -10,6 +10,7 @@ from scrapy.http import Response
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
+from crawlerproj.components.chain import chain_of
 from crawlerproj.components.context import VISIT, Settled, visit_of, worker_of
 from crawlerproj.components.throttle import Throttle
 from crawlerproj.errors import InputError, UrlError
@@ -24,6 +25,7 @@ class LeaseDownloader(Downloader):
             raise InputError("the Throttle extension cannot be disabled; set AUTOTHROTTLE_ENABLED=false instead")
         self.throttle = throttle
         self._worker = worker_of(crawler)
+        self._chain = chain_of(self.middleware)
         self._tasks: set[asyncio.Task[Response | Request]] = set()
         #: The visits that have left for the spider.
         self.handed_on: list[Visit] = []
@@ -35,7 +37,7 @@ class LeaseDownloader(Downloader):
             return super().fetch(request)
         self.active.add(request)
         outcome: Deferred[Response | Request] = Deferred()
-        task = asyncio.create_task(self.middleware.download_async(self._transfer, request))
+        task = asyncio.create_task(self._chain(self._transfer, request))
         self._tasks.add(task)
         task.add_done_callback(partial(self._hand_on, request, visit, outcome))
         return outcome
