@@ -22,6 +22,9 @@ INVALID = 32
 OUTSIDE = 64
 ROBOTS = 128
 
+#: The host of all INVALID entries, whichever site they come from, so that each text has one record.
+NO_HOST = "invalid"
+
 
 class Hop(NamedTuple):
     """A redirect whose record is held back, since the chain may come back to it with a cookie."""

@@ -22,7 +22,7 @@ from crawlerproj.errors import FatalError, UrlError
 from crawlerproj.frontier.model import Entry, Outcome
 from crawlerproj.records import Record
 from crawlerproj.scope import root_for
-from crawlerproj.tasks import INVALID, ROBOTS, START, Baggage
+from crawlerproj.tasks import INVALID, NO_HOST, ROBOTS, START, Baggage
 from crawlerproj.urls import host_of, normalize
 from crawlerproj.worker.visit import Visit
 
@@ -57,8 +57,7 @@ class Dispatcher:
         url = normalize(request.url)
         if url is None:
             depth, referrer = (parent.entry.depth + 1, parent.entry.url) if parent else (0, None)
-            host = parent.entry.host if parent else "invalid"
-            return Entry(request.url, host, self._worker.plan.level_at(depth), depth, INVALID, referrer)
+            return Entry(request.url, NO_HOST, self._worker.plan.level_at(depth), depth, INVALID, referrer)
         root = parent.baggage.root if parent else root_for(url, ()) if self._worker.plan.scope == "path" else ""
         baggage = Baggage(root=root, request=self._pack(request, parent))
         entry = self._worker.discovery.requested(parent, url)

@@ -10,7 +10,7 @@ class Frontier(Protocol):
 
     **Seen set.** An entry whose key is new is queued. One whose key is queued (or CUT) at a higher level takes that
     entry's place. Once leased, a key is taken for good, with one exception: a key taken at LAST is queued anew by an
-    entry below LAST. Every other entry is dropped.
+    entry below LAST. Every other entry is dropped. A key must always come with the same host.
 
     **Order.** A host gives its errands first, then its lowest level, first in first out. Hosts that have had a lease
     come before those that have not, so that a broad crawl finishes sites instead of starting all of them.

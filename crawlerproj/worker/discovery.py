@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from crawlerproj.frontier.model import CUT, LAST, Entry
 from crawlerproj.plan import Plan
 from crawlerproj.scope import root_for, scope_test
-from crawlerproj.tasks import CHECK, IMAGE, INVALID, OUTSIDE, SITEMAP, START, Baggage
+from crawlerproj.tasks import CHECK, IMAGE, INVALID, NO_HOST, OUTSIDE, SITEMAP, START, Baggage
 from crawlerproj.urls import authority_of, host_of
 from crawlerproj.worker.pump import Pump
 from crawlerproj.worker.visit import Visit
@@ -84,7 +84,7 @@ class Discovery:
             return
         for text in texts:
             if self._offered.get(text, _UNKNOWN) > level and not self._is_denied(text):
-                self.offer(Entry(text, page.host, level, page.depth + 1, INVALID | CHECK, page.url))
+                self.offer(Entry(text, NO_HOST, level, page.depth + 1, INVALID | CHECK, page.url))
 
     def listed(self, visit: Visit, pages: Iterable[str]) -> None:
         """Take up the pages of a sitemap, as further starts within the scope of the start that led to it."""

@@ -30,9 +30,11 @@ def summary(worker: Worker, seconds: float, *, is_kept: bool) -> list[str]:
         again = "`scrapy reset --crawl NAME` or a new JOBDIR starts it afresh"
         return [f"Crawl {worker.name} is already finished, with {_count(tallies.total, 'URL')}; {again}."]
     waiting = status.queued + status.in_flight
+    # Links that are no URLs wait on a host that is none.
+    hosts = status.hosts - ("invalid_url" in status.tallies)
     word = "Stopped" if waiting or worker.error or worker.interrupted else "Finished"
     lines = [
-        f"{word} after {_duration(seconds)}: {_count(tallies.total, 'URL')} on {_count(status.hosts, 'host')},"
+        f"{word} after {_duration(seconds)}: {_count(tallies.total, 'URL')} on {_count(hosts, 'host')},"
         f" {_count(tallies.failed, 'error')}."
     ]
     if tallies.errors:
