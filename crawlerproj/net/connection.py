@@ -44,6 +44,7 @@ class Connection(asyncio.Protocol):
                 self._end(closed=True)
             await done
         except BaseException:
+            reply.abandon()
             self.close()
             raise
         finally:

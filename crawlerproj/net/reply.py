@@ -1,4 +1,4 @@
-"""One response, assembled from the bytes of a connection. No I/O."""
+"""One response, assembled from the bytes of a connection."""
 
 from collections.abc import Callable
 from time import monotonic
@@ -7,6 +7,7 @@ from crawlerproj.errors import ErrorKind, UrlError
 from crawlerproj.net.chunks import Dechunker
 from crawlerproj.net.codings import CodingError, Decoder, SwellError, decoder_for
 from crawlerproj.net.head import HEAD_END, HEAD_START, MAX_HEAD_BYTES, Fields, not_http, parse_head, tokens
+from crawlerproj.net.spool import Spool
 
 BodyLimit = Callable[[int, str | None], int | None]
 
@@ -54,7 +55,7 @@ class Reply:
         self._method = method
         self._max_size = max_size
         self._body_limit = body_limit
-        self._parts: list[bytes] = []
+        self._spool = Spool()
 
     def feed(self, data: bytes) -> bool:
         """Take the next bytes, and tell whether the response is complete."""
@@ -95,8 +96,13 @@ class Reply:
             self.warning = "the connection was reset, so the body may be cut short"
         self._finish(reusable=False)
 
+    def abandon(self) -> None:
+        """Free what has come of the body. A traceback can keep this object alive for long."""
+        self._spool.discard()
+        self._decoder = None
+
     def error(self, kind: ErrorKind, detail: str) -> UrlError:
-        self._parts.clear()  # a traceback can keep this object alive for long
+        self.abandon()
         return UrlError(kind, detail, status=self.status or None, connected=True)
 
     def _read_head(self, data: bytes) -> bytes | None:
@@ -179,13 +185,13 @@ class Reply:
             return
         for piece in (content,) if self._decoder is None else self._decoder.feed(content):
             if self._limit is not None and self.size + len(piece) > self._limit:
-                self._parts.append(piece[: self._limit - self.size])
+                self._spool.append(piece[: self._limit - self.size])
                 self.size, self.partial = self._limit, True
                 return
             self.size += len(piece)
             if self.size > self._max_size:
                 raise self._too_large()
-            self._parts.append(piece)
+            self._spool.append(piece)
 
     def _settle(self) -> bool:
         """Tell whether to stop before the framing's end."""
@@ -223,8 +229,7 @@ class Reply:
         if self._decoder is not None and self._content_bytes and not (self._decoder.ended or self.partial):
             self.warning = self.warning or "the compressed stream is cut short"
         self.reusable = reusable
-        self.body = b"".join(self._parts)
-        self._parts.clear()
+        self.body = self._spool.take()
         self._decoder = None
         return True
 

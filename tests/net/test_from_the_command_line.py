@@ -48,4 +48,4 @@ def test_a_crawl_through_a_proxy_resolves_nothing_and_shows_no_password(serve, d
 def test_a_wrong_network_setting_is_named_before_any_request(site):
     result = crawl(site.url(), settings={"DNS_SERVERS": "ns.test"})
     assert (result.code, list(site.log)) == (2, [])
-    assert result.stderr.endswith("error: DNS_SERVERS: 'ns.test' is not an IP address with an optional port\n")
+    assert result.stderr == "error: DNS_SERVERS: 'ns.test' is not an IP address with an optional port\n"

@@ -185,7 +185,7 @@ def test_damaged_responses_give_a_reply_or_a_url_error():
     rng = random.Random(7)
     samples = [data for data, _ in USABLE.values() if len(data) < 1000]
     kinds = set()
-    for _ in range(int(os.environ.get("FUZZ_ROUNDS", 5000))):
+    for _ in range(int(os.environ.get("FUZZ_EXAMPLES", 5000))):
         data = mutate(rng.choice(samples), rng)
         try:
             reply = read(*split(data, rng.choice([3, 50, 1000])), max_size=300, limit=rng.choice([None, None, 0, 99]))
