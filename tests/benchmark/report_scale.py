@@ -32,7 +32,7 @@ def generate(count: int, links: int) -> Iterator[bytes]:
         if number % GONE_EVERY == GONE_EVERY - 1:
             record |= {"status": 404, "error": "http"}
         elif number % MOVED_EVERY == MOVED_EVERY - 1:
-            record |= {"status": 301, "redirect_to": urls[number - 2]}
+            record |= {"status": 301, "redirect_to": urls[1]}
         else:
             targets = chance.choices(urls, k=links - MENU_LINKS)
             targets[0] += "#usage" if number % 1000 else "#usgae"

@@ -15,7 +15,7 @@ FAULTS_SHOWN = 200
 OTHERS_SHOWN = 30
 SHOWN_PER_FOLD = 5
 LONGEST_TEXT = 80
-THE_REST = "--report FILE.html or FILE.json lists them"
+THE_REST = "see --report FILE.html or FILE.json"
 
 
 def write(report: Report, out: TextIO) -> None:
