@@ -17,6 +17,7 @@ from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.joining import Joined, join
 from crawlerproj.net.addresses import is_loopback, is_private
 from crawlerproj.options import uses_redis
+from crawlerproj.sinks import kafka_params, start_timeout
 from crawlerproj.urls import host_of, is_address
 from crawlerproj.worker.feeding import Source, StartList, feed
 from crawlerproj.worker.loading import Loading, report_bad_row
@@ -50,12 +51,17 @@ class Launch:
             raise InputError(needs or "nothing to crawl: give -a start=URL or -a seeds=FILE")
         seeds = self._add_loads()
         worker.name = orders.name or orders.offer.plan.default_name(seeds)
+        if orders.seeds and orders.has_topic:
+            self._source = self._topic_source(orders.seeds)
         frontier = create_frontier(worker.name, named=orders.name is not None)
         is_listening = uses_redis(settings) and not (orders.has_starts or orders.name)
         create = orders.has_starts or is_listening or bool(uses_redis(settings) and orders.offer.given)
         joined = await self._join(frontier, create=create)
         worker.begin(frontier, joined, settings.getint("CONCURRENT_REQUESTS"))
-        self._choose_source(is_listening)
+        if is_listening:
+            self._source = StartList(cast("Any", frontier), worker)
+            logger.warning("No start was given; waiting for URLs in the Redis list of start URLs")
+        worker.is_fed = self._source is not None
         self._throttle.prepare()
         await self._judge_starts()
         frontier.set_limits(self._throttle.limits)
@@ -84,7 +90,7 @@ class Launch:
             return orders.seeds or ""
         from crawlerproj.seeds.lists import SeedList
 
-        seeds = SeedList(orders.seeds, orders.column, partial(report_bad_row, self._worker, orders.seeds))
+        seeds = SeedList(orders.seeds, orders.column, partial(report_bad_row, self._worker, f"{orders.seeds}, line"))
         self._loading.add_list(orders.seeds, seeds)
         return seeds.identity
 
@@ -100,17 +106,13 @@ class Launch:
             await asyncio.sleep(0.2)
         return joined
 
-    def _choose_source(self, is_listening: bool) -> None:
-        worker = self._worker
-        if self._orders.seeds and self._orders.has_topic:
-            from crawlerproj.seeds.kafka import KafkaSeeds
+    def _topic_source(self, url: str) -> Source:
+        from crawlerproj.seeds.kafka import KafkaSeeds
 
-            params = self._crawler.settings.getdict("KAFKA_PARAMS")
-            self._source = KafkaSeeds(self._orders.seeds, worker.name, params, partial(report_bad_row, worker, "Kafka"))
-        elif is_listening:
-            self._source = StartList(cast("Any", worker.frontier), worker)
-            logger.warning("No start was given; waiting for URLs in the Redis list of start URLs")
-        worker.is_fed = self._source is not None
+        settings, on_bad_row = self._crawler.settings, partial(report_bad_row, self._worker, "Kafka, offset")
+        return KafkaSeeds(
+            url, self._worker.name, kafka_params(settings), on_bad_row, start_timeout=start_timeout(settings)
+        )
 
     async def _judge_starts(self) -> None:
         """Let a start on a private network open such networks, and spare one on this machine its delay."""

@@ -84,7 +84,7 @@ def load_name(source: str, identity: str) -> str:
     return f"{'stdin' if source == '-' else PurePath(source).name} {identity}"
 
 
-def report_bad_row(worker: Worker, source: str, line: int, reason: str) -> None:
+def report_bad_row(worker: Worker, place: str, number: int, reason: str) -> None:
     worker.bad_rows += 1
     level = logging.WARNING if worker.bad_rows <= SHOWN_BAD_ROWS else logging.INFO
-    logger.log(level, "%s, line %d: %s", source, line, reason)
+    logger.log(level, "%s %d: %s", place, number, reason)
