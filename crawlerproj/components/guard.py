@@ -41,7 +41,8 @@ class Guard:
         if lease.losses >= MAX_LOSSES:
             raise UrlError("too_complex", f"a worker died {lease.losses} times while it had this URL in hand")
         if not flags & (START | ROBOTS):
-            if self._avoids_traps and (reason := trap_reason(visit.entry.url, self._max_length)):
+            entry = visit.entry
+            if self._avoids_traps and (reason := trap_reason(entry.url, self._max_length, entry.referrer, entry.depth)):
                 raise UrlError("trap", reason)
             if 0 < self._budget <= lease.position and not flags & CHECK:
                 raise UrlError("trap", f"the host has had its {self._budget} pages (MAX_PAGES_PER_HOST)")

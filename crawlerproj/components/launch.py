@@ -57,7 +57,9 @@ class Launch:
         is_listening = uses_redis(settings) and not (orders.has_starts or orders.name)
         create = orders.has_starts or is_listening or bool(uses_redis(settings) and orders.offer.given)
         joined = await self._join(frontier, create=create)
-        worker.begin(frontier, joined, settings.getint("CONCURRENT_REQUESTS"))
+        worker.begin(
+            frontier, joined, settings.getint("CONCURRENT_REQUESTS"), avoids_traps=settings.getbool("TRAPS_ENABLED")
+        )
         if is_listening:
             self._source = StartList(cast("Any", frontier), worker)
             logger.warning("No start was given; waiting for URLs in the Redis list of start URLs")

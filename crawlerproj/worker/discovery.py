@@ -8,6 +8,7 @@ from crawlerproj.frontier.model import CUT, LAST, Entry
 from crawlerproj.plan import Plan
 from crawlerproj.scope import root_for, scope_test
 from crawlerproj.tasks import CHECK, IMAGE, INVALID, NO_HOST, OUTSIDE, SITEMAP, START, Baggage
+from crawlerproj.traps import trap_reason
 from crawlerproj.urls import authority_of, host_of
 from crawlerproj.worker.pump import Pump
 from crawlerproj.worker.visit import Visit
@@ -18,8 +19,9 @@ _UNKNOWN = CUT + 1
 
 
 class Discovery:
-    def __init__(self, plan: Plan, pump: Pump) -> None:
+    def __init__(self, plan: Plan, pump: Pump, *, avoids_traps: bool) -> None:
         self._plan = plan
+        self._avoids_traps = avoids_traps
         self._pump = pump
         self._allow = re.compile(plan.allow).search if plan.allow else None
         self._deny = re.compile(plan.deny).search if plan.deny else None
@@ -56,7 +58,9 @@ class Discovery:
         for url in fresh:
             reason = self._reason_against(url, in_scope) or ("nofollow" if nofollow else None)
             if reason is None:
-                self.offer(Entry(url, host_of(url), level, page.depth + 1, 0, page.url, extra))
+                # What is a trap from here may be none from another page, which can still claim it before its turn.
+                is_trap = self._avoids_traps and level != CUT and trap_reason(url, 0, page.url, page.depth + 1)
+                self.offer(Entry(url, host_of(url), LAST if is_trap else level, page.depth + 1, 0, page.url, extra))
             elif self._plan.check:
                 self._check(url, 0, page, in_scope)
             else:

@@ -55,11 +55,11 @@ class Worker:
         self._delivering: asyncio.Task[None] | None = None
         self._hurry = asyncio.Event()
 
-    def begin(self, frontier: Frontier, joined: Joined, capacity: int) -> None:
+    def begin(self, frontier: Frontier, joined: Joined, capacity: int, *, avoids_traps: bool) -> None:
         self.frontier, self.joined, self.plan = frontier, joined, joined.plan
         self.pump = Pump(frontier, capacity, self._granted)
         self.delivery = Delivery(self.pump, self.flushes)
-        self.discovery = Discovery(self.plan, self.pump)
+        self.discovery = Discovery(self.plan, self.pump, avoids_traps=avoids_traps)
         self.has_begun = True
 
     def start(self) -> None:

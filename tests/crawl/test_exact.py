@@ -66,6 +66,13 @@ def test_a_url_first_met_as_an_asset_is_still_followed_and_fetched_once(site):
     assert site.log.paths().count("/both") == 1
 
 
+def test_a_url_that_a_trap_links_first_is_fetched_if_an_ordinary_page_links_it_too(site):
+    both = "/a/a/a/a/"
+    site.routes |= {"/": page("/a/a/a/", "/slow"), "/a/a/a/": page(both, "/a/a/a/a/a/"), "/slow": page(both, delay=0.3)}
+    records = crawl(site.url()).by_url
+    assert (records[site.url(both)]["status"], records[site.url("/a/a/a/a/a/")]["error"]) == (404, "trap")
+
+
 @pytest.mark.parametrize(("docs", "count"), [("python_docs", 526), ("postgresql_docs", 1169)])
 def test_real_documentation_gives_every_page_once(request, docs, count):
     server = request.getfixturevalue(docs)

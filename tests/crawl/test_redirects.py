@@ -1,5 +1,7 @@
 """Redirects, cookies and retries: a record for each hop, and each URL fetched once."""
 
+import pytest
+
 from tests.support.cli import crawl
 from tests.support.dns import NameServer
 from tests.support.site import page, raw, redirect, status
@@ -44,6 +46,15 @@ def test_a_cookie_gate_by_way_of_a_second_url(site):
     assert "2 URLs" in result.stderr
 
 
+@pytest.mark.parametrize("linked", [("/p", "/q"), ("/p", "/q", "/set"), ("/set", "/p", "/q")])
+def test_pages_that_share_one_cookie_gate_all_get_through(site, linked):
+    site.routes |= dict.fromkeys(("/p", "/q"), gate(redirect("/set")))
+    site.routes |= {"/": page(*linked), "/set": redirect("/p", headers={"Set-Cookie": "pass=1"}, delay=0.2)}
+    result = crawl(site.url(), settings={"CONCURRENT_REQUESTS_PER_DOMAIN": 4})
+    assert outcomes(site, result) == dict.fromkeys(("/", "/p", "/q"), (200, None)) | {"/set": (302, None)}
+    assert site.log.paths().count("/set") == 1
+
+
 def test_the_hop_that_closes_a_loop_says_so(site):
     site.routes |= {"/": page("/a", "/self"), "/a": redirect("/b"), "/b": redirect("/a"), "/self": redirect("/self")}
     assert outcomes(site, crawl(site.url())) == {
@@ -71,7 +82,9 @@ def test_an_endless_chain_ends_at_its_limit(serve):
 def test_odd_locations_are_read_as_a_browser_reads_them(site):
     elsewhere = site.url("/p", "127.0.0.2")
     site.routes |= {
-        "/": page("/slashes", "/bytes", "/file", "/none"),
+        "/": page("/slashes", "/bytes", "/file", "/mail", "/tab", "/none"),
+        "/mail": redirect("mailto:a@b.test"),
+        "/tab": redirect("/spl\tit"),
         "/slashes": redirect("/" + elsewhere.removeprefix("http:")),
         "/bytes": raw(b"HTTP/1.1 302 Found\r\nLocation: /caf\xc3\xa9 \xe9\r\nContent-Length: 0\r\n\r\n"),
         "/file": redirect("file:///etc/hostname"),
@@ -81,6 +94,8 @@ def test_odd_locations_are_read_as_a_browser_reads_them(site):
     assert records[site.url("/slashes")]["redirect_to"] == elsewhere
     assert "/caf%C3%A9%20%E9" in site.log.paths()
     assert records[site.url("/file")]["error"] == "invalid_url"
+    assert (records[site.url("/mail")]["redirect_to"], records[site.url("/mail")]["error"]) == ("mailto:a@b.test", None)
+    assert "/split" in site.log.paths()
     assert "redirect_to" not in records[site.url("/none")]
     assert site.log.hosts() == {"127.0.0.1"}
 

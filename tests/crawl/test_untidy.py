@@ -93,6 +93,24 @@ def test_one_crawl_meets_every_hazard_and_keeps_the_good_pages(serve):
     assert sum(path.startswith(("/deeper/", "/query")) for path in site.log.paths()) < 100
 
 
+def test_urls_that_grow_are_cut_and_real_ones_that_repeat_are_not(serve):
+    real = ["/cars/all/all/all/all", "/rand/latest/rand/rand/", "/list?lang=en&page=2&lang=en"]
+
+    def routes(request):
+        if request.path.startswith("/count"):
+            return page(f"{request.path}&n={len(request.path)}")
+        if request.path.startswith("/session"):
+            return page(f"{request.path}{zlib.crc32(request.path.encode()):08x}")
+        return page("/count?n=0", "/session?id=s", *real) if request.path == "/" else page()
+
+    site = serve(routes)
+    records = crawl(site.url(), "-a", "depth=0").records
+    cut = [record["url"].partition("?")[0] for record in records if record["error"] == "trap"]
+    assert sorted(cut) == [site.url("/count"), site.url("/session")]
+    assert set(real) <= set(site.log.paths())
+    assert len(site.log) < 40
+
+
 def test_a_budget_of_pages_ends_a_calendar(serve):
     site = serve(lambda request: page(f"/{int(request.path[1:]) + 1}") if request.path[1:].isdigit() else None)
     result = crawl(site.url("/2000"), "-a", "depth=0", settings={"MAX_PAGES_PER_HOST": 10})
