@@ -6,5 +6,6 @@ from crawlerproj.settings import *  # noqa: F403
 CONCURRENT_REQUESTS = 400
 CONCURRENT_REQUESTS_PER_DOMAIN = 1
 DOWNLOAD_TIMEOUT = 15
-DOWNLOAD_MAXSIZE = 4 * 1024 * 1024
+# Room for a phone's photograph, which -a exif=true fetches whole if it has a position.
+DOWNLOAD_MAXSIZE = 8 * 1024 * 1024
 RETRY_TIMES = 1

@@ -18,13 +18,15 @@ from scrapy.http import Response
 from crawlerproj.components.context import Settled, visit_of, worker_of
 from crawlerproj.components.responses import content_type_of, full_size
 from crawlerproj.errors import UrlError
-from crawlerproj.extract.exif import HEAD_BYTES, Missing, find_position
+from crawlerproj.extract.exif import HEAD_BYTES, MAX_BYTES, Missing, OverBudgetError, find_position
 from crawlerproj.extract.mime import sniff
 from crawlerproj.records import Position
 from crawlerproj.tasks import IMAGE, ROBOTS, SITEMAP
 from crawlerproj.worker.visit import Visit
 
 MAX_RANGES = 5
+#: How servers refuse `Range`, or the `Accept-Encoding` that goes with it.
+_RANGE_REFUSALS = frozenset({400, 406, 416, 501})
 _IMAGE_NAME = re.compile(r"\.(?:jpe?g|png|tiff?|webp)(?:\?|$)", re.IGNORECASE).search
 _RANGE_START = re.compile(rb"bytes[ =](\d{1,18})-").match
 
@@ -67,7 +69,7 @@ class Images:
             is_image = sniff(content_type_of(response), response.body).startswith("image/")
             if is_image or "want" in state or "gps" in state or visit.entry.flags & IMAGE:
                 return self._examine(visit, response, state)
-        if ranged and response.status in (206, 416):
+        if ranged and (response.status == 206 or response.status in _RANGE_REFUSALS):
             raise _again(visit, {"no_range": True})
         return response
 
@@ -78,6 +80,8 @@ class Images:
                 visit.fields = {"gps": position}
                 if self._store:
                     visit.fields["thumbnail"] = await self._thumbnail(visit, response, position, self._store)
+        except OverBudgetError:
+            visit.fields = {"warning": "only a part of the image was searched for a position"}
         except UrlError as error:
             visit.fields = (visit.fields or {}) | {"error": error.kind, "error_detail": error.detail}
         return response
@@ -87,14 +91,15 @@ class Images:
         pieces = {int(offset): base64.b64decode(data) for offset, data in state.get("pieces", {}).items()}
         start = _RANGE_START(response.headers.get(b"Content-Range") or b"") if honours_ranges else None
         pieces[int(start[1]) if start else 0] = response.body
-        found = find_position(pieces, len(response.body) if _is_whole(response) else full_size(response))
+        size = _size_of(response)
+        found = find_position(pieces, size)
         if not isinstance(found, Missing):
             return found
         steps = state.get("steps", 0) + 1
-        # Other formats say that EXIF follows the pixels. In a PNG that is a guess, and not worth the whole file.
-        if steps > MAX_RANGES or (not honours_ranges and response.body.startswith(b"\x89PNG")):
-            visit.fields = {"warning": "only a part of the image was searched for a position"}
-            return None
+        # Other formats say that EXIF follows the pixels. In a PNG that is a guess, and not worth a large file.
+        is_large = size is None or len(response.body) + size > MAX_BYTES
+        if steps > MAX_RANGES or (is_large and not honours_ranges and response.body.startswith(b"\x89PNG")):
+            raise OverBudgetError
         kept = {str(offset): base64.b64encode(data).decode() for offset, data in pieces.items() if honours_ranges}
         raise _again(visit, state | {"want": list(found), "pieces": kept, "steps": steps})
 
@@ -122,6 +127,14 @@ def _is_whole(response: Response) -> bool:
     if response.status == 206:
         return full_size(response) == len(response.body)
     return "partial" not in response.flags
+
+
+def _size_of(response: Response) -> int | None:
+    if _is_whole(response):
+        return len(response.body)
+    stated = full_size(response)
+    # A length that is less than what came is that of the compressed body.
+    return stated if stated is not None and stated >= len(response.body) else None
 
 
 def _body_limit(

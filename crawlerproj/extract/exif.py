@@ -17,7 +17,7 @@ from crawlerproj.records import Position
 KIB = 1024
 #: What to fetch first. A JPEG's EXIF is at most 64 KiB, and belongs at the front.
 HEAD_BYTES = 128 * KIB
-#: The search ends without a position sooner than fetch more than this in all.
+#: The search gives up sooner than fetch more than this in all.
 MAX_BYTES = 512 * KIB
 #: Above the 108 megapixels of a large sensor.
 MAX_PIXELS = 120_000_000
@@ -43,6 +43,10 @@ class Missing(NamedTuple):
     length: int
 
 
+class OverBudgetError(Exception):
+    """It would take more than MAX_BYTES to tell whether there is a position."""
+
+
 class _Format(NamedTuple):
     name: str
     matches: Callable[[bytes], object]
@@ -56,6 +60,7 @@ def find_position(pieces: Mapping[int, bytes], size: int | None) -> Position | M
 
     `pieces` maps offsets to the bytes fetched so far, and `size` is the file's length if known. A corrupt image
     raises UrlError("protocol") and an enormous one UrlError("too_large"). Corrupt EXIF only means no position.
+    A search that would take too much of the file raises OverBudgetError.
     """
     file = Pieces(pieces, size)
     head = file.known_from(0)
@@ -81,10 +86,10 @@ def check_dimensions(width: int, height: int) -> None:
         raise UrlError("too_large", f"the image has {width:,} by {height:,} pixels, over {MAX_PIXELS:,} in all")
 
 
-def _next_range(file: Pieces, gap: GapError, stride: int) -> Missing | None:
+def _next_range(file: Pieces, gap: GapError, stride: int) -> Missing:
     needed, allowed = gap.end - gap.start, MAX_BYTES - file.fetched
     if needed > allowed:
-        return None
+        raise OverBudgetError
     length = min(max(needed, stride), allowed)
     return Missing(gap.start, length if file.size is None else min(length, file.size - gap.start))
 

@@ -47,7 +47,7 @@ def photograph(form, has_position):
         chunks = b"VP8X" + struct.pack("<II", 10, 0x08) + (1199).to_bytes(3, "little") * 2 + _large("WEBP")[12:]
         chunks += b"EXIF" + struct.pack("<I", len(block) - 6) + block[6:]
         return b"RIFF" + struct.pack("<I", len(chunks) + 4) + b"WEBP" + chunks
-    return _tiff_with_directory_last(has_position)
+    return tiff_with_directory_last(noise(1200, 1200), has_position)
 
 
 @cache
@@ -57,8 +57,8 @@ def _large(form):
     return encoded(noise(side, side), form, **options.get(form, {"lossless": True, "method": 0, "quality": 0}))
 
 
-def _tiff_with_directory_last(has_position):
-    data = encoded(noise(1200, 1200), "TIFF", exif=exif(SYDNEY_TAGS if has_position else None))
+def tiff_with_directory_last(image, has_position):
+    data = encoded(image, "TIFF", exif=exif(SYDNEY_TAGS if has_position else None))
     count = struct.unpack_from("<H", data, 8)[0]
     return data[:4] + struct.pack("<I", len(data)) + data[8:] + data[8 : 8 + 2 + 12 * count + 4]
 
@@ -66,6 +66,11 @@ def _tiff_with_directory_last(has_position):
 def with_segments(jpeg, segments):
     added = b"".join(struct.pack(">BBH", 0xFF, marker, len(data) + 2) + data for marker, data in segments)
     return jpeg[:2] + added + jpeg[2:]
+
+
+def behind_large_segments(count):
+    plain = encoded(Image.new("RGB", (8, 8)), "JPEG")
+    return with_segments(plain, [(0xE2, bytes(65_533))] * count + [(0xE1, exif(SYDNEY_TAGS))])
 
 
 def png_chunk(kind, data):

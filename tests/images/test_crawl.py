@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import re
 
 from PIL import Image
@@ -6,7 +7,7 @@ from PIL import Image
 from tests.images import pictures
 from tests.images.pictures import FORMATS, SYDNEY, SYDNEY_TAGS, photograph, small
 from tests.support import cli
-from tests.support.site import Reply, page
+from tests.support.site import Reply, page, redirect, status
 
 
 def gallery(names):
@@ -66,6 +67,28 @@ def test_where_range_is_ignored_the_crawler_hangs_up(site, tmp_path):
         else:
             assert records[name]["error"] is None
             assert sum(request.sent for request in site.log.to(path=f"/{name}")) < 600_000
+
+
+def test_awkward_servers_and_files_hide_no_position_in_silence(site, tmp_path):
+    jpeg = small("JPEG", SYDNEY_TAGS)
+    png = pictures.encoded(pictures.noise(300, 300), "PNG")
+    tiff = pictures.tiff_with_directory_last(Image.new("RGB", (400, 400)), has_position=True)
+
+    def refusing_ranges(code):
+        return lambda request: status(code) if "range" in request.headers else Reply(jpeg, content_type="image/jpeg")
+
+    found = {f"refuses-{code}": refusing_ranges(code) for code in (400, 406, 416, 501)} | {
+        "exif-last": Reply(pictures.with_last_chunk(png, b"eXIf", pictures.exif(SYDNEY_TAGS)[6:])),
+        "compressed": Reply(gzip.compress(tiff), headers={"Content-Encoding": "gzip"}),
+    }
+    others = {"moved": redirect("/target"), "bad": status(400), "deep": ranged(pictures.behind_large_segments(60))}
+    site.routes = {"/": gallery(found | others), "/target": ranged(jpeg)}
+    site.routes |= {f"/{name}": route for name, route in (found | others).items()}
+    records = crawl_images(site.url(), tmp_path)
+    assert {name for name, record in records.items() if record.get("gps") == SYDNEY} == {*found, "target"}
+    assert {name: record["error"] for name, record in records.items() if record["error"]} == {"bad": "http"}
+    assert "only a part" in records["deep"]["warning"]
+    assert sum(request.sent for request in site.log.to(path="/deep")) < 600_000
 
 
 def test_a_bad_image_is_a_record_with_an_error(site, tmp_path):

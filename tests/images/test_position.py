@@ -7,7 +7,7 @@ from PIL import Image
 from PIL.TiffImagePlugin import IFDRational
 
 from crawlerproj.errors import UrlError
-from crawlerproj.extract.exif import HEAD_BYTES, MAX_BYTES, Missing, find_position
+from crawlerproj.extract.exif import HEAD_BYTES, MAX_BYTES, Missing, OverBudgetError, find_position
 from tests.images import pictures
 from tests.images.pictures import FORMATS, SYDNEY, SYDNEY_TAGS, encoded, exif, photograph, small
 from tests.seeds.fuzzing import EXAMPLES
@@ -42,14 +42,11 @@ def test_little_of_a_photograph_is_fetched(form, requests, position):
     assert fetched <= 2 * HEAD_BYTES
 
 
-@pytest.mark.parametrize(("segments", "position"), [(5, SYDNEY), (60, None)])
-def test_exif_behind_large_segments_is_sought_within_the_budget(segments, position):
-    plain = encoded(Image.new("RGB", (8, 8)), "JPEG")
-    data = pictures.with_segments(plain, [(0xE2, bytes(65_533))] * segments + [(0xE1, exif(SYDNEY_TAGS))])
-    answer, requests, fetched = search(data)
-    assert answer == position
-    assert requests <= 3
-    assert fetched <= MAX_BYTES < 600_000
+def test_exif_behind_large_segments_is_sought_within_the_budget():
+    answer, requests, fetched = search(pictures.behind_large_segments(7))
+    assert (answer, requests, fetched <= MAX_BYTES < 600_000) == (SYDNEY, 3, True)
+    with pytest.raises(OverBudgetError):
+        search(pictures.behind_large_segments(60))
 
 
 def test_an_animation_is_not_stepped_through():
