@@ -4,6 +4,7 @@ import argparse
 import logging
 import sys
 from abc import abstractmethod
+from pathlib import Path
 
 from scrapy.commands import BaseRunSpiderCommand, ScrapyCommand
 from scrapy.exceptions import UsageError
@@ -26,12 +27,14 @@ class BaseCommand(ScrapyCommand):
                 if bad := [pair for pair in pairs if "=" not in pair]:
                     raise UsageError(f"{flag} takes NAME=VALUE, not {bad[0].rpartition('@')[2]!r}")
             super().process_options(args, opts)
+            if log_file := self.settings["LOG_FILE"]:
+                Path(log_file).open("a").close()
             level = self.settings["LOG_LEVEL"]
             if isinstance(level, str):
                 if level.upper() not in logging.getLevelNamesMapping():
                     raise UsageError(f"the log level must be DEBUG, INFO, WARNING, ERROR or CRITICAL, not {level!r}")
                 self.settings.set("LOG_LEVEL", level.upper(), self.settings.getpriority("LOG_LEVEL") or 0)
-        except UsageError as error:
+        except (UsageError, OSError) as error:
             say(f"error: {error}")
             sys.exit(2)
 
@@ -41,6 +44,9 @@ class BaseCommand(ScrapyCommand):
         except FatalError as error:
             say(f"error: {error}")
             self.exitcode = self.exit_code_for(error)
+        except KeyboardInterrupt:
+            say("Stopped.")
+            self.exitcode = 130
 
     def exit_code_for(self, error: FatalError) -> int:
         return error.exit_code
@@ -59,4 +65,7 @@ class RunSpiderCommand(BaseRunSpiderCommand):
         for outputs in (opts.output, opts.overwrite_output):
             if outputs:
                 outputs[:] = ["-:jsonlines" if output == "-" else output for output in outputs]
+        # Scrapy would keep only the last.
+        if len(starts := [pair.removeprefix("start=") for pair in opts.spargs if pair.startswith("start=")]) > 1:
+            opts.spargs.append(f"start={' '.join(starts)}")
         super().process_options(args, opts)

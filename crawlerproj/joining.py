@@ -10,7 +10,7 @@ from scrapy.settings import BaseSettings
 from crawlerproj.errors import InputError
 from crawlerproj.frontier.model import Membership
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.options import is_set, value_of
+from crawlerproj.options import is_set, uses_redis, value_of
 from crawlerproj.plan import Plan
 
 logger = logging.getLogger(__name__)
@@ -57,9 +57,11 @@ async def join(frontier: Frontier, offer: Offer, settings: BaseSettings, *, crea
     plan = Plan.from_terms(membership.terms)
     if conflicts := _conflicts(offer, plan):
         await frontier.leave()
-        raise InputError(f"the arguments conflict with the crawl that is there: {'; '.join(conflicts)}")
+        place = "of that name" if uses_redis(settings) else f"in {settings['JOBDIR']}"
+        raise InputError(f"the arguments conflict with the crawl {place}, which cannot change: {'; '.join(conflicts)}")
     stored = cast("dict[str, float]", membership.settings or membership.terms.arguments["settings"])
-    chosen = stored | own
+    # A JOBDIR has one user, who would not expect last time's ROBOTSTXT_OBEY=false to linger.
+    chosen = stored | own if uses_redis(settings) else own
     if membership.other_workers:
         for name in sorted(name for name in own if stored.get(name, own[name]) != own[name]):
             chosen[name] = SHARED_SETTINGS[name](own[name], stored[name])

@@ -33,16 +33,20 @@ def run_crawl(process: CrawlerProcessBase | None, spider: str | type[Spider], ar
     if isinstance(spider, str) and spider not in (names := process.spider_loader.list()):
         raise InputError(f"there is no spider named {spider!r}; there is {', '.join(sorted(names))}")
     crawler = process.create_crawler(spider)
+    worker = worker_of(crawler)
+    worker.logs_errors = False
     began = monotonic()
     task = process.crawl(crawler, **arguments)
     _calm_the_collector()
     process.start()
     if task.done() and not task.cancelled() and (error := task.exception()):
-        raise error
-    worker = worker_of(crawler)
+        if worker.has_begun or not isinstance(error, ValueError | ImportError | NameError):
+            raise error
+        logger.debug("The crawl could not start", exc_info=error)
+        raise InputError(f"a setting is wrong, or names what is not there: {error} (-L DEBUG shows where)") from error
     if worker.has_begun and not (worker.error and not (worker.last_status and worker.last_status.done)):
-        is_kept = bool(uses_redis(crawler.settings) or crawler.settings["JOBDIR"])
-        _tell(crawler, summary(worker, monotonic() - began, is_kept=is_kept))
+        kept_in = "redis" if uses_redis(crawler.settings) else "folder" if crawler.settings["JOBDIR"] else None
+        _tell(crawler, summary(worker, monotonic() - began, kept_in))
     if worker.error:
         raise worker.error
     if process.bootstrap_failed:

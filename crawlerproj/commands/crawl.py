@@ -3,19 +3,26 @@
 import argparse
 
 from scrapy import Spider
-from scrapy.commands import crawl
+from scrapy.commands import ScrapyHelpFormatter, crawl
 
 from crawlerproj.command import BaseCommand, RunSpiderCommand
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.running import run_crawl
+from crawlerproj.spiders.params import LinksParams
+
+
+class _Formatter(ScrapyHelpFormatter, argparse.RawDescriptionHelpFormatter):
+    """Keeps the lines of the list of arguments apart."""
 
 
 class Command(BaseCommand, RunSpiderCommand, crawl.Command):
     def long_desc(self) -> str:
-        from crawlerproj.spiders.params import LinksParams
+        return "Run a spider, as in: scrapy crawl links -a start=URL"
 
-        arguments = " ".join(f"{name}: {field.description}" for name, field in LinksParams.model_fields.items())
-        return f"Run a spider: scrapy crawl links -a start=URL. The -a arguments of links are these. {arguments}"
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.formatter_class = _Formatter
+        parser.epilog = "\n".join(["The arguments of links, given with -a:", *LinksParams.described()])
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         if unknown := [word for word in args if word.startswith("-")]:
@@ -23,7 +30,7 @@ class Command(BaseCommand, RunSpiderCommand, crawl.Command):
         if len(args) != 1:
             raise InputError("name one spider, and give its arguments with -a: scrapy crawl links -a start=URL")
         if not run_crawl(self.crawler_process, self.spider_named(args[0]), opts.spargs).answered:
-            raise FatalError("no start URL answered; the records say why")
+            raise FatalError("no start URL answered; the crawl's records say why")
         return 0
 
     def spider_named(self, name: str) -> str | type[Spider]:

@@ -58,7 +58,7 @@ ADDED: dict[str, dict[str, Any]] = {
         f"{_OURS}.retry.Retry": 550,
         f"{_OURS}.cookies.Cookies": 700,
     },
-    "SPIDER_MIDDLEWARES": {f"{_OURS}.launch.SpiderStarts": 10},
+    "SPIDER_MIDDLEWARES": {f"{_OURS}.starts.SpiderStarts": 10},
     "EXTENSIONS": {
         f"{_OURS}.throttle.Throttle": 0,
         f"{_OURS}.feeds.Feeds": 0,
@@ -67,8 +67,8 @@ ADDED: dict[str, dict[str, Any]] = {
     },
     "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), f"{_OURS}.download.HttpHandler"),
     "FEED_STORAGES": {
-        **dict.fromkeys(("", "file"), f"{_OURS}.feed_files.FileStorage"),
-        "stdout": f"{_OURS}.feed_files.StdoutStorage",
+        **dict.fromkeys(("", "file"), f"{_OURS}.feed_storages.FileStorage"),
+        "stdout": f"{_OURS}.feed_storages.StdoutStorage",
     },
     "FEED_EXPORTERS": {
         **dict.fromkeys(("jsonlines", "jsonl", "jl", "ndjson"), f"{_OURS}.exporters.JsonLinesExporter"),

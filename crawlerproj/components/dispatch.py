@@ -3,12 +3,13 @@
 import inspect
 import logging
 from collections.abc import AsyncIterator, Callable
-from typing import Any
+from typing import Any, cast
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import Response
+from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
@@ -22,8 +23,9 @@ from crawlerproj.errors import FatalError, UrlError
 from crawlerproj.frontier.model import Entry, Outcome
 from crawlerproj.records import Record
 from crawlerproj.scope import root_for
+from crawlerproj.seeds.seed import parse_seed
 from crawlerproj.tasks import INVALID, NO_HOST, ROBOTS, START, Baggage
-from crawlerproj.urls import host_of, normalize
+from crawlerproj.urls import host_of, normalize, origin_of, parse
 from crawlerproj.worker.visit import Visit
 
 logger = logging.getLogger(__name__)
@@ -33,10 +35,13 @@ MAX_REPLACEMENTS = 20
 
 class Dispatcher:
     def __init__(self, crawler: Crawler, spider: Spider) -> None:
+        self._crawler = crawler
         self._spider = spider
         self._worker = worker_of(crawler)
         self._reader = Reader(crawler)
         self._robots = crawler.get_downloader_middleware(RobotsTxt) or RobotsTxt(crawler)
+        self._reported: Failure | None = None
+        crawler.signals.connect(self._on_spider_error, signals.spider_error)
 
     def request_for(self, visit: Visit) -> Request:
         entry, own = visit.entry, visit.baggage.request
@@ -57,7 +62,16 @@ class Dispatcher:
         url = normalize(request.url)
         if url is None:
             depth, referrer = (parent.entry.depth + 1, parent.entry.url) if parent else (0, None)
-            return Entry(request.url, NO_HOST, self._worker.plan.level_at(depth), depth, INVALID, referrer)
+            return Entry(
+                parse(request.url) or request.url.rpartition("@")[2],
+                NO_HOST,
+                self._worker.plan.level_at(depth),
+                depth,
+                INVALID,
+                referrer,
+            )
+        if "@" in request.url and (credentials := parse_seed(request.url).credentials):
+            self._spider.credentials[origin_of(url)] = credentials  # type: ignore[attr-defined]
         root = parent.baggage.root if parent else root_for(url, ()) if self._worker.plan.scope == "path" else ""
         baggage = Baggage(root=root, request=self._pack(request, parent))
         entry = self._worker.discovery.requested(parent, url)
@@ -95,6 +109,11 @@ class Dispatcher:
     async def _on_failure(self, failure: Failure) -> AsyncIterator[Any]:
         request: Request = failure.request  # type: ignore[attr-defined]
         visit: Visit = request.meta[VISIT]
+        if isinstance(failure.value, HttpError):
+            # Scrapy's HttpErrorMiddleware, where a user turns it on, keeps a response from the callback only.
+            for record in self._withheld(visit, request, failure.value.response):
+                yield record
+            return
         error = self._error_in(failure, visit)
         if visit.outcome is not Outcome.DONE:
             return
@@ -109,6 +128,19 @@ class Dispatcher:
             yield record
             async for output in self._call(visit, "errback", None, failure, {}):
                 yield output
+
+    def _withheld(self, visit: Visit, request: Request, response: Response) -> list[Record]:
+        if visit.entry.flags & ROBOTS:
+            self._robots.received(visit, response)
+            return []
+        record = response_record(visit, request, response, check=self._worker.plan.check)
+        visit.count(record)
+        return [*self._conclude(visit, has_own_record=True), record]
+
+    def _on_spider_error(self, failure: Failure) -> None:
+        if failure is not self._reported:
+            # What was on its way through the middleware is gone, so its URL must not be acknowledged.
+            self._worker.fail(FatalError(f"a spider middleware failed: {failure.value!r}"))
 
     def _conclude(self, visit: Visit, *, has_own_record: bool) -> list[Record]:
         """Return the records of the redirects that led to a visit, now that their chain has ended."""
@@ -150,7 +182,12 @@ class Dispatcher:
         return None
 
     async def _call(
-        self, visit: Visit, role: str, default: Callable[..., Any] | None, argument: object, arguments: dict[str, Any]
+        self,
+        visit: Visit,
+        role: str,
+        default: Callable[..., Any] | None,
+        argument: Response | Failure,
+        arguments: dict[str, Any],
     ) -> AsyncIterator[Any]:
         """Yield what the spider's callback or errback gives. If it raises, the URL still gets its record."""
         try:
@@ -166,14 +203,12 @@ class Dispatcher:
                 for output in result if inspect.isgenerator(result) else arg_to_iter(result):
                     if output is not None:
                         yield _adopt(output, visit)
-        except CloseSpider:
-            visit.give_back()
-            raise
         except FatalError as error:
             self._worker.fail(error)
         except Exception as error:
-            self._worker.spider_errors += 1
-            logger.error("The spider's %s failed on %s", role, visit.entry.url, exc_info=error)
+            self._worker.spider_errors += not isinstance(error, CloseSpider)
+            self._reported = Failure()  # type: ignore[no-untyped-call]
+            self._crawler.engine.scraper.handle_spider_error(self._reported, cast("Request", visit.request), argument)
 
 
 def _adopt(output: Any, parent: Visit) -> Any:

@@ -29,21 +29,29 @@ class JsonLinesExporter(JsonLinesItemExporter):
 
 
 class CsvExporter(CsvItemExporter):
-    """Scrapy takes the columns from the first item, which may be a redirect with no title or links."""
+    """Scrapy takes the columns from the first item, which may be a redirect with no title or links.
+
+    Here they are fixed, unless the user names them, and a subclass's fields go in the column `other`.
+    """
 
     def __init__(self, file: BytesIO, **options: Any) -> None:
         options.setdefault("include_headers_line", getattr(file, "was_empty", True))
         super().__init__(file, **options)
+        self._has_all_fields = self.fields_to_export is None
+        if self._has_all_fields:
+            self.fields_to_export = [*Record.__annotations__, "other"]
 
     def export_item(self, item: Any) -> None:
-        if self.fields_to_export is None:
-            self.fields_to_export = list(dict.fromkeys([*Record.__annotations__, *ItemAdapter(item).field_names()]))
+        if self._has_all_fields:
+            fields = ItemAdapter(item).asdict()
+            other = {name: fields.pop(name) for name in list(fields) if name not in Record.__annotations__}
+            item = fields | {"other": other or None}
         super().export_item(item)
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         if "serializer" in field:
             value = field["serializer"](value)
         if isinstance(value, Iterable) and not isinstance(value, str | bytes):
-            return orjson.dumps(value, default=str).decode()
+            return orjson.dumps(value, default=str, option=orjson.OPT_NON_STR_KEYS).decode()
         # A spreadsheet would run it.
         return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r")) else value

@@ -1,23 +1,18 @@
-"""Feed storages that can say when a record is written, and that leave only whole lines behind."""
+"""A feed's file, which can say when a record is written, and leaves only whole lines behind."""
 
 import fcntl
 import io
 import os
 import select
 import stat
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 import orjson
-from scrapy import Spider
-from scrapy.extensions.feedexport import FileFeedStorage, StdoutFeedStorage
 
 from crawlerproj.threads import in_daemon_thread
 
-LINE_FORMATS = frozenset({"jsonlines", "jsonl", "jl", "ndjson"})
 _BLOCK = 1 << 16
 
 
@@ -123,32 +118,3 @@ def _is_half_a_record(line: bytes) -> bool:
     except orjson.JSONDecodeError:
         return line.startswith(b"{")
     return False
-
-
-class FileStorage(FileFeedStorage):
-    def __init__(self, uri: str, *, feed_options: dict[str, Any] | None = None) -> None:
-        super().__init__(uri, feed_options=feed_options)
-        options = feed_options or {}
-        is_plain = "postprocessing" not in options and (options.get("encoding") or "utf-8").lower() in ("utf-8", "utf8")
-        self.holds_lines = is_plain and options.get("format") in LINE_FORMATS
-        self.file: FeedFile | None = None
-
-    def open(self, spider: Spider) -> IO[bytes]:
-        path = Path(self.path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Holding a pipe open for reading too would hide that its reader has gone.
-        access = os.O_RDWR if path.is_file() or not path.exists() else os.O_WRONLY
-        flags = access | os.O_CREAT | os.O_APPEND | (os.O_TRUNC if self.write_mode == "wb" else 0)
-        self.file = FeedFile(os.open(path, flags, 0o666), holds_lines=self.holds_lines)
-        return cast("IO[bytes]", self.file)
-
-
-class StdoutStorage(StdoutFeedStorage):
-    file: FeedFile | None = None
-
-    def open(self, spider: Spider) -> IO[bytes]:
-        self.file = FeedFile(os.dup(sys.stdout.fileno()))
-        return cast("IO[bytes]", self.file)
-
-    def store(self, file: IO[bytes]) -> None:
-        file.close()

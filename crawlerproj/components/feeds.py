@@ -1,8 +1,6 @@
 """The extensions that write records, and let the worker know when they are safe: Scrapy's feeds, and the sinks."""
 
-import itertools
 import logging
-from pathlib import Path
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
@@ -13,7 +11,7 @@ from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from twisted.python.failure import Failure
 
 from crawlerproj.components.context import worker_of
-from crawlerproj.components.feed_files import FileStorage, StdoutStorage
+from crawlerproj.components.feed_storages import WHOLE_FORMATS, FileStorage, StdoutStorage
 from crawlerproj.errors import FatalError, InputError, OutputError
 from crawlerproj.options import uses_redis
 from crawlerproj.sinks import sinks_from_settings
@@ -43,7 +41,7 @@ class Feeds(FeedExporter):
         try:
             super().open_spider(spider)
             for slot in self.slots:
-                self._spare_earlier_records(slot)
+                self._warn_if_fragile(slot)
                 # Now, so that a feed that cannot be written stops the crawl before its first request.
                 slot.start_exporting()
         except Exception as error:
@@ -75,25 +73,10 @@ class Feeds(FeedExporter):
             except OSError as error:
                 raise OutputError(f"cannot write records to {slot.uri.removesuffix(':')}: {_cause(error)}") from error
 
-    def _spare_earlier_records(self, slot: FeedSlot) -> None:
-        """Keep records that a crawl under way has acknowledged, and so will not write again."""
-        storage, is_shared = slot.storage, uses_redis(self.settings)
-        is_resumable = is_shared or self.settings["JOBDIR"]
-        is_durable = isinstance(storage, FileStorage | StdoutStorage) and "postprocessing" not in slot.feed_options
-        if is_resumable and not (is_durable and slot.format not in ("json", "xml")):
+    def _warn_if_fragile(self, slot: FeedSlot) -> None:
+        is_durable = isinstance(slot.storage, FileStorage | StdoutStorage) and "postprocessing" not in slot.feed_options
+        if (uses_redis(self.settings) or self.settings["JOBDIR"]) and (not is_durable or slot.format in WHOLE_FORMATS):
             logger.warning("The %s feed is whole only after a clean end; JSON lines survive a crash", slot.format)
-        if self._worker.joined.membership.created or not isinstance(storage, FileStorage):
-            return
-        path = Path(storage.path)
-        if storage.write_mode != "wb" or not path.is_file() or not path.stat().st_size:
-            return
-        if storage.holds_lines and not is_shared:
-            storage.write_mode = "ab"
-            logger.warning("The crawl resumes, so %s is added to and not overwritten", path)
-        else:
-            kept = next(name for n in itertools.count(1) if not (name := Path(f"{path}.{n}")).exists())
-            path.rename(kept)
-            logger.warning("%s may hold records of this crawl, and is kept as %s", path, kept)
 
     def _item_failed(self, failure: Failure) -> None:
         self._worker.fail(OutputError(f"an item pipeline failed: {failure.value!r}"))

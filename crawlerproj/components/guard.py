@@ -38,7 +38,7 @@ class Guard:
             raise Settled
         if flags & INVALID:
             raise UrlError("invalid_url", "it is not a valid http or https URL")
-        if lease.losses >= MAX_LOSSES:
+        if lease.losses >= MAX_LOSSES and not flags & ROBOTS:
             raise UrlError("too_complex", f"a worker died {lease.losses} times while it had this URL in hand")
         if not flags & (START | ROBOTS):
             entry = visit.entry

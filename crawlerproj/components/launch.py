@@ -2,23 +2,21 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import suppress
 from functools import partial
-from typing import Any, Protocol, Self, cast
+from typing import Any, Protocol, cast
 
 from scrapy.crawler import Crawler
 
 from crawlerproj.components.context import worker_of
 from crawlerproj.components.download import network_of
+from crawlerproj.components.starts import judge_start
 from crawlerproj.components.throttle import Throttle
-from crawlerproj.errors import InputError, UrlError
+from crawlerproj.errors import InputError
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.joining import Joined, join
-from crawlerproj.net.addresses import is_loopback, is_private
 from crawlerproj.options import uses_redis
 from crawlerproj.sinks import kafka_params, start_timeout
-from crawlerproj.urls import host_of, is_address
+from crawlerproj.urls import host_of
 from crawlerproj.worker.feeding import Source, StartList, feed
 from crawlerproj.worker.loading import Loading, report_bad_row
 from crawlerproj.worker.orders import Orders
@@ -66,7 +64,7 @@ class Launch:
         worker.is_fed = self._source is not None
         self._throttle.prepare()
         await self._judge_starts()
-        frontier.set_limits(self._throttle.limits)
+        self._throttle.publish()
         is_loading = await self._loading.open()
         worker.was_finished = joined.membership.finished and not (is_loading or worker.is_fed)
         if joined.membership.created and not (is_loading or worker.is_fed):
@@ -117,45 +115,7 @@ class Launch:
         )
 
     async def _judge_starts(self) -> None:
-        """Let a start on a private network open such networks, and spare one on this machine its delay."""
-        network = network_of(self._crawler)
-        chosen = self._worker.joined.chosen.get("ALLOW_PRIVATE_ADDRESSES")
-        network.allow_private = bool(chosen)
-
-        async def judge(host: str) -> None:
-            with suppress(UrlError):
-                addresses = await network.addresses(host)
-                if chosen is None and any(map(is_private, addresses)):
-                    network.allow_private = True
-                if all(map(is_loopback, addresses)):
-                    self._throttle.exempt(host)
-
+        network_of(self._crawler).allow_private = bool(self._worker.joined.chosen.get("ALLOW_PRIVATE_ADDRESSES"))
         urls = {host_of(url): url for url in (*self._worker.plan.start, *(seed.url for seed in self._orders.starts))}
-        # Behind a proxy, names are the proxy's to resolve.
-        hosts = [
-            host for host, url in urls.items() if is_address(host) or host == "localhost" or not network.proxy_for(url)
-        ]
-        if hosts:
-            await asyncio.wait([self._worker.spawn(judge(host)) for host in hosts], timeout=RESOLVE_PATIENCE)
-
-
-class SpiderStarts:
-    """The spider middleware that tells when a subclass's own `start()` has given all its requests."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
-    async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        orders: Orders = self._crawler.spider.orders  # type: ignore[union-attr]
-        try:
-            async for output in start:
-                yield output
-        except Exception as error:
-            worker_of(self._crawler).fail(InputError(f"the spider's start() failed: {error!r}"))
-            raise
-        if orders.spider_started:
-            orders.spider_started.set()
+        if judging := [self._worker.spawn(judge_start(self._crawler, self._throttle, url)) for url in urls.values()]:
+            await asyncio.wait(judging, timeout=RESOLVE_PATIENCE)

@@ -9,14 +9,15 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawlerproj.components.context import VISIT, header_text, shared_setting, worker_of
+from crawlerproj.components.redirects import REDIRECT_STATUSES, location_of
 from crawlerproj.components.responses import response_record
 from crawlerproj.errors import UrlError
 from crawlerproj.extract.html import Page, read_html
 from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
 from crawlerproj.records import Record
 from crawlerproj.robots import product_token
-from crawlerproj.tasks import CHECK, IMAGE, OUTSIDE, SITEMAP, Baggage
-from crawlerproj.urls import WEB_SCHEMES
+from crawlerproj.tasks import CHECK, IMAGE, OUTSIDE, SITEMAP, START, Baggage
+from crawlerproj.urls import WEB_SCHEMES, normalize, without_credentials
 from crawlerproj.worker.visit import Visit
 
 #: Of the body of an error or a redirect, which only a subclass may look at.
@@ -25,6 +26,7 @@ ERROR_BODY = 1024 * 1024
 MAX_SITEMAP_SIZE = 50 * 1024 * 1024
 #: The protocol lets no index name another, though some sites do it.
 MAX_SITEMAP_NESTING = 4
+_SITEMAP_TYPES = frozenset({"application/gzip", "application/x-gzip", "application/xml", "text/xml"})
 _UNTYPED = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
 _ROBOTS_TAG = re.compile(r"\s*(?:(?!max-|unavailable_after)([\w-]+)\s*:)?(.*)", re.DOTALL)
 _NOFOLLOW = re.compile(r"(?:^|[,\s])(?<!:)(?<!: )(?:nofollow|none)\b")
@@ -47,7 +49,12 @@ class Reader:
     def body_limit(self, visit: Visit) -> Callable[[int, str | None], int | None]:
         """Return the rule for how much of a body is worth reading."""
         flags = visit.entry.flags
-        if flags & SITEMAP or visit.baggage.request or not (self._worker.plan.check or flags & CHECK):
+        if (
+            flags & SITEMAP
+            or self._may_be_sitemap(visit)
+            or visit.baggage.request
+            or not (self._worker.plan.check or flags & CHECK)
+        ):
             return _all_but_errors
         outside = flags & OUTSIDE and flags & CHECK
         return partial(_pages_only, self._crawler.settings.getint("CHECK_MAXSIZE") if outside else None)
@@ -61,15 +68,23 @@ class Reader:
                 self._read_body(visit, response, record)
             except UrlError as error:
                 record["error"], record["error_detail"] = error.kind, error.detail
+        elif response.status in REDIRECT_STATUSES and (location := location_of(response)):
+            # It came here only because redirects are turned off.
+            record["redirect_to"] = normalize(location, visit.entry.url) or without_credentials(location)
         visit.count(record)
         return record
 
+    def _may_be_sitemap(self, visit: Visit) -> bool:
+        return bool(visit.entry.flags & START) and self._worker.plan.sitemap
+
     def _read_body(self, visit: Visit, response: Response, record: Record) -> None:
         flags, content_type = visit.entry.flags, record["content_type"]
-        if flags & SITEMAP:
+        kind = essence(content_type)
+        if self._may_be_sitemap(visit) and kind in _SITEMAP_TYPES:
+            visit.baggage.start, record["role"] = visit.entry.url, "sitemap"
+        if record.get("role") == "sitemap":
             self._read_sitemap(visit, response, record)
             return
-        kind = essence(content_type)
         if kind not in HTML_TYPES:
             nosniff = (response.headers.get(b"X-Content-Type-Options") or b"").lower().startswith(b"nosniff")
             kind = sniff(content_type, response.body, nosniff=nosniff)

@@ -50,7 +50,7 @@ class Redirects:
         if visit.notes.text(GATE + target):
             visit.baggage.gate = ""
             return
-        if visit.notes.version == visit.lease.notes_version and not self._is_in_hand(target, visit):
+        if not self._is_in_hand(target, visit):
             visit.count(visit.baggage.chain[-1].record)
         else:
             visit.give_back(pause=0.02)
@@ -86,6 +86,9 @@ class Redirects:
         if following is not None:
             onward = _baggage_for(following.url, visit, response.status)
             hop = following._replace(extra=onward.pack(), key=key_of(following.url, onward), pinned=True)
+            if entry.force and baggage.request:
+                # As in Scrapy, `dont_filter` holds for the whole chain.
+                hop = hop._replace(force=True)
             if all(await self._worker.pump.admit([hop])):
                 # The records travel on with the chain, and are written where it ends.
                 baggage.chain = []

@@ -27,11 +27,12 @@ _DELAY_SETTINGS = ("DOWNLOAD_DELAY", "AUTOTHROTTLE_START_DELAY", "AUTOTHROTTLE_T
 class Throttle:
     _default: Pace
     _wait_max: float
-    limits: Limits
+    _limits: Limits
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._worker = worker_of(crawler)
+        self._is_published = False
         self._paces: dict[str, Pace] = {}
 
     @classmethod
@@ -53,10 +54,12 @@ class Throttle:
         jitter = settings.getfloat("DOWNLOAD_DELAY_JITTER")
         if is_set(settings, "RANDOMIZE_DOWNLOAD_DELAY") and settings.getbool("RANDOMIZE_DOWNLOAD_DELAY"):
             jitter = jitter or 0.5
-        self.limits = Limits(self._default.limits(), {}, jitter)
+        self._limits = Limits(self._default.limits(), {}, jitter)
         try:
             for host, slot in settings.getdict("DOWNLOAD_SLOTS").items():
                 delay = float(slot.get("delay", self._default.min_delay))
+                if not 0 <= delay < math.inf:
+                    raise ValueError(delay)
                 concurrency = max(1, int(slot.get("concurrency", self._default.concurrency)))
                 self._set_pace(host.lower(), replace(self._default, min_delay=delay, concurrency=concurrency))
         except (AttributeError, TypeError, ValueError):
@@ -68,6 +71,13 @@ class Throttle:
         if host in self._paces or chosen.get("AUTOTHROTTLE_ENABLED") or any(name in chosen for name in _DELAY_SETTINGS):
             return
         self._set_pace(host, replace(self._default, min_delay=0.0, start_delay=0.0, target_concurrency=math.inf))
+        if self._is_published:
+            self.publish()
+
+    def publish(self) -> None:
+        """Hand the limits to the frontier."""
+        self._is_published = True
+        self._worker.frontier.set_limits(self._limits)
 
     def saw_response(self, visit: Visit, response: Response, latency: float) -> None:
         """Adapt to a response. Raise UrlError if it asks for a longer wait than HOST_WAIT_MAX."""
@@ -103,4 +113,4 @@ class Throttle:
 
     def _set_pace(self, host: str, pace: Pace) -> None:
         self._paces[host] = pace
-        self.limits.by_host[host] = pace.limits()
+        self._limits.by_host[host] = pace.limits()

@@ -9,7 +9,6 @@ from typing import Any, Self, cast
 from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
-from scrapy.settings import BaseSettings
 from scrapy_spider_metadata import Args
 
 from crawlerproj.components.addon import Addon
@@ -31,31 +30,31 @@ class LinksSpider(Args[LinksParams], Spider):
     #: A subclass with arguments of its own names its subclass of LinksParams here.
     params: type[LinksParams] = LinksParams
     orders: Orders
+    start_hosts: set[str]
+    #: A user and password for each origin that was given with them. They stay in this process.
+    credentials: dict[str, tuple[str, str]]
 
     def __init__(self, name: str | None = None, **arguments: Any) -> None:
         job = {key: arguments.pop(key) for key in _SCRAPYD_ARGUMENTS if key in arguments}
         # Neither base class may see the arguments: both would let `start` overwrite the method of that name.
         Spider.__init__(self, name, **job)
-        if self.start_urls and not arguments.keys() & {"start", "seeds"}:
-            arguments["start"] = self.start_urls
         self.args = self.params.parse(arguments)
-        self._starts = self.args.start_seeds()
-        self.start_hosts = {seed.host for seed in self._starts}
-        self.credentials = {origin_of(seed.url): seed.credentials for seed in self._starts if seed.credentials}
-
-    @classmethod
-    def update_settings(cls, settings: BaseSettings) -> None:
-        super().update_settings(settings)
-        settings.setdefault_in_component_priority_dict("ADDONS", Addon, 0)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
+        # For use in other projects. Not in `update_settings`, whose changes to a table Scrapy's commands undo.
+        crawler.settings.setdefault_in_component_priority_dict("ADDONS", Addon, 0)
         check_settings(crawler.settings)
         spider = super().from_crawler(crawler, *args, **arguments)
+        if spider.start_urls and not (spider.args.start or spider.args.seeds):
+            spider.args = cls.params.parse(spider.args.model_dump(exclude_unset=True) | {"start": spider.start_urls})
+        starts = spider.args.start_seeds()
+        spider.start_hosts = {seed.host for seed in starts}
+        spider.credentials = {origin_of(seed.url): seed.credentials for seed in starts if seed.credentials}
         spider.orders = Orders(
             offer=spider.args.offer(crawler.settings, spider.name),
             name=spider.args.crawl,
-            starts=spider._starts,
+            starts=starts,
             seeds=spider.args.seeds,
             column=spider.args.column,
             spider_started=None if cls.start is LinksSpider.start else asyncio.Event(),

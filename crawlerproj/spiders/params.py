@@ -26,7 +26,7 @@ class LinksParams(BaseModel):
     start: str | None = Field(None, description="One URL or domain, or several separated by white space.")
     seeds: str | None = Field(None, description="A list of URLs or domains: a file, or kafka://HOST:PORT/TOPIC.")
     column: str | None = Field(None, description="The column of the list that holds them, by name or number.")
-    scope: Scope = Field("host", description="What is followed from each start.")
+    scope: Scope = Field("host", description="What is followed from each start: page, path, host, domain or any.")
     depth: int | None = Field(None, ge=0, lt=1_000_000, description="The same as DEPTH_LIMIT; 0 is no limit.")
     allow: str | None = Field(None, description="Follow only URLs that match this regular expression.")
     deny: str | None = Field(None, description="Never fetch URLs that match this regular expression.")
@@ -44,8 +44,16 @@ class LinksParams(BaseModel):
     @field_validator("start")
     @classmethod
     def _check_starts(cls, value: str | None) -> str | None:
-        if value is not None and not [parse_seed(text) for text in value.split()]:
+        if value is not None and not value.split():
             raise ValueError("it is empty")
+        for number, text in enumerate((value or "").split(), 1):
+            try:
+                parse_seed(text)
+            except ValueError:
+                # White space in a password leaves a part of it where it is not known as one.
+                if "@" in (value or "") and "@" not in text:
+                    raise ValueError(f"word {number} is no URL; write a space in a password as %20") from None
+                raise
         return value
 
     @field_validator("allow", "deny")
@@ -53,7 +61,7 @@ class LinksParams(BaseModel):
     def _check_pattern(cls, value: str | None) -> str | None:
         try:
             re.compile(value or "")
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"not a regular expression: {error}") from error
         return value or None
 
@@ -73,6 +81,13 @@ class LinksParams(BaseModel):
         # A start may hold a password.
         shown = f"={error['input']!r}" if name != "start" and isinstance(error["input"], str) else ""
         raise InputError(f"bad argument {name}{shown}: {reason}")
+
+    @classmethod
+    def described(cls) -> list[str]:
+        """Return a line of help for each argument."""
+        defaults = {name: field.default for name, field in cls.model_fields.items()} | {"depth": Plan.depth}
+        shown = {name: f" [{str(value).lower()}]" for name, value in defaults.items() if value is not None}
+        return [f"  {name:9} {field.description}{shown.get(name, '')}" for name, field in cls.model_fields.items()]
 
     def start_seeds(self) -> list[Seed]:
         return [parse_seed(text) for text in (self.start or "").split()]

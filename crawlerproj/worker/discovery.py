@@ -16,6 +16,7 @@ from crawlerproj.worker.visit import Visit
 #: How many URLs are remembered, to spare the frontier the links that every page repeats.
 MEMORY = 150_000
 _UNKNOWN = CUT + 1
+_SITEMAP_NAME = re.compile(r"^[^?]*(?:sitemap|\.(?:xml|gz|txt)(?:\?|$))", re.IGNORECASE).search
 
 
 class Discovery:
@@ -116,6 +117,9 @@ class Discovery:
         if source.flags & START:
             visit.baggage.root = root_for(url, self._plan.start) if self._plan.scope == "path" else ""
             return hop._replace(flags=START)
+        if source.flags & SITEMAP and not _SITEMAP_NAME(url.split("/", 3)[3]):
+            # Many sites send every unknown URL to a page, which must not be used up as a sitemap.
+            return None
         if source.flags & SITEMAP or visit.baggage.request:
             return hop._replace(flags=source.flags | self._outside(visit, url))
         in_scope = scope_test(self._plan.scope, source.url, visit.baggage.root)

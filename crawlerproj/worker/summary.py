@@ -20,15 +20,17 @@ _PASSED_OVER = {
 }
 
 
-def summary(worker: Worker, seconds: float, *, is_kept: bool) -> list[str]:
+def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
     """Return the lines. The counts of URLs are the whole crawl's, and those of links passed over are this worker's."""
     status = worker.last_status
     if status is None:
-        return ["Stopped." if worker.interrupted else "Finished."]
+        return ["Stopped."]
     tallies = Tallies.of(status)
     if worker.was_finished:
-        again = "`scrapy reset --crawl NAME` or a new JOBDIR starts it afresh"
-        return [f"Crawl {worker.name} is already finished, with {_count(tallies.total, 'URL')}; {again}."]
+        again = f"`scrapy reset --crawl {worker.name}`" if kept_in == "redis" else "a new JOBDIR"
+        return [
+            f"Crawl {worker.name} is already finished, with {_count(tallies.total, 'URL')}; {again} starts it afresh."
+        ]
     waiting = status.queued + status.in_flight
     # Links that are no URLs wait on a host that is none.
     hosts = status.hosts - ("invalid_url" in status.tallies)
@@ -44,7 +46,7 @@ def summary(worker: Worker, seconds: float, *, is_kept: bool) -> list[str]:
     if left_out := [f"  {count:,} {reason}" for count, reason in _left_out(worker, status, tallies) if count]:
         lines += ["Left out:", *left_out]
     if waiting:
-        how = "The same command goes on from here." if is_kept else "With -s JOBDIR=FOLDER a crawl can be resumed."
+        how = "The same command goes on from here." if kept_in else "With -s JOBDIR=FOLDER a crawl can be resumed."
         lines.append(f"Still queued: {_count(waiting, 'URL')}. {how}")
     return lines
 

@@ -45,6 +45,8 @@ class Worker:
         #: Loads that lost their loader, and that nothing else can go on without.
         self.abandoned_loads: list[str] = []
         self.error: FatalError | None = None
+        #: Off where a command reports the error, and makes an exit code of it.
+        self.logs_errors = True
         self.interrupted = False
         self.last_status: Status | None = None
         self.bad_rows = 0
@@ -77,6 +79,8 @@ class Worker:
 
     def fail(self, error: FatalError) -> None:
         """Stop the crawl, and acknowledge nothing more."""
+        if not self.error and self.logs_errors:
+            logger.error("%s", error)
         self.error = self.error or error
         self._hurry.set()
         if self.has_begun:

@@ -1,5 +1,6 @@
 """Every URL ends in a record, through kill -9, Ctrl-C and a full disk."""
 
+import json
 import os
 import random
 import resource
@@ -11,7 +12,7 @@ import pytest
 
 from tests.support.cli import crawl, parse_records, read_records, run, start_crawl, wait_until
 from tests.support.graphs import Graph, depths_of, requested_urls
-from tests.support.site import hang, page
+from tests.support.site import hang, page, text
 
 FAST = {"DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABLED": False}
 
@@ -143,3 +144,29 @@ def test_a_job_folder_serves_one_process_and_one_crawl(site, tmp_path):
     assert (second.code, "another process" in second.stderr) == (1, True)
     other = crawl(site.url("/other"), settings={"JOBDIR": tmp_path})
     assert (other.code, "conflict" in other.stderr) == (2, True)
+
+
+def test_resuming_spares_every_batch_and_every_whole_document(site, tmp_path):
+    site.routes["/"] = page(*(f"/{number}" for number in range(29)))
+    feeds = {f"{tmp_path}/%(batch_id)d.jsonl": {"batch_item_count": 5, "overwrite": True}, f"{tmp_path}/all.json": {}}
+    settings = {"JOBDIR": tmp_path / "job", "FEEDS": json.dumps(feeds)}
+    crawl(site.url(), settings=settings | {"CLOSESPIDER_ITEMCOUNT": 12})
+    crawl(site.url(), settings=settings)
+    assert len(read_records(*tmp_path.glob("*.jsonl"))) == 30
+    assert sum(len(json.loads((tmp_path / name).read_text())) for name in ("all.json", "all.json.1")) == 30
+
+
+def test_half_a_line_is_also_cut_from_a_file_that_stdout_adds_to(site, tmp_path):
+    output = tmp_path / "out.jsonl"
+    output.write_text('{"url": "half')
+    with output.open("a") as stdout:
+        crawl(site.url(), stdout=stdout)
+    assert [record["url"] for record in read_records(output)] == [site.url()]
+
+
+def test_a_job_does_not_keep_ignoring_robots_txt(site, tmp_path):
+    site.routes |= {"/robots.txt": text("User-agent: *\nDisallow: /private"), "/": page("/private"), "/private": hang()}
+    first = start_crawl(site.url(), settings={"JOBDIR": tmp_path, "ROBOTSTXT_OBEY": False})
+    site.wait_for_requests(2)
+    first.interrupt()
+    assert [record["error"] for record in crawl(site.url(), settings={"JOBDIR": tmp_path}).records] == ["robots"]

@@ -113,3 +113,17 @@ def test_sitemaps_that_nest_without_end_are_cut(serve):
     records = crawl(site.url(), "-a", "sitemap=true").by_url
     assert records[site.url("/sitemap.xmlxxxx")]["error"] == "too_complex"
     assert len(records) == 6
+
+
+def test_a_missing_sitemap_that_redirects_to_a_page_costs_no_page(site):
+    site.routes |= {"/": page("/home", delay=0.2), "/home": page("/x"), "/x": page(), "/sitemap.xml": redirect("/home")}
+    assert crawl(site.url(), "-a", "sitemap=true").by_url[site.url("/x")]["depth"] == 2
+
+
+def test_a_start_can_be_a_sitemap(site):
+    site.routes["/sitemap.xml"] = Reply(sitemap("urlset", site.url("/listed")), content_type="text/xml")
+    assert site.url("/listed") in crawl(site.url("/sitemap.xml"), "-a", "sitemap=true").by_url
+
+
+def test_starts_can_be_given_one_by_one(site):
+    assert len(crawl(site.url("/a"), "-a", f"start={site.url('/b')}").by_url) == 2

@@ -82,7 +82,7 @@ def test_own_starts_errbacks_and_repeats(site, run_spider, refusing_port):
             def failed(self, failure):
                 yield {{"url": "errback", "kind": failure.value.kind}}
     """
-    result = run_spider(source, start=False, settings={"ALLOW_PRIVATE_ADDRESSES": True, "RETRY_TIMES": 0})
+    result = run_spider(source, start=False, settings={"RETRY_TIMES": 0})
     assert site.log.pages().paths() == ["/", "/a"]
     assert result.by_url["errback"]["kind"] == "refused"
 
@@ -157,3 +157,70 @@ def test_the_arguments_are_declared():
     schema = get_spider_metadata(LinksSpider)["param_schema"]["properties"]
     assert schema["scope"]["enum"] == ["page", "path", "host", "domain", "any"]
     assert all(argument["description"] for argument in schema.values())
+
+
+def test_a_failing_spider_middleware_stops_the_crawl_and_loses_nothing(site, run_spider, tmp_path):
+    site.routes["/"] = page("/gone")
+    source = """
+        import os
+
+        class Failing:
+            async def process_spider_output(self, response, result):
+                async for output in result:
+                    if os.environ.get("FAIL"):
+                        raise KeyError("oops")
+                    yield output
+
+        class Mine(LinksSpider):
+            name = "mine"
+            custom_settings = {
+                "SPIDER_MIDDLEWARES": {Failing: 1, "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": 50}
+            }
+    """
+    settings = {"JOBDIR": tmp_path / "job"}
+    assert run_spider(source, settings=settings, env={"FAIL": 1}).code == 1
+    assert [record["status"] for record in run_spider(source, settings=settings).records] == [200, 404]
+
+
+def test_dont_filter_and_credentials_hold_across_a_redirect(site, run_spider):
+    site.routes |= {"/": page(), "/1": redirect("/new"), "/2": redirect("/new"), "/new": page()}
+    source = """
+        class Mine(LinksSpider):
+            name = "mine"
+
+            def parse(self, response):
+                for n in "12":
+                    url = f"SITE/{n}".replace("//", "//user:secret@")
+                    yield scrapy.Request(url, self.found, meta={"n": n}, dont_filter=True)
+                yield scrapy.Request("ftp://user:secret@files.test/")
+
+            def found(self, response):
+                yield {"n": response.meta["n"]}
+    """
+    result = run_spider(source)
+    assert sorted(record["n"] for record in result.records if "n" in record) == ["1", "2"]
+    assert "authorization" in site.log.to(path="/new")[0].headers
+    assert ("ftp://files.test/" in result.stdout, "secret" in result.stdout) == (True, False)
+
+
+def test_closing_the_spider_keeps_the_page_that_did_it(site, run_spider, tmp_path):
+    site.routes["/"] = page("/a")
+    source = """
+        class Mine(LinksSpider):
+            name = "mine"
+
+            def parse(self, response):
+                yield from super().parse(response)
+                raise scrapy.exceptions.CloseSpider("enough")
+    """
+    runs = [run_spider(source, settings={"JOBDIR": tmp_path / "job"}) for _ in range(2)]
+    assert [record["url"] for result in runs for record in result.records] == [site.url(), site.url("/a")]
+
+
+def test_it_works_in_another_project(site, tmp_path):
+    (tmp_path / "scrapy.cfg").write_text("[settings]\ndefault = theirs\n")
+    (tmp_path / "theirs.py").write_text('SPIDER_MODULES = ["mine"]')
+    (tmp_path / "mine.py").write_text(f"{HEAD}class Mine(LinksSpider):\n name = 'mine'\n start_urls = [{site.url()!r}]")
+    result = run("crawl", "mine", cwd=tmp_path)
+    assert list(result.by_url) == [site.url()]
+    assert "Telnet" not in result.stderr
