@@ -7,8 +7,10 @@ from time import monotonic
 
 from crawlerproj.net.connection import Connection
 
-MAX_IDLE = 512
+MAX_IDLE = 832
 IDLE_SECONDS = 30
+#: A connection that has been idle for less is likely waiting out its host's delay.
+YOUNG_SECONDS = 2.5
 #: Idle connections never take the process past this many files, however many it may have.
 USUAL_OPEN_FILES = 1024
 #: Files left for the frontier, feeds, name servers and Python's imports.
@@ -16,7 +18,7 @@ SPARE_FILES = 128
 
 
 class Pool:
-    """Counts the sockets in use, and keeps idle ones in what room is left. The longest idle goes first."""
+    """Counts the sockets in use, and keeps idle ones in what room is left."""
 
     def __init__(self, open_files: int) -> None:
         sockets = max(open_files - SPARE_FILES, open_files // 2)
@@ -66,8 +68,11 @@ class Pool:
             oldest, (_, expires) = next(iter(self._idle.items()))
             if len(self._idle) <= keep and expires > now:
                 return
-            self._forget(oldest)
-            oldest.close()
+            # Where more hosts take turns than fit, the oldest is the next to be needed, and the newest the last.
+            is_young = expires - now > max(0, IDLE_SECONDS - YOUNG_SECONDS)
+            loser = next(reversed(self._idle)) if is_young else oldest
+            self._forget(loser)
+            loser.close()
 
     def _forget(self, connection: Connection) -> None:
         connection.on_close = None

@@ -104,11 +104,21 @@ async def test_addresses_that_refuse_or_stay_silent_are_passed_over(dns, monkeyp
 
 async def test_idle_connections_are_bounded_and_the_oldest_goes_first(monkeypatch):
     monkeypatch.setattr("crawlerproj.net.pool.MAX_IDLE", 5)
+    monkeypatch.setattr("crawlerproj.net.pool.YOUNG_SECONDS", 0)
     async with Wire(ok()) as server, Client() as client:
         for n in [*range(30), 29, 28]:
             await client.get(f"http://h{n}.localhost:{server.port}/")
         assert server.connections == 30
         await until(lambda: server.open <= 6)
+
+
+async def test_hosts_that_take_turns_keep_most_connections_when_not_all_fit(monkeypatch):
+    monkeypatch.setattr("crawlerproj.net.pool.MAX_IDLE", 8)
+    monkeypatch.setattr("crawlerproj.net.pool.YOUNG_SECONDS", 30)
+    async with Wire(ok()) as server, Client() as client:
+        for n in [*range(10)] * 5:
+            await client.get(f"http://h{n}.localhost:{server.port}/")
+        assert server.connections <= 20
 
 
 async def test_a_connection_idle_for_long_is_not_used(monkeypatch):
