@@ -62,8 +62,6 @@ class KafkaSeeds:
         *,
         start_timeout: float = START_TIMEOUT,
     ) -> None:
-        #: False while the group is forming, when an empty poll does not mean that the topic is empty.
-        self.assigned = False
         self.bad_rows = 0
         self._topic = Topic.parse(url, "seeds")
         self._on_bad_row = on_bad_row
@@ -72,12 +70,17 @@ class KafkaSeeds:
         self._client = Client(self._topic, params)
         fixed = {"group.id": group, "enable.auto.commit": False, "enable.partition.eof": False}
         self._consumer = self._client.make(confluent_kafka.Consumer, _DEFAULTS, fixed)
-        self._is_subscribed = False
+        self._is_subscribed = self._is_in_group = self._is_away = False
         self._partitions: set[int] = set()
         #: It outlives a poll that times out or is cancelled, whose messages a later commit would otherwise skip.
         self._fetch: asyncio.Future[list[confluent_kafka.Message]] | None = None
         #: For each partition, the offset after the last message that `poll` has returned and `commit` has not saved.
         self._uncommitted: dict[int, int] = {}
+
+    @property
+    def assigned(self) -> bool:
+        """Whether an empty poll means an empty topic. It does not while the group forms or the brokers are away."""
+        return self._is_in_group and not self._is_away
 
     async def poll(self) -> list[Seed]:
         """Return the seeds that arrive within a moment. Raise FatalError if the topic can never be read."""
@@ -91,6 +94,8 @@ class KafkaSeeds:
         if self._client.trouble is not None:
             self._outage.note(self._client.reason())
             self._client.trouble = None
+        elif self._partitions and not self._is_away:
+            self._outage.end()
         return [seed for message in messages if (seed := self._read(message))]
 
     async def commit(self) -> None:
@@ -113,10 +118,9 @@ class KafkaSeeds:
             if error.code() in DENIED or error.fatal():
                 raise FatalError(f"cannot read {self._topic}: {error.str()}")
             # No group forms around a topic that is not there, and the wait for one is idle time.
-            self.assigned |= error.code() in NO_TOPIC
+            self._is_in_group |= error.code() in NO_TOPIC
             self._outage.note(error.str())
             return None
-        self._outage.end()
         partition, offset = message.partition() or 0, message.offset() or 0
         self._uncommitted[partition] = offset + 1
         try:
@@ -135,9 +139,21 @@ class KafkaSeeds:
                 self._client.reach(self._consumer, lambda: self._consumer.poll(0), self._start_timeout, FatalError)
                 self._consumer.subscribe([self._topic.name], on_assign=self._on_assign, on_revoke=self._on_revoke)
                 self._is_subscribed = True
-            return self._consumer.consume(POLL_MESSAGES, timeout=POLL_SECONDS / 2)
+            messages = self._consumer.consume(POLL_MESSAGES, timeout=POLL_SECONDS / 2)
         except confluent_kafka.KafkaException as error:
             raise FatalError(f"cannot read {self._topic}: {error.args[0].str()}") from None
+        # librdkafka reports that brokers have gone, but not that they are back.
+        if self._is_away or self._client.trouble is not None:
+            self._is_away = True  # Also while the answer is awaited.
+            self._is_away = not (any(not message.error() for message in messages) or self._answers())
+        return messages
+
+    def _answers(self) -> bool:
+        try:
+            self._consumer.list_topics(self._topic.name, timeout=1)
+        except confluent_kafka.KafkaException:
+            return False
+        return True
 
     def _commit(self, offsets: dict[int, int]) -> bool:
         # A partition that has gone to another member is that member's to commit.
@@ -160,8 +176,8 @@ class KafkaSeeds:
 
     def _on_assign(self, _: object, partitions: list[confluent_kafka.TopicPartition]) -> None:
         self._partitions |= {each.partition for each in partitions}
-        self.assigned = True
+        self._is_in_group = True
 
     def _on_revoke(self, _: object, partitions: list[confluent_kafka.TopicPartition]) -> None:
         self._partitions -= {each.partition for each in partitions}
-        self.assigned = bool(self._partitions)
+        self._is_in_group = bool(self._partitions)

@@ -31,15 +31,24 @@ class Source(Protocol):
     async def close(self) -> None: ...
 
 
-async def feed(worker: Worker, loading: Loading, source: Source, max_idle: float) -> None:
-    """Pass starts to the frontier until the whole crawl has been idle for `max_idle` seconds, or for ever if 0."""
+async def feed(worker: Worker, loading: Loading, source: Source, max_idle: float, *, is_kept: bool = True) -> None:
+    """Pass starts to the frontier until the whole crawl has been idle for `max_idle` seconds, or for ever if 0.
+
+    Unless the frontier `is_kept` beyond this process, the source has to keep each start until its work is done.
+    """
     busy_at = monotonic()
     try:
         while not max_idle or monotonic() - busy_at < max_idle:
             seeds = await source.poll()
             await loading.admit(seeds)
-            await source.commit()
-            if max_idle and (seeds or not source.assigned or await _has_work(worker)):
+            if is_kept:
+                await source.commit()
+                if not max_idle:
+                    continue
+            has_work = bool(seeds) or await _has_work(worker)
+            if not (is_kept or has_work):
+                await source.commit()
+            if has_work or not source.assigned:
                 busy_at = monotonic()
     finally:
         await source.close()
@@ -51,7 +60,7 @@ async def feed(worker: Worker, loading: Loading, source: Source, max_idle: float
 
 
 async def _has_work(worker: Worker) -> bool:
-    if worker.pump.held:
+    if worker.pump.held or worker.pump.batch.entries:
         return True
     status = await worker.frontier.status()
     return bool(status.queued or status.in_flight)

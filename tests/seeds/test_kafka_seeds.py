@@ -132,7 +132,7 @@ def test_a_bare_domain_stays_bare_and_its_key_is_a_url(kafka):
     assert {message.key() for message in kafka.messages("urls")} == {b"https://a.test/", b"https://b.test/"}
 
 
-def test_polling_goes_on_through_an_outage(kafka, topic, caplog):
+def test_polling_goes_on_through_an_outage_which_is_not_idle_time(kafka, topic, caplog):
     async def run():
         async with member(topic) as seeds:
             await take(seeds, 40)
@@ -140,7 +140,10 @@ def test_polling_goes_on_through_an_outage(kafka, topic, caplog):
             kafka.stop()
             while "Waiting for" not in caplog.text:
                 assert await seeds.poll() == []
+            assert not seeds.assigned
             kafka.start()
+            while not seeds.assigned:
+                assert await seeds.poll() == []
             kafka.publish("urls", [("late.test", None)])
             assert [seed.host for seed in await take(seeds, 1)] == ["late.test"]
 
