@@ -3,16 +3,17 @@
 They extend scrapy-redis's, and take its settings. What they replace is its queue and its storage of the seen set.
 """
 
+from redis import Redis
 from scrapy.crawler import Crawler
-from scrapy_redis.connection import get_redis_from_settings
 from scrapy_redis.dupefilter import RFPDupeFilter
 from scrapy_redis.scheduler import Scheduler
 
 from crawlerproj.components.dupefilter import FrontierDupeFilter
 from crawlerproj.components.scheduler import FrontierScheduler
-from crawlerproj.errors import FrontierError
+from crawlerproj.errors import FrontierError, InputError
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.redis import RedisFrontier
+from crawlerproj.frontier.redis.clients import client_from_settings
 
 
 class RedisScheduler(FrontierScheduler, Scheduler):  # type: ignore[misc]
@@ -44,9 +45,9 @@ class RedisDupeFilter(FrontierDupeFilter, RFPDupeFilter):  # type: ignore[misc]
     def __init__(self, crawler: Crawler) -> None:
         FrontierDupeFilter.__init__(self, crawler)
         try:
-            server = get_redis_from_settings(crawler.settings)
-        except (TypeError, ValueError):
-            # The frontier reports bad connection settings, and keeps passwords out of the message.
+            server = client_from_settings(crawler.settings, Redis)
+        except InputError:
+            # The frontier reports it. Raised while the engine is being built, it would end in a traceback.
             server = None
         RFPDupeFilter.__init__(self, server, key="", debug=self.debug)
 

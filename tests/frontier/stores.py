@@ -13,6 +13,7 @@ from crawlerproj.frontier.redis.layout import Layout
 from crawlerproj.frontier.sqlite import SqliteFrontier
 
 FREE = Limits(HostLimits(0, 0, 1000))
+SPREAD = [Entry(f"http://h{number}.test/{number}", f"h{number}.test", 0) for number in range(12)]
 _names = itertools.count()
 
 
@@ -72,6 +73,12 @@ class RedisStore(Store):
             with node.client() as client:
                 for key in client.keys(Layout(self.name).pattern + ":alive"):
                     client.zadd(key, {frontier._worker: 0}, xx=True)
+
+    def erase(self, index):
+        """Delete one node's part of the crawl."""
+        with self.nodes[index].client() as client:
+            for key in self.keys_by_node()[index]:
+                client.delete(key)
 
     def keys_by_node(self):
         """Return the crawl's keys on each node."""

@@ -8,6 +8,7 @@ from scrapy.settings import Settings
 from crawlerproj.errors import FrontierError, InputError
 from crawlerproj.frontier.model import Batch, Terms
 from crawlerproj.frontier.redis import RedisFrontier
+from crawlerproj.frontier.redis.admin import read_status
 from crawlerproj.frontier.redis.layout import Layout
 from tests.frontier.stores import RedisStore, add, drain, entry, in_loop, names, take
 
@@ -62,8 +63,9 @@ async def test_workers_that_start_at_once_share_one_new_crawl(shared, finished_b
 
 @in_loop
 async def test_an_unnamed_crawl_is_not_wiped_under_a_worker_that_is_just_leaving(shared):
-    first = await shared.start(entry("a"))
+    first = await shared.start(entry("a"), FRONTIER_LEASE_SECONDS=30)
     await drain(first)
+    await (await shared.join(FRONTIER_LEASE_SECONDS=600)).leave()
     late = shared.handle(named=False)
     joined = await late.join(TERMS)
     assert (joined.finished, joined.other_workers) == (True, 1)
@@ -82,6 +84,40 @@ async def test_a_flush_is_refused_while_workers_live(shared):
     assert (await flusher.join(TERMS)).created
     assert (await flusher.status()).queued == 0
     await flusher.leave()
+
+
+@in_loop
+async def test_a_flush_that_nothing_would_follow_is_refused(shared_server):
+    store = RedisStore(shared_server)
+    await finish(store)
+    flusher = store.handle(SCHEDULER_FLUSH_ON_START=True)
+    with pytest.raises(InputError, match="left with no URLs"):
+        await flusher.join(None)
+    await flusher.leave()
+    later = store.handle()
+    assert (await later.join(None)).finished
+    await later.leave()
+
+
+@in_loop
+async def test_a_slow_redis_still_hears_that_a_worker_has_left(shared_server):
+    store = RedisStore(shared_server, SCHEDULER_PERSIST=False)
+    frontier = await store.start(entry("a"))
+    await drain(frontier)
+    with shared_server.client() as client:
+        client.client_pause(700)
+    await frontier.leave()
+    assert store.keys_by_node() == [[]]
+
+
+@in_loop
+async def test_the_rate_is_zero_once_nobody_works(shared_server):
+    frontier = await RedisStore(shared_server).start(entry("a"))
+    await drain(frontier)
+    assert (await frontier.status()).rate > 0
+    await frontier.leave()
+    status = await read_status(Settings({"REDIS_URL": shared_server.url}), frontier._crawl.name)
+    assert (status.done, status.rate) == (1, 0)
 
 
 @in_loop
@@ -156,6 +192,9 @@ async def test_shards_and_hosts_are_spread_evenly_over_a_cluster(shared_cluster,
         ("REDIS_URL", "redis://:hunter2/x@127.0.0.1"),
         ("REDIS_PORT", "abc"),
         ("REDIS_PARAMS", "{hunter2"),
+        ("REDIS_PARAMS", "[1]"),
+        ("REDIS_PARAMS", {"socket_timeout": "soon"}),
+        ("REDIS_PARAMS", {"socket_timeout": 0}),
         ("REDIS_PARAMS", {"colour": "hunter2"}),
     ],
 )

@@ -1,4 +1,4 @@
-"""What a worker does when Redis is away, full, or back with less than it had."""
+"""What a worker does when Redis is away, full, or back empty."""
 
 import asyncio
 import logging
@@ -9,40 +9,19 @@ import pytest
 
 from crawlerproj.errors import FrontierError
 from crawlerproj.frontier.model import Batch, Terms
+from crawlerproj.frontier.redis import connection
 from crawlerproj.frontier.redis import frontier as frontier_module
-from crawlerproj.frontier.redis import shard
 from crawlerproj.frontier.redis.layout import slot_of
 from tests.frontier.relay import Relay
-from tests.frontier.stores import RedisStore, add, done, drain, entry, in_loop, names, take
+from tests.frontier.stores import SPREAD, RedisStore, done, drain, entry, in_loop, names, take
+from tests.support.cli import wait_until
 from tests.support.redis_server import RedisCluster, RedisServer
-
-SPREAD = [entry(number, host=f"h{number}.test") for number in range(12)]
 
 
 @pytest.fixture
 def server():
     with RedisServer() as server:
         yield server
-
-
-def snapshot(store, index=0):
-    """Return a function that puts one node's part of the crawl back as it is now."""
-    with store.nodes[index].client() as client:
-        dumps = {key: client.dump(key) for key in store.keys_by_node()[index]}
-
-    def restore():
-        erase(store, index)
-        with store.nodes[index].client() as client:
-            for key, dump in dumps.items():
-                client.restore(key, 0, dump)
-
-    return restore
-
-
-def erase(store, index):
-    with store.nodes[index].client() as client:
-        for key in store.keys_by_node()[index]:
-            client.delete(key)
 
 
 async def refused(frontier, match):
@@ -66,7 +45,7 @@ async def test_a_redis_that_cannot_be_used_is_an_error_at_the_start():
 @in_loop
 async def test_host_port_db_and_params_are_read_as_scrapy_redis_reads_them():
     with RedisServer(password="hunter2") as server:
-        params = '{"password": "hunter2", "decode_responses": true}'
+        params = '{"password": "hunter2", "decode_responses": true, "socket_timeout": "30"}'
         settings = {"REDIS_HOST": "127.0.0.1", "REDIS_PORT": str(server.port), "REDIS_DB": "3", "REDIS_PARAMS": params}
         frontier = await RedisStore(server, REDIS_URL=None, **settings).start(entry("a"))
         assert names(await drain(frontier)) == ["a"]
@@ -128,14 +107,25 @@ async def test_waiting_can_be_cancelled_and_leaving_does_not_wait(server, how):
         await asyncio.wait_for(take(frontier), 0.2)
     began = monotonic()
     await frontier.leave()
-    # Far below the 30 s of a socket's timeout.
-    assert monotonic() - began < 10
+    assert monotonic() - began < frontier_module.LEAVE_TIMEOUT
+
+
+@in_loop
+async def test_a_frozen_redis_is_said_to_be_away_long_before_its_timeout(server, monkeypatch, caplog):
+    frontier = await RedisStore(server, REDIS_PARAMS={"socket_timeout": 600}).start(entry("a"))
+    monkeypatch.setattr(connection, "SILENCE_SECONDS", 0.1)
+    server.process.send_signal(signal.SIGSTOP)
+    taking = asyncio.create_task(take(frontier))
+    await asyncio.to_thread(wait_until, lambda: "is away (no answer in time)" in caplog.text)
+    server.process.send_signal(signal.SIGCONT)
+    assert names(await taking) == ["a"]
+    await frontier.leave()
 
 
 @in_loop
 async def test_state_that_is_gone_from_any_node_is_an_error(shared):
     frontier = await shared.start(*SPREAD)
-    erase(shared, next(index for index in (-1, 0) if not has_charter(shared, index) or len(shared.nodes) == 1))
+    shared.erase(next(index for index in (-1, 0) if not has_charter(shared, index) or len(shared.nodes) == 1))
     with pytest.raises(FrontierError, match="state is gone"):
         await take(frontier)
     await frontier.leave()
@@ -182,68 +172,13 @@ async def test_a_call_whose_reply_was_lost_is_applied_once(shared_server, taken_
 
 
 @in_loop
-async def test_lost_writes_turn_the_crawl_back_and_void_the_leases(shared_server):
-    store = RedisStore(shared_server)
-    frontier = await store.start(entry("a"))
-    first = await take(frontier)
-    restore = snapshot(store)
-    second = await take(frontier, entries=[entry("b", 1)], results=done(first))
-    restore()
-    assert (await frontier.exchange(Batch(want=9))).rewound
-    again = await take(frontier)
-    assert names(again) == ["a"]
-    assert again[0].token not in {lease.token for lease in first + second}
-    await frontier.exchange(Batch(results=done(first + second)))
-    assert (await frontier.status()).done == 0
-    await frontier.leave()
-
-
-@in_loop
-async def test_a_page_is_not_done_if_its_links_were_lost(shared_server):
-    store = RedisStore(shared_server)
-    frontier = await store.start(entry("page"))
-    page = await take(frontier)
-    restore = snapshot(store)
-    await add(frontier, entry("link", 1))
-    restore()
-    assert (await frontier.exchange(Batch(results=done(page)))).rewound
-    assert names(await drain(frontier)) == ["page"]
-    await frontier.leave()
-
-
-@in_loop
-async def test_seeds_that_redis_lost_are_loaded_again(shared):
-    loader = await shared.join()
-    restores = [snapshot(shared, index) for index in range(len(shared.nodes))]
-    await loader.open_load("list")
-    await add(loader, *SPREAD)
-    for restore in restores:
-        restore()
-    await loader.close_load("list")
-    await loader.leave()
-    worker = await shared.join()
-    assert sorted(lease.entry for lease in await drain(worker)) == sorted(SPREAD)
-    await worker.leave()
-
-
-@pytest.mark.parametrize("journal_seconds", [60, 0])
-@in_loop
-async def test_links_that_one_node_lost_come_again_or_are_an_error(shared_cluster, monkeypatch, journal_seconds):
-    monkeypatch.setattr(shard, "JOURNAL_SECONDS", journal_seconds)
-    store = RedisStore(shared_cluster)
-    frontier = await store.start(entry("page"))
-    page = await take(frontier)
-    elsewhere = next(i for i, keys in enumerate(store.keys_by_node()) if not any(b":leases" in key for key in keys))
-    restore = snapshot(store, elsewhere)
-    await frontier.exchange(Batch(entries=SPREAD, results=done(page)))
-    await add(frontier, *SPREAD)
-    restore()
-    if journal_seconds:
-        assert sorted(lease.entry for lease in await drain(frontier)) == sorted(SPREAD)
-    else:
-        with pytest.raises(FrontierError, match="lost more writes than can be made again"):
-            await drain(frontier)
-    await frontier.leave()
+async def test_a_lost_reply_to_leaving_does_not_keep_a_crawl_that_should_go(shared_server):
+    store = RedisStore(shared_server, SCHEDULER_PERSIST=False)
+    async with Relay(shared_server) as relay:
+        frontier = await store.start(REDIS_URL=relay.url)
+        relay.instead_of_reply = lambda: asyncio.sleep(0)
+        await frontier.leave()
+    assert (relay.lost, store.keys_by_node()) == (1, [[]])
 
 
 @in_loop

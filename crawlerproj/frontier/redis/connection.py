@@ -6,8 +6,8 @@ be told whether they face a cluster.
 
 import asyncio
 import logging
+import math
 import time
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,9 +19,9 @@ from redis.asyncio.connection import AbstractConnection
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from scrapy.settings import BaseSettings
-from scrapy_redis.connection import get_redis_from_settings
 
-from crawlerproj.errors import FrontierError, InputError
+from crawlerproj.errors import FrontierError
+from crawlerproj.frontier.redis.clients import client_from_settings
 from crawlerproj.frontier.redis.layout import SLOTS, slot_of
 from crawlerproj.frontier.redis.scripts import Script
 
@@ -35,6 +35,8 @@ RETRY_SECONDS_MAX = 0.5
 REDIRECTS_MAX = 5
 #: A node says that its cluster is down for 2 s after it starts, so even the impatient wait this long.
 SETTLING_SECONDS = 5
+#: A Redis that is frozen or cut off refuses nothing. It counts as away after this long, and each new try waits longer.
+SILENCE_SECONDS = 5
 _PASSING = (
     *(OSError, exceptions.ConnectionError, exceptions.TimeoutError),
     *(exceptions.ClusterDownError, exceptions.TryAgainError, exceptions.ReadOnlyError, exceptions.AskError),
@@ -48,14 +50,13 @@ class StateLostError(FrontierError):
 class Connection:
     def __init__(self, pool: redis.asyncio.ConnectionPool) -> None:
         self._connection_class = pool.connection_class
-        self._timeout: float | None = pool.connection_kwargs.get("socket_timeout")
+        self._timeout: float = pool.connection_kwargs.get("socket_timeout") or math.inf
         self._options: dict[str, Any] = {
             **pool.connection_kwargs,
             "decode_responses": False,
             "encoding": "utf-8",
             "protocol": 2,
             "retry": Retry(NoBackoff(), 0),
-            # One timeout around a whole call costs less than one for each read and write.
             "socket_timeout": None,
         }
         host, port = self._options.get("host", "localhost"), self._options.get("port", 6379)
@@ -67,33 +68,23 @@ class Connection:
         self.owners: list[Node] = [None] * SLOTS
         self._clustered = False
         self._idle: defaultdict[Node, list[AbstractConnection]] = defaultdict(list)
+        #: The nodes whose latest call ended without a reply.
+        self._silent: set[Node] = set()
         self._opened = False
         self._waiting = 0
 
     @classmethod
     def from_settings(cls, settings: BaseSettings) -> Self:
         """Read the settings as scrapy-redis does, without connecting."""
-        try:
-            own = BaseSettings({name: settings.get(name) for name in ("REDIS_URL", "REDIS_HOST")})
-            own.update({name: int(settings.get(name) or 0) for name in ("REDIS_PORT", "REDIS_DB")})
-            own["REDIS_PARAMS"] = {**settings.getdict("REDIS_PARAMS"), "redis_cls": redis.asyncio.Redis, "protocol": 2}
-            # One of scrapy-redis's defaults is deprecated in redis-py.
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                connection = cls(get_redis_from_settings(own).connection_pool)
-            connection._connection_to(None)
-        except TypeError as error:
-            raise InputError(f"REDIS_URL or REDIS_PARAMS has an option that is not known: {error}") from None
-        except (ValueError, exceptions.RedisError):
-            # The error's own words can quote a part of the password.
-            raise InputError(
-                "the Redis settings are ill-formed: REDIS_URL is redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], "
-                "rediss://… or unix://PATH, REDIS_PORT and REDIS_DB are numbers, and REDIS_PARAMS is a JSON object"
-            ) from None
-        return connection
+        return cls(client_from_settings(settings, redis.asyncio.Redis).connection_pool)
 
     @property
     def nodes(self) -> list[Node]:
         return list(dict.fromkeys(self.owners))
+
+    @property
+    def is_answering(self) -> bool:
+        return self._silent.isdisjoint(self.owners)
 
     async def open(self) -> None:
         """Find out what is there, unless that is known."""
@@ -152,11 +143,14 @@ class Connection:
         away_since = None
         try:
             while True:
+                waited = time.monotonic() - away_since if away_since else 0
                 try:
-                    reply = await self._follow(target, words, script)
+                    # One timeout around a whole call costs less than one for each read and write.
+                    async with asyncio.timeout(self._seconds_for_a_try(waited)):
+                        reply = await self._follow(target, words, script)
                 except (OSError, exceptions.RedisError) as error:
                     name = self._name(self.owners[target] if isinstance(target, int) else target)
-                    self._raise_unless_passing(error, name, time.monotonic() - away_since if away_since else 0)
+                    self._raise_unless_passing(error, name, waited)
                     if away_since is None:
                         away_since = time.monotonic()
                         self._waiting += 1
@@ -172,6 +166,10 @@ class Connection:
                 return reply
         finally:
             self._waiting -= away_since is not None
+
+    def _seconds_for_a_try(self, waited: float) -> float | None:
+        seconds = min(self._timeout, SILENCE_SECONDS + waited) if self.patient else self._timeout
+        return seconds if seconds < math.inf else None
 
     def _raise_unless_passing(self, error: Exception, name: str, waited: float) -> None:
         text = _describe(error)
@@ -213,24 +211,24 @@ class Connection:
         while idle:
             # Redis may have closed it long ago, which is no sign that it is away now.
             with suppress(exceptions.ConnectionError):
-                return await self._send_on(idle.pop(), idle, words, asking)
-        return await self._send_on(self._connection_to(node), idle, words, asking)
+                return await self._send_on(idle.pop(), node, words, asking)
+        return await self._send_on(self._connection_to(node), node, words, asking)
 
-    async def _send_on(
-        self, connection: AbstractConnection, idle: list[AbstractConnection], words: tuple[Word, ...], asking: bool
-    ) -> Any:
+    async def _send_on(self, connection: AbstractConnection, node: Node, words: tuple[Word, ...], asking: bool) -> Any:
         try:
-            async with asyncio.timeout(self._timeout):
-                if asking:
-                    await connection.send_command("ASKING")
-                    await connection.read_response()
-                await connection.send_command(*words)
-                reply = await connection.read_response()
-        except BaseException:
+            if asking:
+                await connection.send_command("ASKING")
+                await connection.read_response()
+            await connection.send_command(*words)
+            reply = await connection.read_response()
+        except BaseException as error:
+            if not isinstance(error, exceptions.ResponseError):
+                self._silent.add(node)
             # Its reply may yet come, or its address may lead to another server by now.
             await connection.disconnect(nowait=True)
             raise
-        idle.append(connection)
+        self._silent.discard(node)
+        self._idle[node].append(connection)
         return reply
 
     def _connection_to(self, node: Node) -> AbstractConnection:

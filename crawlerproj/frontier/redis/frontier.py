@@ -26,7 +26,8 @@ logger = logging.getLogger(__name__)
 
 #: A worker of a finished crawl that has been silent for this long is dead, and not just leaving.
 LEAVING_SECONDS = 5
-LEAVE_TIMEOUT = 0.5
+#: How long leaving may take: long enough for a distant or busy Redis, unless that is away and Ctrl-C would seem dead.
+LEAVE_TIMEOUT, LEAVE_TIMEOUT_AWAY = 5, 0.5
 POLICY_CHECK_SECONDS = 5
 
 
@@ -64,9 +65,7 @@ class RedisFrontier:
     async def join(self, terms: Terms | None) -> Membership | None:
         await self._connect()
         if self._options.flush_on_start and (old := await self._crawl.charter()):
-            if not await self._crawl.retire(old):
-                raise InputError(f"SCHEDULER_FLUSH_ON_START is refused: crawl {self._crawl.name!r} has live workers")
-            terms = terms or old.terms
+            await self._flush(old, can_begin=terms is not None)
         own_epoch = None
         # Each step can lose a race with a worker that creates or deletes the crawl, and then starts over.
         while True:
@@ -85,6 +84,13 @@ class RedisFrontier:
                 self._settle_in(charter)
                 created = charter.epoch == own_epoch
                 return Membership(charter.terms, created, status.finished, status.workers, charter.settings)
+
+    async def _flush(self, old: Charter, *, can_begin: bool) -> None:
+        refused = f"SCHEDULER_FLUSH_ON_START is refused: crawl {self._crawl.name!r}"
+        if not can_begin and not ((status := await self._inspect(old)) and status.workers):
+            raise InputError(f"{refused} would be left with no URLs; give -a start=URL or -a seeds=FILE")
+        if not (can_begin and await self._crawl.retire(old)):
+            raise InputError(f"{refused} has live workers")
 
     async def _connect(self) -> None:
         await self._connection.open()
@@ -186,15 +192,14 @@ class RedisFrontier:
         return "".join(answers)
 
     async def leave(self) -> None:
-        joined, self._joined, self._connection.patient = self._joined, False, False
+        joined, self._joined = self._joined, False
+        self._connection.patient = is_answering = self._connection.is_answering
         try:
             if joined:
-                async with asyncio.timeout(LEAVE_TIMEOUT):
+                async with asyncio.timeout(LEAVE_TIMEOUT if is_answering else LEAVE_TIMEOUT_AWAY):
                     others, *_ = await together(shard.leave(self._limits) for shard in self._exchanger.shards)
-                if not others and not self._options.persist:
-                    async with asyncio.timeout(LEAVE_TIMEOUT):
-                        if (await self.status()).finished:
-                            await self._crawl.retire(self._charter)
+                    if not (others or self._options.persist) and (await self.status()).finished:
+                        await self._crawl.retire(self._charter)
         except StateLostError:
             logger.debug("The crawl was deleted before this worker left it")
         except (FrontierError, TimeoutError):

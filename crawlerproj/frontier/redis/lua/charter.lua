@@ -13,7 +13,9 @@ if call('HGET', CHARTER, 'epoch') ~= epoch then return 0 end
 if action == 'set' then
   call('HSET', CHARTER, ARGV[3], ARGV[4])
 elseif action == 'enter' then
-  call('HSET', CHARTER, 'ready', 1, 'lease_seconds', ARGV[4])
+  -- The shortest lease of any worker, so that 'retire' never takes one that has just called for silent.
+  local shortest = math.min(ARGV[4], call('HGET', CHARTER, 'lease_seconds') or math.huge)
+  call('HSET', CHARTER, 'ready', 1, 'lease_seconds', shortest)
   call('ZADD', ALIVE, clock() + ARGV[4], ARGV[3])
 elseif action == 'retire' then
   -- Refused if a worker has called in the last ARGV[3] seconds, and its lease has not run out.

@@ -12,6 +12,8 @@ return call('SET', KEYS[1], pack({
   low = 1000001, ceiling = 1000000,
   -- When the shard last went back on its progress: see survey.py.
   revived = '',
+  -- When it was last found to have lost writes, and with them the times of requests.
+  turned_back = 0,
   open_loads = 0, loaded = false,
   -- The sizes of the keys with these names.
   fresh = 0, held = 0, thawing = 0,

@@ -50,6 +50,7 @@ reap()
 local worker = read_worker(request.worker)
 -- Redis has lost calls that it had answered, or this is a copy of an old call that nobody waits for.
 if request.after > worker.seq or request.seq < worker.seq then
+  if request.after > worker.seq then state.turned_back = now end
   save_shard()
   return {worker.seq}
 end

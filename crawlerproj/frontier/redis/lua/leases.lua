@@ -61,6 +61,7 @@ local function lease_from_due(want, granted)
 end
 
 local function lease_from_fresh(want, granted)
+  if now < fresh_due() then return end
   while #granted < want and patience > 0 and state.fresh > 0 do
     local host = host_named(call('LPOP', FRESH) or lost())
     state.fresh, host.place = state.fresh - 1, NOWHERE

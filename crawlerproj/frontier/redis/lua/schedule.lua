@@ -42,7 +42,7 @@ local function place_of(host)
   end
   if not host.started then return IS_FRESH, 0 end
   local gap = gap_of(host)
-  local due = gap > 0 and host.last + gap * (1 + jitter * host.jitter) + MARGIN or 0
+  local due = gap > 0 and math.max(host.last, state.turned_back) + gap * (1 + jitter * host.jitter) + MARGIN or 0
   -- With `turn`, hosts that have no delay go round instead of the first taking everything.
   return IS_DUE, math.max(due, host.pause, host.turn)
 end
@@ -107,9 +107,14 @@ local function thaw()
   return room == 0
 end
 
+-- A host that seems fresh may have had a request among the writes that Redis lost.
+local function fresh_due()
+  return state.turned_back + math.max(default_limits[MIN_DELAY], default_limits[START_DELAY]) + MARGIN
+end
+
 -- Return the seconds until some host may give a lease, or false if that takes an event.
 local function next_due()
-  if state.fresh > 0 then return 0 end
-  local first = call('ZRANGE', DUE, 0, 0, 'WITHSCORES')
-  return first[2] and math.max(0, first[2] - now) or false
+  local due = state.fresh > 0 and fresh_due() or math.huge
+  if due > now then due = math.min(due, call('ZRANGE', DUE, 0, 0, 'WITHSCORES')[2] or math.huge) end
+  return due < math.huge and math.max(0, due - now)
 end

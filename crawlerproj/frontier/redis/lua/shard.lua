@@ -6,6 +6,8 @@ local STATE, SEEN, HOSTS, CHUNKS, DUE, FRESH, HELD, PARKED, THAWING, LEASES, WOR
 
 -- As in model.py.
 local ERRAND, LAST, CUT, NO_GAP, MARGIN = -1, 1000000, 1000001, 0.001, 0.005
+-- How often the count of done entries is sampled, for the rate.
+local RATE_SECONDS = 5
 
 local now = clock()
 local request = cjson.decode(ARGV[1])

@@ -3,7 +3,6 @@
 local REAP_STEP = 4
 -- A worker that has been short of its share for this long claims it. The claim lapses unless it keeps asking.
 local HUNGER_SECONDS, CLAIM_SECONDS = 0.25, 0.1
-local RATE_SECONDS = 5
 
 local worker_records = Hash(WORKERS)
 
