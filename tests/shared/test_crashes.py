@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from tests.shared.crew import hold
 from tests.support.cli import crawl, parse_records, start_crawl, wait_until
 from tests.support.graphs import Graph, depths_of
 from tests.support.redis_server import RedisServer
@@ -24,9 +25,16 @@ def test_no_record_goes_missing(site, crew, seed):
     graph = Graph(site, 100 + seed, size=400, hosts=5)
     arguments = (f"start={graph.start}", "scope=any", "depth=30", "crawl=rough")
     settings = {"FRONTIER_LEASE_SECONDS": LEASE, "DOWNLOAD_DELAY": DELAY}
+    depths = graph.depths()
+    begin, end = (
+        hold(site, graph.start),
+        hold(site, max(graph.links.keys() & depths, key=lambda url: (depths[url], url))),
+    )
     workers = [crew.start(*arguments, **settings) for _ in range(3)]
     # A worker that meets no Redis at its start rightly gives up, so the trouble waits until all have joined.
-    wait_until(lambda: all(file.stat().st_size for file in crew.files))
+    crew.wait_for_workers("rough", 3)
+    begin.set()
+    site.wait_for_requests(rng.randint(20, 100))
 
     def kill():
         workers.pop(rng.randrange(len(workers))).kill()
@@ -46,13 +54,14 @@ def test_no_record_goes_missing(site, crew, seed):
     for event in rng.sample([kill, pause, restart], 3):
         time.sleep(rng.random() * 0.4)
         event()
+    end.set()
     results = [worker.wait() for worker in workers]
     assert [result.code for result in results] == [0, 0], [result.stderr for result in results]
     # The killed worker may have left half a line.
     records = [record for file in crew.files for record in parse_records(file.read_text().rpartition("\n")[0])]
-    assert depths_of(records) == graph.depths()
+    assert depths_of(records) == depths
     assert {record["error"] for record in records} <= {None, "http", "redirect_loop"}
-    assert len(site.log.pages()) <= len(graph.depths()) + 60
+    assert len(site.log.pages()) <= len(depths) + 60
     assert min(site.log.gaps()) >= DELAY
 
 

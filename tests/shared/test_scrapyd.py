@@ -13,6 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from tests.shared.crew import hold
 from tests.support.cli import ROOT, environment, read_records, wait_until
 from tests.support.graphs import Graph, depths_of, requested_urls
 from tests.support.redis_server import free_port
@@ -82,9 +83,12 @@ def test_the_egg_runs_embedded_and_shared(site, crew, scrapyd, checkout):
     with zipfile.ZipFile(next(scrapyd.folder.glob("eggs/crawlerproj/*.egg"))) as egg:
         assert {name.partition("/")[0] for name in egg.namelist()} == {"EGG-INFO", "crawlerproj"}
 
-    graph = Graph(site, 31, size=300)
+    graph = Graph(site, 31, size=160)
+    release = hold(site, graph.start)
     arguments = {"start": graph.start, "scope": "any", "depth": 20}
     jobs = [scrapyd.schedule(crew.settings | {"DOWNLOAD_DELAY": 0.08}, crawl="nodes", **arguments) for _ in range(2)]
+    crew.wait_for_workers("nodes", 2)
+    release.set()
     first, second = map(scrapyd.items, jobs)
     assert first
     assert second

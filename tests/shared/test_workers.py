@@ -1,45 +1,27 @@
 """Several processes on one Redis make one crawl."""
 
-import asyncio
 import json
 
 import pytest
 
-from tests.support.cli import read_records, run, wait_until
+from tests.shared.crew import hold
+from tests.support.cli import read_records
 from tests.support.graphs import Graph, depths_of, requested_urls
 from tests.support.site import hang, page, redirect, status, text
-
-
-def workers_in(crew, name):
-    result = run("status", "--crawl", name, "--json", settings={"REDIS_URL": crew.redis.url})
-    return json.loads(result.stdout)["workers"] if result.code == 0 else 0
-
-
-def held_until(condition, reply):
-    """A route that answers only once the condition holds, so that slow workers have time to join."""
-
-    async def route(request):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
-        return reply
-
-    return route
 
 
 @pytest.mark.parametrize("crew", ["server", "cluster"], indirect=True)
 def test_three_workers_give_the_crawl_of_one(site, crew):
     graph = Graph(site, 21, size=240, hosts=6)
-    joined = []
-    gated = next(url for url, depth in graph.depths().items() if depth == 2).split("/")
-    route = f"{gated[2].partition(':')[0]}/{gated[3]}"
-    site.routes[route] = held_until(lambda: joined, site.routes[route])
+    release = hold(site, next(url for url, depth in graph.depths().items() if depth == 2))
     arguments = (f"start={graph.start}", "scope=any", "depth=5", "crawl=three")
-    workers = [crew.start(*arguments, DOWNLOAD_DELAY=0.05, DOWNLOAD_TIMEOUT=100) for _ in range(2)]
+    workers = [crew.start(*arguments, DOWNLOAD_DELAY=0.05) for _ in range(2)]
     site.wait_for_requests(5)
     # The late one is told neither the scope, the depth nor the delay.
     del crew.settings["DOWNLOAD_DELAY"], crew.settings["AUTOTHROTTLE_ENABLED"]
     workers.append(crew.start("crawl=three"))
-    joined.append(wait_until(lambda: workers_in(crew, "three") == 3))
+    crew.wait_for_workers("three", 3)
+    release.set()
     assert [worker.wait().code for worker in workers] == [0, 0, 0]
     assert depths_of(crew.records) == graph.depths(5)
     assert sorted(record["url"] for record in crew.records) == requested_urls(site)
@@ -50,7 +32,6 @@ def test_three_workers_give_the_crawl_of_one(site, crew):
 
 
 def test_back_off_and_cookies_hold_across_workers(site, crew):
-    joined = []
     paths = [f"/{number}" for number in range(12)]
 
     def behind_gate(request):
@@ -63,12 +44,14 @@ def test_back_off_and_cookies_hold_across_workers(site, crew):
 
     site.routes |= dict.fromkeys(paths, behind_gate)
     site.routes |= {
-        "/": held_until(lambda: joined, page("/busy", *paths)),
+        "/": page("/busy", *paths),
         "/busy": [status(429, {"Retry-After": "2"}), page()],
     }
-    settings = {"DOWNLOAD_DELAY": 0.05, "CONCURRENT_REQUESTS_PER_DOMAIN": 1, "DOWNLOAD_TIMEOUT": 100}
+    settings = {"DOWNLOAD_DELAY": 0.05, "CONCURRENT_REQUESTS_PER_DOMAIN": 1}
+    release = hold(site, site.url())
     workers = [crew.start(f"start={site.url()}", "crawl=gates", **settings) for _ in range(2)]
-    joined.append(wait_until(lambda: workers_in(crew, "gates") == 2))
+    crew.wait_for_workers("gates", 2)
+    release.set()
     assert [worker.wait().code for worker in workers] == [0, 0]
     assert sorted((r["url"], r["status"]) for r in crew.records) == sorted(
         (site.url(p), 200) for p in ["/", "/busy", *paths]
@@ -87,7 +70,7 @@ def test_a_named_crawl_stays_finished_and_an_unnamed_one_starts_afresh(site, cre
 
 def test_conflicts_and_flushing_are_refused_while_others_work(site, crew):
     site.routes["/"] = hang()
-    with crew.start(f"start={site.url()}", "crawl=busy", DOWNLOAD_TIMEOUT=100):
+    with crew.start(f"start={site.url()}", "crawl=busy"):
         site.wait_for_requests(2)
         conflict, flush = crew.start("crawl=busy", "depth=7"), crew.start("crawl=busy", SCHEDULER_FLUSH_ON_START=True)
         assert (conflict.wait().code, flush.wait().code) == (2, 2)
@@ -120,6 +103,12 @@ def test_a_worker_is_fed_by_the_list_of_start_urls(site, crew):
 
 def test_a_start_that_never_answers_fails_every_worker(crew, refusing_port):
     assert [crew.run(f"start=http://127.0.0.1:{refusing_port}/", "crawl=dead").code for _ in range(2)] == [1, 1]
+
+
+def test_a_client_class_in_the_params_is_left_alone(site, crew):
+    site.routes["/"] = page()
+    result = crew.run(f"start={site.url()}", REDIS_PARAMS='{"redis_cls": "redis.cluster.RedisCluster"}')
+    assert (result.code, len(crew.records)) == (0, 1), result.stderr
 
 
 def test_the_components_extend_scrapy_redis():
