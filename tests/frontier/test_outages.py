@@ -174,11 +174,16 @@ async def test_a_call_whose_reply_was_lost_is_applied_once(shared_server, taken_
 @in_loop
 async def test_a_lost_reply_to_leaving_does_not_keep_a_crawl_that_should_go(shared_server):
     store = RedisStore(shared_server, SCHEDULER_PERSIST=False)
+
+    async def lose_one_more():
+        # A failure on a connection that was idle is always tried again, so one loss would show nothing.
+        relay.instead_of_reply = lose_one_more if relay.lost < 2 else None
+
     async with Relay(shared_server) as relay:
         frontier = await store.start(REDIS_URL=relay.url)
-        relay.instead_of_reply = lambda: asyncio.sleep(0)
+        relay.instead_of_reply = lose_one_more
         await frontier.leave()
-    assert (relay.lost, store.keys_by_node()) == (1, [[]])
+    assert (relay.lost, store.keys_by_node()) == (2, [[]])
 
 
 @in_loop
