@@ -92,7 +92,7 @@ class Images:
         start = _RANGE_START(response.headers.get(b"Content-Range") or b"") if honours_ranges else None
         pieces[int(start[1]) if start else 0] = response.body
         size = _size_of(response)
-        found = find_position(pieces, size)
+        found = find_position(pieces, size, state.get("dropped", 0))
         if not isinstance(found, Missing):
             return found
         steps = state.get("steps", 0) + 1
@@ -100,8 +100,11 @@ class Images:
         is_large = size is None or len(response.body) + size > MAX_BYTES
         if steps > MAX_RANGES or (is_large and not honours_ranges and response.body.startswith(b"\x89PNG")):
             raise OverBudgetError
-        kept = {str(offset): base64.b64encode(data).decode() for offset, data in pieces.items() if honours_ranges}
-        raise _again(visit, state | {"want": list(found), "pieces": kept, "steps": steps})
+        # Without ranges, the next response starts from the front again.
+        keep, dropped = (found.keep, found.dropped) if honours_ranges else ({}, 0)
+        kept = {str(offset): base64.b64encode(data).decode() for offset, data in keep.items()}
+        onward = {"want": [found.offset, found.length], "pieces": kept, "dropped": dropped, "steps": steps}
+        raise _again(visit, state | onward)
 
     async def _thumbnail(self, visit: Visit, response: Response, position: Position, store: Path) -> str:
         from crawlerproj.extract.thumbnail import store_thumbnail

@@ -37,10 +37,14 @@ _OTHER_IMAGE = re.compile(
 
 
 class Missing(NamedTuple):
-    """A range to fetch and add to the pieces before asking again."""
+    """A range to fetch and add to `keep` before asking again."""
 
     offset: int
     length: int
+    #: The few parts of the pieces that still matter. They wait in the frontier, along with every other image's.
+    keep: dict[int, bytes]
+    #: How many fetched bytes are not among them.
+    dropped: int
 
 
 class OverBudgetError(Exception):
@@ -55,17 +59,17 @@ class _Format(NamedTuple):
     stride: int
 
 
-def find_position(pieces: Mapping[int, bytes], size: int | None) -> Position | Missing | None:
+def find_position(pieces: Mapping[int, bytes], size: int | None, dropped: int = 0) -> Position | Missing | None:
     """Return an image's position, None if it has none, or the next range that is needed to tell.
 
     `pieces` maps offsets to the bytes fetched so far, and `size` is the file's length if known. A corrupt image
     raises UrlError("protocol") and an enormous one UrlError("too_large"). Corrupt EXIF only means no position.
-    A search that would take too much of the file raises OverBudgetError.
+    A search that would take too much of the file, the bytes `dropped` so far included, raises OverBudgetError.
     """
     file = Pieces(pieces, size)
     head = file.known_from(0)
     if len(head) < 16 and (size is None or len(head) < size):
-        return _next_range(file, GapError(len(head), len(head) + 1), HEAD_BYTES - len(head))
+        return _next_range(file, GapError(len(head), len(head) + 1), HEAD_BYTES - len(head), dropped)
     form = next((form for form in _FORMATS if form.matches(head)), None)
     if form is None:
         if _OTHER_IMAGE(head[:HEAD_BYTES]):
@@ -74,7 +78,7 @@ def find_position(pieces: Mapping[int, bytes], size: int | None) -> Position | M
     try:
         return form.search(file)
     except GapError as gap:
-        return _next_range(file, gap, form.stride)
+        return _next_range(file, gap, form.stride, dropped)
     except EOFError:
         raise UrlError("protocol", f"the {form.name} image is cut short") from None
     except ValueError as error:
@@ -86,12 +90,15 @@ def check_dimensions(width: int, height: int) -> None:
         raise UrlError("too_large", f"the image has {width:,} by {height:,} pixels, over {MAX_PIXELS:,} in all")
 
 
-def _next_range(file: Pieces, gap: GapError, stride: int) -> Missing:
-    needed, allowed = gap.end - gap.start, MAX_BYTES - file.fetched
+def _next_range(file: Pieces, gap: GapError, stride: int, dropped: int) -> Missing:
+    needed, allowed = gap.end - gap.start, MAX_BYTES - file.fetched - dropped
     if needed > allowed:
         raise OverBudgetError
     length = min(max(needed, stride), allowed)
-    return Missing(gap.start, length if file.size is None else min(length, file.size - gap.start))
+    if file.size is not None:
+        length = min(length, file.size - gap.start)
+    keep = file.parts_read()
+    return Missing(gap.start, length, keep, dropped + file.fetched - sum(map(len, keep.values())))
 
 
 def _position_in(file: Pieces, start: int, length: int) -> Position | None:

@@ -15,12 +15,14 @@ from tests.seeds.fuzzing import EXAMPLES
 
 def search(data, head=HEAD_BYTES):
     """Fetch ranges as a crawl does. Return the answer, the number of requests, and the bytes fetched."""
-    pieces = {0: data[:head]}
-    while isinstance(answer := find_position(pieces, len(data)), Missing):
-        assert answer.offset not in pieces
-        assert 0 < answer.length <= len(data) - answer.offset
-        pieces[answer.offset] = data[answer.offset : answer.offset + answer.length]
-    return answer, len(pieces), sum(map(len, pieces.values()))
+    pieces, dropped, lengths = {0: data[:head]}, 0, {0: min(head, len(data))}
+    while isinstance(answer := find_position(pieces, len(data), dropped), Missing):
+        offset, length, keep, dropped = answer
+        assert offset not in lengths
+        assert 0 < length <= len(data) - offset
+        assert all(data.startswith(part, start) for start, part in keep.items())
+        pieces, lengths[offset] = keep | {offset: data[offset : offset + length]}, length
+    return answer, len(lengths), sum(lengths.values())
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -40,6 +42,22 @@ def test_little_of_a_photograph_is_fetched(form, requests, position):
     assert len(data) > 4_000_000
     assert (answer, made) == (position, requests)
     assert fetched <= 2 * HEAD_BYTES
+
+
+@pytest.mark.parametrize("form", ["PNG", "WEBP", "TIFF"])
+def test_little_of_a_head_is_kept_for_the_next_request(form):
+    data = photograph(form, has_position=False)
+    missing = find_position({0: data[:HEAD_BYTES]}, len(data))
+    assert sum(map(len, missing.keep.values())) == HEAD_BYTES - missing.dropped < 2000
+
+
+def test_a_png_is_searched_or_found_cut_short_wherever_its_head_ends():
+    plain = encoded(pictures.noise(40, 40), "PNG")
+    data = pictures.with_last_chunk(pictures.with_last_chunk(plain, b"tEXt", b"a\0b"), b"eXIf", exif(SYDNEY_TAGS)[6:])
+    for head in range(len(plain) - 300, len(data), 3):
+        assert search(data, head)[0] == SYDNEY
+    with pytest.raises(UrlError, match="cut short"):
+        search(plain[:-500], 2000)
 
 
 def test_exif_behind_large_segments_is_sought_within_the_budget():
