@@ -6,7 +6,7 @@ import shutil
 import socketserver
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -39,6 +39,8 @@ class Folder:
         self.path = path
         #: `http://127.0.0.1:PORT`, once it is served.
         self.origin = ""
+        #: Tells whether the user ignores a URL of the folder. Its content is then withheld, and its links with it.
+        self.ignores: Callable[[str], bool] = lambda url: False
         self._root = path.resolve()
         found = set(self._walk())
         #: The HTML files, relative to the folder.
@@ -57,8 +59,8 @@ class Folder:
                     yield file.relative_to(self._root).as_posix()
 
     def start_urls(self) -> list[str]:
-        """Return a URL for every page, linked or not."""
-        return [self.url_of(name) for name in sorted(self.pages)]
+        """Return a URL for every page that is not ignored, linked or not."""
+        return [url for url in map(self.url_of, sorted(self.pages)) if not self.ignores(url)]
 
     def url_of(self, name: str) -> str:
         # What a browser leaves unescaped stays so, which makes this the URL that a plain link to the file has.
@@ -108,7 +110,11 @@ class _Handler(BaseHTTPRequestHandler):
         elif folder.file(name).is_dir():
             path, mark, query = self.path.partition("?")
             self._send_head(HTTPStatus.MOVED_PERMANENTLY, location=f"{folder.origin}{path}/{mark}{query}")
-        elif name == "robots.txt" or not (folder.holds(name) and folder.file(name).is_file()):
+        elif (
+            name == "robots.txt"
+            or not (folder.holds(name) and folder.file(name).is_file())
+            or folder.ignores(folder.url_of(name))
+        ):
             # Links to these work, and their content is withheld: rules for the published site must not hide pages
             # from its author, and nothing outside the folder is ever read.
             self._send_head(HTTPStatus.OK)

@@ -17,17 +17,16 @@ from crawlerproj.errors import FatalError, InputError
 from crawlerproj.options import is_set, uses_redis
 
 if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
     from crawlerproj.folder import Folder
     from crawlerproj.report.rules import Rules
+    from crawlerproj.report.store import Store
 
 #: In JOBDIR, the records of a check that is not finished yet.
 SAVED_RECORDS = "linkcheck.jsonl"
 #: Spelled out, so that the user's FEED_EXPORT_ settings shape only the user's feeds.
 OWN_FEED = {"format": "jsonlines", "fields": None, "encoding": "utf-8", "batch_item_count": 0}
-SHARED_CRAWL = (
-    "This is a shared crawl, and the report covers this worker's records only. "
-    "Give the files of all workers to the report command."
-)
 
 
 class Command(BaseCommand, RunSpiderCommand):
@@ -73,12 +72,16 @@ class Command(BaseCommand, RunSpiderCommand):
         with self._own_feed() as records:
             with ExitStack() as servers:
                 naming = Naming([servers.enter_context(serve(folder)) for folder in folders])
-                pages = (url for folder in folders for url in folder.start_urls())
-                starts = urls + [url for url in pages if not (rules.ignores(url) or rules.ignores(naming.show(url)))]
-                result = run_crawl(self.crawler_process, "links", self._crawl_arguments(arguments, starts, rules))
+                for folder in folders:
+                    folder.ignores = lambda url: rules.ignores(naming.show(url))
+                    _bypass_proxy(folder.origin)
+                arguments = self._crawl_arguments(arguments, urls, folders, rules)
+                assert self.crawler_process is not None
+                crawler = self.crawler_process.create_crawler("links")
+                result = run_crawl(self.crawler_process, crawler, arguments)  # type: ignore[arg-type,unused-ignore]
             with load_records([str(records)] if records.exists() else [], naming) as (store, warnings):
-                incomplete = "the crawl was interrupted" if result.interrupted else None
-                report = build_report(store, rules, order.baseline, warnings + self._warnings(folders), incomplete)
+                incomplete = "the crawl was interrupted" if result.interrupted else _held_elsewhere(crawler, store)
+                report = build_report(store, rules, order.baseline, warnings + _warnings(folders), incomplete)
                 exit_code = order.deliver(report)
             if not result.interrupted:
                 records.unlink(missing_ok=True)
@@ -96,15 +99,17 @@ class Command(BaseCommand, RunSpiderCommand):
         if any(str(uri).startswith("stdout:") for uri in self.settings.getdict("FEEDS")):
             raise InputError("the report goes to standard output, so give the records a file: -o FILE.jsonl")
 
-    def _crawl_arguments(self, given: dict[str, str], starts: list[str], rules: "Rules") -> dict[str, str]:
+    def _crawl_arguments(
+        self, given: dict[str, str], urls: list[str], folders: list["Folder"], rules: "Rules"
+    ) -> dict[str, str]:
         arguments = given | {"check": "true"}
-        if starts:
+        if starts := urls + [url for folder in folders for url in folder.start_urls()]:
             arguments["start"] = " ".join(starts)
         elif "seeds" not in arguments:
             raise InputError("every page matches a pattern to ignore, so there is nothing to check")
         if not is_set(self.settings, "DEPTH_LIMIT"):
             arguments.setdefault("depth", "0")
-        if deny := rules.deny_argument(given.get("deny")):
+        if deny := rules.deny_argument(given.get("deny"), [folder.origin for folder in folders]):
             arguments["deny"] = deny
         return arguments
 
@@ -117,13 +122,37 @@ class Command(BaseCommand, RunSpiderCommand):
             self.settings.set("FEEDS", feeds, priority="cmdline")
             yield records
 
-    def _warnings(self, folders: list["Folder"]) -> list[str]:
-        return [SHARED_CRAWL] * uses_redis(self.settings) + [
-            f"HTML files that are symbolic links out of {folder.path} were not read: "
-            f"{len(folder.pages_elsewhere):,}, such as {min(folder.pages_elsewhere)}."
-            for folder in folders
-            if folder.pages_elsewhere
-        ]
+
+def _bypass_proxy(origin: str) -> None:
+    """No proxy can reach a folder that is served on this machine's loopback."""
+    exempt = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
+    os.environ["no_proxy"] = f"{exempt},{origin.removeprefix('http://')}"
+
+
+def _held_elsewhere(crawler: "Crawler", store: "Store") -> str | None:
+    """Say so where other workers have part of a shared crawl's records, without which a pass would prove nothing."""
+    from crawlerproj.components.context import worker_of
+    from crawlerproj.worker.tallies import Tallies
+
+    status = worker_of(crawler).last_status
+    if status is None or not uses_redis(crawler.settings):
+        return None
+    own, total = store.value("SELECT count(*) FROM records"), Tallies.of(status).total
+    if own >= total:
+        return None
+    return (
+        f"this worker has {own:,} of the shared crawl's {total:,} records; "
+        "keep each worker's with -o, and give them all to the report command"
+    )
+
+
+def _warnings(folders: list["Folder"]) -> list[str]:
+    return [
+        f"HTML files that are symbolic links out of {folder.path} were not read: "
+        f"{len(folder.pages_elsewhere):,}, such as {min(folder.pages_elsewhere)}."
+        for folder in folders
+        if folder.pages_elsewhere
+    ]
 
 
 def _read_targets(targets: list[str]) -> tuple[list[str], list["Folder"]]:

@@ -27,7 +27,7 @@ ONLY_IN_SITEMAP = """
 """
 NOT_IN_SITEMAP = """
     SELECT 'not_in_sitemap', '', show(url) FROM pages
-    WHERE host IN (SELECT host FROM records WHERE url IN (SELECT url FROM listed UNION SELECT sitemap FROM listed))
+    WHERE host IN (SELECT host FROM records WHERE url IN (SELECT url FROM listed))
     AND NOT EXISTS (SELECT 1 FROM listed WHERE url IN (pages.url, other_name(pages.url)))
     AND url NOT IN (SELECT redirect_to FROM records JOIN listed USING (url) WHERE redirect_to NOT NULL)
 """

@@ -1,6 +1,8 @@
 """An earlier JSON report, whose faults are known and do not fail the run."""
 
 import json
+import sys
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +11,15 @@ from crawlerproj.report.judging import Judge
 from crawlerproj.report.store import Store
 from crawlerproj.report.verdicts import FAULTS, VERDICTS
 
-#: The URL and the verdict of each fault.
-Baseline = frozenset[tuple[str, str]]
+#: The URL and the verdict of each fault, and the pages that linked it.
+Baseline = Mapping[tuple[str, str], Collection[str]]
+GONE = (404, 410)
 
 
 def read_baseline(path: Path) -> Baseline:
     try:
-        # Referrers are most of a report, and are dropped as they are read. json finds the encoding by itself.
-        report = json.loads(path.read_bytes(), object_hook=lambda item: None if "page" in item else item)
+        # json finds the encoding by itself.
+        report = json.loads(path.read_bytes(), object_hook=_shrink_referrer)
     except OSError as error:
         raise InputError(f"cannot read the baseline {path}: {error.strerror}; --report FILE.json writes one") from None
     except (ValueError, RecursionError) as error:
@@ -29,23 +32,37 @@ def read_baseline(path: Path) -> Baseline:
             raise InputError(
                 f"the baseline {path}: problem {number} needs a url, and one of the verdicts {', '.join(VERDICTS)}"
             )
-    return frozenset(
-        (problem["url"].encode(errors="replace").decode(), problem["verdict"])
+    return {
+        (_well_formed(problem["url"]), problem["verdict"]): _pages_of(problem)
         for problem in problems
         if problem["verdict"] in FAULTS
-    )
+    }
+
+
+def _shrink_referrer(item: dict[str, Any]) -> object:
+    """Referrers are most of a report, and only their pages are needed."""
+    return sys.intern(_well_formed(item["page"])) if isinstance(item.get("page"), str) else item
+
+
+def _pages_of(problem: dict[str, Any]) -> list[str]:
+    referrers = problem.get("referrers")
+    return [page for page in referrers if isinstance(page, str)] if isinstance(referrers, list) else []
+
+
+def _well_formed(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def _is_problem(problem: Any) -> bool:
     return isinstance(problem, dict) and isinstance(problem.get("url"), str) and problem.get("verdict") in VERDICTS
 
 
-def compare(store: Store, judge: Judge, baseline: Baseline, *, saw_everything: bool) -> None:
+def compare(store: Store, judge: Judge, baseline: Baseline, *, is_complete: bool, read_all_pages: bool) -> None:
     """Mark the problems that are known, and list the baseline's faults that are gone.
 
-    A fault is not mended just because this run could not look at it.
+    A fault is not mended just because this run could not look at it, or at the pages that linked it.
     """
-    for url, verdict in baseline:
+    for (url, verdict), pages in baseline.items():
         if store.db.execute("UPDATE problems SET known = 1 WHERE verdict = ? AND url = ?", (verdict, url)).rowcount:
             continue
         target = url.partition("#")[0]
@@ -57,5 +74,12 @@ def compare(store: Store, judge: Judge, baseline: Baseline, *, saw_everything: b
             url,
             target,
         )
-        if saw_everything and not in_doubt and not judge.ignores(url):
+        if not is_complete or in_doubt or judge.ignores(url):
+            continue
+        if read_all_pages or store.outcome(url) or all(_is_read_or_gone(store, page) for page in pages):
             store.db.execute("INSERT INTO mended VALUES (?, ?)", (url, verdict))
+
+
+def _is_read_or_gone(store: Store, page: str) -> bool:
+    outcome = store.outcome(page)
+    return outcome is not None and (outcome.error is None or outcome.status in GONE)

@@ -2,24 +2,32 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from crawlerproj.report.advice import advise
-from crawlerproj.report.baseline import Baseline, compare
+from crawlerproj.report.baseline import GONE, Baseline, compare
 from crawlerproj.report.folding import Folding
 from crawlerproj.report.hosts import list_hosts
 from crawlerproj.report.joining import Join
 from crawlerproj.report.judging import Judge
 from crawlerproj.report.model import Report, Tally
 from crawlerproj.report.rules import Rules
-from crawlerproj.report.store import Store
+from crawlerproj.report.store import Store, web_authority
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, failure
 from crawlerproj.report.wording import EXAMPLES, UNCHECKED, counted
 
 OURS = "coalesce(role, 'page') = 'page'"
 UNREAD = f"{OURS} AND error IN ('too_large', 'too_complex') AND status < 400 AND may_be_html"
 BLOCKED = f"""{OURS} AND (
-    error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed') OR status IN (401, 403, 429)
+    error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed', 'proxy')
+    OR status IN (401, 403, 429)
 )"""
+UNFOLLOWED = "is_unfollowed AND is_on_crawled_site(url)"
+#: A page in scope that may well have links, which this run did not see.
+UNSEEN = f"{OURS} AND error NOT NULL AND error != 'invalid_url' AND may_be_html AND coalesce(status, 0) NOT IN {GONE}"
+ELSEWHERE = "NOT is_on_crawled_site(url)"
+#: With a 5xx to CONNECT, the proxy works and cannot reach that one host.
+PROXY_IS_DOWN = f"error = 'proxy' AND error_detail NOT GLOB '*answered 5?? to CONNECT*' AND {ELSEWHERE}"
 
 
 def build_report(
@@ -28,12 +36,15 @@ def build_report(
     """Judge the records in a store. `warnings` and `incomplete` are what the caller knows and the records do not."""
     judge = Judge(store, rules)
     links = Join(store, judge).run()
+    has_pages_at = lru_cache(maxsize=4096)(store.has_pages_at)
+    store.db.create_function("is_on_crawled_site", 1, lambda url: has_pages_at(web_authority(url)))
     advise(store)
     list_hosts(store)
     summary = _summarize(store, links)
     incomplete = incomplete or _why_nothing_was_checked(store, summary)
     if baseline is not None:
-        compare(store, judge, baseline, saw_everything=not incomplete)
+        missed = summary["unchecked_internal"] or summary["beyond_depth"] or _any_record(store, UNSEEN)
+        compare(store, judge, baseline, is_complete=not incomplete, read_all_pages=not missed)
         known = store.value("SELECT count(*) FROM problems WHERE known")
         new = sum(summary[verdict] for verdict in FAULTS) - known
         summary |= {"new": new, "known": known, "mended": store.value("SELECT count(*) FROM mended")}
@@ -48,9 +59,9 @@ def build_report(
 def _summarize(store: Store, links: int) -> dict[str, int]:
     verdicts = dict(store.db.execute("SELECT verdict, count(*) FROM problems GROUP BY verdict"))
     reasons = dict(store.db.execute("SELECT reason, count(*) FROM unchecked GROUP BY reason"))
-    urls, pages, unread, blocked = store.db.execute(
+    urls, pages, unread, blocked, unfollowed = store.db.execute(
         f"SELECT count(*), count(*) FILTER (WHERE is_page), count(*) FILTER (WHERE {UNREAD}),"
-        f" count(*) FILTER (WHERE {BLOCKED}) FROM records"
+        f" count(*) FILTER (WHERE {BLOCKED}), count(*) FILTER (WHERE {UNFOLLOWED}) FROM records"
     ).fetchone()
     return {
         "pages": pages,
@@ -60,6 +71,7 @@ def _summarize(store: Store, links: int) -> dict[str, int]:
         **{verdict: verdicts.get(verdict, 0) for verdict in VERDICTS},
         "unread_pages": unread,
         "blocked_pages": blocked,
+        "unfollowed_pages": unfollowed,
         **{reason: reasons.get(reason, 0) for reason in UNCHECKED},
     }
 
@@ -69,7 +81,17 @@ def _why_nothing_was_checked(store: Store, summary: dict[str, int]) -> str | Non
         return "there are no records"
     if not summary["pages"]:
         return "no HTML page could be read"
+    if _any_record(store, PROXY_IS_DOWN) and not _another_site_answered(store):
+        return "the proxy failed, and no other site could be reached"
     return None
+
+
+def _any_record(store: Store, condition: str) -> bool:
+    return bool(store.value(f"SELECT 1 FROM records WHERE {condition}"))
+
+
+def _another_site_answered(store: Store) -> bool:
+    return _any_record(store, f"(status NOT NULL OR error IN ('robots', 'throttled')) AND {ELSEWHERE}")
 
 
 def _tally(store: Store) -> list[Tally]:
@@ -107,10 +129,22 @@ def _gaps(report: Report) -> list[str]:
         )
     if blocked := summary["blocked_pages"]:
         gaps.append(f"No access to {counted(blocked, 'URL')} in scope, such as {examples(BLOCKED)}.")
+    if unfollowed := summary["unfollowed_pages"]:
+        gaps.append(
+            f"Links were not read on {counted(unfollowed, 'page')} of the crawled sites, such as "
+            f"{examples(UNFOLLOWED)}: out of scope, only embedded, or linked only from pages marked nofollow, "
+            "which -s ROBOTSTXT_OBEY=false follows."
+        )
+    if _any_record(store, f"error IN ('dns_failed', 'proxy') AND {ELSEWHERE}") and not _another_site_answered(store):
+        gaps.append("No other site answered. The name server or the proxy may be down.")
     if summary["beyond_depth"]:
         gaps.append(f"The depth limit cut off {counted(summary['beyond_depth'], 'URL')}.")
     if summary["pages"] and not summary["links"]:
         gaps.append("No page has any link. Links that scripts add are not seen.")
     if store.value("SELECT 1 FROM records WHERE role = 'sitemap'") and not store.value("SELECT 1 FROM listed"):
         gaps.append("No sitemap that lists pages was found.")
+    elif (listed := store.value("SELECT min(url) FROM listed")) and not _any_record(
+        store, "url IN (SELECT url FROM listed)"
+    ):
+        gaps.append(f"The sitemap was not compared with the links: no page of it is in scope, such as {listed}.")
     return gaps

@@ -80,4 +80,6 @@ class Folding:
         page, mark, _ = url.partition("#")
         if mark:
             return f"on {self._store.naming.show(page)}"
-        return f"in {self._store.naming.show(page.partition('?')[0].rpartition('/')[0] + '/')}"
+        directory = page.partition("?")[0].rpartition("/")[0]
+        # To lie in the root is to have nothing in common.
+        return None if directory.count("/") == 2 else f"in {self._store.naming.show(directory + '/')}"

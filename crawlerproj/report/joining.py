@@ -47,6 +47,7 @@ class Join:
     def run(self) -> int:
         """Fill the tables of problems, referrers and unchecked URLs. Return the number of links."""
         self._db.execute("CREATE INDEX working ON records (url, is_page) WHERE error IS NULL AND redirect_to IS NULL")
+        self._db.execute("CREATE INDEX redirect_targets ON records (redirect_to) WHERE redirect_to NOT NULL")
         self._db.execute("CREATE TABLE beyond_depth (url TEXT PRIMARY KEY) WITHOUT ROWID")
         links = sum(map(self._join_page, self._store.outgoing()))
         self._fine.clear()
@@ -95,7 +96,6 @@ class Join:
 
     def _join_unlinked(self) -> None:
         """Report the failures that no link accounts for: starts, and what was linked from a record that is missing."""
-        self._db.execute("CREATE INDEX redirect_targets ON records (redirect_to) WHERE redirect_to NOT NULL")
         # The heads of chains come first, and account for their other hops.
         self._db.execute("""
             CREATE TABLE unlinked AS SELECT url, role, referrer FROM records AS record
@@ -107,7 +107,7 @@ class Join:
                 continue
             if role == "sitemap" and referrer is None and url.endswith("/sitemap.xml"):
                 self._judge.excuse(url)  # The crawler's own guess.
-            elif (problems := self._judge.unlinked(url)) and referrer is not None:
+            elif (problems := self._judge.unlinked(url, referrer)) and referrer is not None:
                 self._refer(referrer, [(problem, 0, "") for problem in problems])
 
     def _refer(self, page: str, places: list[tuple[int, int, str]]) -> None:

@@ -5,6 +5,7 @@ from functools import lru_cache
 import orjson
 
 from crawlerproj.report.anchors import Anchors
+from crawlerproj.report.gates import shared_gate
 from crawlerproj.report.rules import Rules
 from crawlerproj.report.store import Chain, Store, web_authority
 from crawlerproj.report.verdicts import (
@@ -15,6 +16,7 @@ from crawlerproj.report.verdicts import (
     judge_failure,
     judge_redirects,
     redirects_of,
+    status_in_words,
 )
 from crawlerproj.urls import WEB_SCHEMES, normalize
 
@@ -22,6 +24,8 @@ LONG_CHAIN = 3
 #: GitHub and its like put this before the ids in a rendered file, and a script leads the plain fragment there.
 CODE_HOST_PREFIX = "user-content-"
 SCRIPT_ROUTES = ("/", "!")
+#: Firewalls answer robots with 202 and a puzzle. A 206 is only part of the page.
+NOT_THE_PAGE = (202, 206)
 MARK_REACHED = "INSERT INTO reached VALUES (?1, ?2) ON CONFLICT (url) DO UPDATE SET by_page = 1 WHERE ?2 > by_page"
 
 
@@ -34,7 +38,7 @@ class Judge:
         self._show = store.naming.show
         self._rules = rules
         self._anchors = lru_cache(maxsize=256)(self._load_anchors)
-        self._is_crawled = lru_cache(maxsize=4096)(self._look_up_site)
+        self._is_crawled = lru_cache(maxsize=4096)(store.has_pages_at)
         # Then it matters which pages have a link to them, and not only which failures do.
         self._has_sitemap = bool(store.value("SELECT 1 FROM listed"))
 
@@ -47,7 +51,7 @@ class Judge:
         self._mark_reached(chain, by_page=by_page)
         if self._passes_over(chain):
             return []
-        if failed := judge_failure(chain, self._rules.accept):
+        if failed := self._judge_failure(chain):
             return [self._keep(failed)]
         if chain.unrecorded is not None:
             self._note_unchecked(chain.unrecorded)
@@ -60,15 +64,17 @@ class Judge:
         findings = (judge_redirects(chain, self._rules.accept), self._judge_fragment(chain, fragment))
         return [self._keep(finding) for finding in findings if finding]
 
-    def unlinked(self, url: str) -> list[int]:
+    def unlinked(self, url: str, referrer: str | None) -> list[int]:
         """Judge a URL that was fetched although no link leads to it, such as a start. Only failure matters."""
         chain = self._store.chain(url)
         self._mark_reached(chain, by_page=False)
-        if self._passes_over(chain):
+        # A gate led back to the URL that led to it, and that URL has the verdict.
+        is_detour = len(chain.hops) > 1 and chain.hops[-1].url == referrer and chain.hops[-1].redirect_to is None
+        if is_detour or self._passes_over(chain):
             return []
         if chain.unrecorded is not None:
             self._note_unchecked(chain.unrecorded)
-        failed = judge_failure(chain, self._rules.accept)
+        failed = self._judge_failure(chain)
         return [self._keep(failed)] if failed else []
 
     def excuse(self, url: str) -> None:
@@ -76,7 +82,7 @@ class Judge:
         self._mark_reached(self._store.chain(url), by_page=False)
 
     def ignores(self, url: str) -> bool:
-        return self._rules.ignores(url) or self._rules.ignores(self._show(url))
+        return self._rules.ignores(self._show(url))
 
     def _split(self, url: str) -> tuple[str, str]:
         """Return the URL that a link's record would have, and its fragment."""
@@ -110,11 +116,11 @@ class Judge:
             reason = "unchecked_internal" if self._is_crawled(web_authority(url)) else "unchecked_external"
             self._db.execute("INSERT OR IGNORE INTO unchecked VALUES (?, ?)", (self._show(url), reason))
 
-    def _look_up_site(self, authority: str | None) -> bool:
-        """Tell whether the crawl read any page at `host[:port]`."""
-        query = "SELECT 1 FROM records INDEXED BY working WHERE url >= ?1 || '/' AND url < ?1 || '0' AND is_page AND "
-        query += "error IS NULL AND redirect_to IS NULL"
-        return any(self._store.value(query, f"{scheme}{authority}") for scheme in WEB_SCHEMES)
+    def _judge_failure(self, chain: Chain) -> Finding | None:
+        if gate := shared_gate(self._store, chain):
+            first, detail = chain.hops[0], f"{gate.url} was asked once, and its answer may be for another link"
+            return Finding(first.url, "unverified", first.status, None, "behind a shared gate", detail)
+        return judge_failure(chain, self._rules.accept)
 
     def _judge_fragment(self, chain: Chain, written: str) -> Finding | None:
         first, last = chain.hops[0], chain.hops[-1]
@@ -136,6 +142,8 @@ class Judge:
             or (last.role == "checked" and anchors.has(CODE_HOST_PREFIX + fragment))
         ):
             return None
+        elif last.status in NOT_THE_PAGE:
+            found = found._replace(verdict="unverified", cause=status_in_words(last.status))
         elif fragment.startswith(SCRIPT_ROUTES):
             found = found._replace(verdict="unverified", cause="a route that scripts handle")
         else:

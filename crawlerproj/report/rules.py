@@ -23,14 +23,20 @@ class Rules:
     def ignores(self, url: str) -> bool:
         return any(pattern.search(url) for pattern in self.ignore)
 
-    def deny_argument(self, deny: str | None) -> str | None:
-        """Return one expression for the spider's `deny`, so that what is ignored is not fetched either."""
+    def deny_argument(self, deny: str | None, spared_origins: Sequence[str] = ()) -> str | None:
+        """Return one expression for the spider's `deny`, so that what is ignored is not fetched either.
+
+        At `spared_origins`, URLs go by other names, and the patterns are not meant for the ones that the spider sees.
+        """
         if not self.ignore:
             return deny
         # Joining would renumber groups. A pattern that refers to one is left to the report.
         patterns = [
             pattern.pattern for pattern in self.ignore if not re.search(r"\\[1-9]|\(\?P|\(\?\(", pattern.pattern)
         ]
+        if patterns and spared_origins:
+            spared = "|".join(re.escape(f"{origin}/") for origin in spared_origins)
+            patterns = [f"^(?!{spared})(?s:.*?)(?:{'|'.join(map(_as_group, patterns))})"]
         if deny:
             patterns.insert(0, _compile(deny, "deny").pattern)
         return "|".join(map(_as_group, patterns)) or None

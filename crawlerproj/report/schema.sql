@@ -22,6 +22,7 @@ CREATE TABLE records (
     redirect_fragment TEXT,
     may_be_html INTEGER NOT NULL,
     is_page INTEGER NOT NULL,  -- HTML in scope, whose links were read
+    is_unfollowed INTEGER NOT NULL,  -- HTML that was only checked
     indexable INTEGER NOT NULL,  -- a page that neither says noindex nor names another as canonical
     title TEXT,
     description TEXT,

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from crawlerproj.report.naming import Naming
-from crawlerproj.urls import host_of
+from crawlerproj.urls import WEB_SCHEMES, host_of
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -20,11 +20,13 @@ else:
 
 WEB_ORIGIN = re.compile(r"https?://([^/]+)/")
 NOINDEX = re.compile(r"\b(noindex|none)\b", re.IGNORECASE)
+#: How a record's `error_detail` begins where the failure was not the host's.
+PROXY_FAILED = re.compile(r"the proxy \S+ failed: ")
 #: A record whose links were read says more than one that was only checked.
 ROLE_PRECEDENCE = {"checked": 0, "sitemap": 1, None: 2, "page": 3}
 COLUMNS = (
     "url", "precedence", "host", "role", "depth", "referrer", "status", "error", "error_detail", "redirect_to",
-    "redirect_fragment", "may_be_html", "is_page", "indexable", "title", "description", "content",
+    "redirect_fragment", "may_be_html", "is_page", "is_unfollowed", "indexable", "title", "description", "content",
 )  # fmt: skip
 UPSERT = f"""
     INSERT INTO records ({", ".join(COLUMNS)}) VALUES ({", ".join("?" * len(COLUMNS))})
@@ -38,6 +40,7 @@ class Outcome(NamedTuple):
 
     url: str
     role: str | None
+    referrer: str | None
     status: int | None
     error: str | None
     error_detail: str | None
@@ -107,6 +110,14 @@ class Store:
             url = hop.redirect_to
         return Chain(list(hops.values()), loops=True)
 
+    def has_pages_at(self, authority: str | None) -> bool:
+        """Tell whether the crawl read any page at `host[:port]`."""
+        query = """
+            SELECT 1 FROM records INDEXED BY working
+            WHERE url >= ?1 || '/' AND url < ?1 || '0' AND is_page AND error IS NULL AND redirect_to IS NULL
+        """
+        return any(self.value(query, f"{scheme}{authority}") for scheme in WEB_SCHEMES)
+
     def anchors(self, content: int | None) -> list[str] | None:
         """Return a page's anchors, or None where they are not known."""
         blob = self.value("SELECT anchors FROM contents WHERE id = ?", content)
@@ -132,9 +143,12 @@ class Store:
         succeeded = status is not None and status < 400
         if not succeeded and error is None:
             error = "http"
+        elif error and status is None and PROXY_FAILED.match(_text(record, "error_detail") or ""):
+            error = "proxy"
         is_alias = self.naming.is_alias(url)
         is_html = isinstance(record.get("links"), list)
-        is_page = succeeded and is_html and not error and not is_alias and role in ("page", None)
+        was_read = succeeded and is_html and not error and not is_alias
+        is_page = was_read and role in ("page", None)
         meta = record["meta"] if isinstance(record.get("meta"), dict) else {}
         canonical = (_text(record, "canonical") or url).partition("#")[0]
         content_type = _text(record, "content_type")
@@ -168,6 +182,7 @@ class Store:
             _text(record, "redirect_fragment"),
             content_type is None or "html" in content_type,
             is_page,
+            was_read and role == "checked",
             is_page and canonical == url and not NOINDEX.search(_text(meta, "robots") or ""),
             (_text(record, "title") or "").strip() or None,
             (_text(meta, "description") or "").strip() or None,

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from crawlerproj.report.gates import TEMPORARY_REDIRECTS
 from crawlerproj.report.store import Chain, Outcome
 
 Verdict = Literal["broken", "missing_fragment", "unverified", "moved"]
@@ -17,6 +18,7 @@ FAULTS: tuple[Verdict, ...] = ("broken", "missing_fragment")
 #: Statuses that speak of the client and not of the page. 999 is what some large sites send to every robot.
 INCONCLUSIVE_STATUSES = frozenset({401, 402, 403, 407, 408, 425, 429, 451, 511, 999})
 PERMANENT_REDIRECTS = frozenset({301, 308})
+REDIRECTS = PERMANENT_REDIRECTS | TEMPORARY_REDIRECTS
 #: The page is there, and what it holds is not known.
 UNREAD_ERRORS = ("too_large", "too_complex")
 ERRORS: dict[str, tuple[Verdict, str]] = {
@@ -27,6 +29,7 @@ ERRORS: dict[str, tuple[Verdict, str]] = {
     "redirect_loop": ("broken", "redirect loop"),
     "invalid_url": ("broken", "invalid URL"),
     "dns_failed": ("unverified", "name server failed"),
+    "proxy": ("unverified", "the proxy failed"),
     "timeout": ("unverified", "timed out"),
     "robots": ("unverified", "disallowed by robots.txt"),
     "throttled": ("unverified", "host asks for a long wait"),
@@ -79,7 +82,9 @@ def judge_failure(chain: Chain, accept: Container[int | None]) -> Finding | None
     url, last = chain.hops[0].url, chain.hops[-1]
     error = "redirect_loop" if chain.loops else last.error
     failed = failure(last.status, error)
-    if failed is None or (error in ("http", "throttled") and last.status in accept):
+    if error is None and last.status in REDIRECTS and last.redirect_to is None:
+        failed = "unverified", "a redirect that leads nowhere"
+    if failed is None or (error in (None, "http", "throttled") and last.status in accept):
         return None
     verdict, cause = failed
     detail = None if error == "http" else last.error_detail

@@ -4,9 +4,12 @@ import json
 
 import pytest
 
+from crawlerproj.commands.linkcheck import Command
 from tests.linkcheck.checking import linkcheck, verdicts, write_files
+from tests.report.usage import refusal
 from tests.support.cli import read_records, run, start
-from tests.support.site import Reply, hang, page, status
+from tests.support.redis_server import RedisServer
+from tests.support.site import Reply, page, status
 
 
 def test_there_is_no_depth_limit_and_saved_records_give_the_same_report(site, tmp_path):
@@ -59,7 +62,7 @@ def test_a_sitemap_adds_the_pages_that_only_it_knows_and_those_that_it_lacks(sit
         site.url("/unlisted"): "not_in_sitemap",
     }
 
-    del site.routes["/sitemap.xml"]
+    site.routes["/sitemap.xml"] = page()
     result, report = linkcheck(tmp_path, site.url(), "-a", "sitemap=true")
     assert (result.code, report["warnings"]) == (0, ["No sitemap that lists pages was found."])
 
@@ -71,18 +74,52 @@ def test_a_site_that_does_not_answer_is_exit_2(refusing_port, tmp_path):
     assert "could not check" in result.stderr
 
 
-def test_an_interrupted_check_is_exit_2_and_resumes_with_jobdir(site, tmp_path):
-    site.routes = {"/": page("/gone", "/slow"), "/slow": [hang(), page()]}
-    settings = {"JOBDIR": tmp_path / "job", "DOWNLOAD_TIMEOUT": 5}
+def start_endless_check(site, settings):
+    """Start a check of pages that lead on to others for as long as `site.routes` stays, and let it find a fault."""
+
+    def route(request):
+        if request.path.startswith("/page"):
+            return page(f"/page{int(request.path.removeprefix('/page')) + 1}", delay=0.02)
+        return page("/gone", "/page0") if request.path == "/" else None
+
+    site.routes = route
     process = start("linkcheck", site.url(), settings=settings)
-    site.wait_for_requests(4)
-    result = process.interrupt()
+    site.wait_for_requests(6)
+    return process
+
+
+def test_an_interrupted_check_is_exit_2_and_resumes_with_jobdir(site, tmp_path):
+    settings = {"JOBDIR": tmp_path / "job", "TRAPS_ENABLED": False}
+    result = start_endless_check(site, settings).interrupt()
     assert result.code == 2, result.stderr
     assert "Could not check: the crawl was interrupted" in result.stdout
 
+    site.routes = lambda request: page()
     result, report = linkcheck(tmp_path, site.url(), settings=settings)
-    assert (result.code, verdicts(report), report["summary"]["pages"]) == (1, {site.url("/gone"): "broken"}, 2)
+    assert (result.code, verdicts(report)) == (1, {site.url("/gone"): "broken"})
+    assert report["summary"]["urls"] == len(set(site.log.pages().paths()))
     assert len(site.log.to(path="/")) == 1
+
+
+def test_a_worker_passes_a_shared_crawl_only_if_it_has_all_the_records(site, tmp_path):
+    with RedisServer() as redis:
+        settings = {"REDIS_URL": redis.url, "TRAPS_ENABLED": False}
+        assert start_endless_check(site, settings).interrupt().code == 2
+        site.routes = lambda request: page("/")
+        result, report = linkcheck(tmp_path, site.url(), settings=settings)
+        assert (result.code, report["problems"]) == (2, [])
+        assert "this worker has 1 of the shared crawl's" in result.stderr
+
+        result, report = linkcheck(tmp_path, site.url(), settings=settings)
+        assert (result.code, report["warnings"]) == (0, [])
+
+
+def test_a_proxy_that_is_down_hides_no_folder_and_breaks_no_link(refusing_port, tmp_path):
+    folder = write_files(tmp_path / "site", {"index.html": '<a href="gone"></a><a href="http://other.test/"></a>'})
+    env = {"http_proxy": f"http://127.0.0.1:{refusing_port}"}
+    result, report = linkcheck(tmp_path, folder, env=env, settings={"RETRY_ENABLED": False})
+    assert (result.code, verdicts(report)) == (2, {"/gone": "broken", "http://other.test/": "unverified"})
+    assert "the proxy failed" in report["incomplete"]
 
 
 @pytest.mark.parametrize(
@@ -96,12 +133,18 @@ def test_an_interrupted_check_is_exit_2_and_resumes_with_jobdir(site, tmp_path):
         ("{url} --report {tmp}/index.html/report.json", "cannot write"),
         ("{url} --baseline {tmp}/absent.json", "cannot read the baseline"),
         ("{url} --accept forbidden", "not a status"),
-        ("{url} -a extrnal=false", "did you mean external?"),
+        ("{tmp} --ignore html$", "nothing to check"),
     ],
 )
-def test_bad_usage_is_one_line_and_exit_2_before_any_request(site, tmp_path, arguments, message):
+def test_bad_usage_is_named_before_any_request(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.setenv("no_proxy", "")
     write_files(tmp_path, {"index.html": "", "empty/notes.txt": ""})
-    result = run("linkcheck", *(word.format(tmp=tmp_path, url=site.url()) for word in arguments.split()))
+    words = [word.format(tmp=tmp_path, url="http://site.test/") for word in arguments.split()]
+    assert message in refusal(Command, words)
+
+
+def test_a_bad_argument_is_one_line_and_exit_2(site):
+    result = run("linkcheck", site.url(), "-a", "extrnal=false")
     assert (result.code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1), result.stderr
-    assert message in result.stderr
+    assert "did you mean external?" in result.stderr
     assert site.log == []

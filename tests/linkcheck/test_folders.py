@@ -34,12 +34,12 @@ def test_a_folders_findings_name_the_file_to_mend_and_are_the_same_in_every_run(
 
 def test_several_folders_are_told_apart_and_pyproject_has_a_say(tmp_path):
     project = {
-        "a/index.html": '<a href="gone"></a><a href="private/x"></a>',
-        "b/index.html": '<a href="/gone"></a>',
+        "a/index.html": '<a href="gone"></a><a href="private/x"></a><a href="http://127.0.0.1:1/"></a>',
+        "b/index.html": '<a href="/gone"></a><a href="private/draft.html"></a>',
         "b/private/draft.html": '<a href="/never-seen"></a>',
-        "pyproject.toml": "[tool.crawlerproj.linkcheck]\nignore = ['/private/']",
+        "pyproject.toml": "[tool.crawlerproj.linkcheck]\nignore = ['/private/', '127.0.0.1']",
     }
     env = {"SCRAPY_SETTINGS_MODULE": "crawlerproj.settings", "PYTHONPATH": ROOT}
     _, report = linkcheck(tmp_path, "a", "./b/", cwd=write_files(tmp_path, project), env=env)
     assert verdicts(report) == {"a/gone": "broken", "b/gone": "broken"}
-    assert report["summary"]["ignored"] == 1
+    assert report["summary"]["ignored"] == 3

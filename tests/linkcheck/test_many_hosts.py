@@ -32,7 +32,7 @@ HOSTS = {
     "head-404": ({"/x": lambda request: status(404) if request.method == "HEAD" else page()}, FINE),
     "picky": ({"/x": lambda request: page() if "text/html" in request.headers["accept"] else status(406)}, FINE),
     "slow": ({"/x": page(delay=1)}, FINE),
-    "silent": ({"/x": hang()}, ("unverified", "timeout")),
+    "falls-silent": ({"/x": [status(500), hang()]}, ("unverified", "timeout")),
     "cookie-gate": ({"/x": cookie_gate}, FINE),
     "cookie-detour": ({"/x": cookie_detour, "/consent": redirect("/x", 302, {"Set-Cookie": "seen=1"})}, FINE),
     "loop": ({"/x": redirect("/y"), "/y": redirect("/x")}, ("broken", "redirect_loop")),

@@ -55,7 +55,7 @@ def without_check(records):
 @contextmanager
 def built(records, *, ignore=(), accept=(), baseline=None):
     if baseline is not None:
-        baseline = frozenset((absolute(url), verdict) for url, verdict in baseline)
+        baseline = {(absolute(url), verdict): list(map(absolute, pages)) for url, verdict, *pages in baseline}
     with closing(Store(Naming())) as store:
         store.load(records)
         yield build_report(store, Rules(tuple(map(re.compile, ignore)), frozenset(accept)), baseline)

@@ -51,3 +51,9 @@ def test_titles_and_descriptions_that_are_missing_or_shared_within_a_host():
 def test_three_redirects_are_a_long_chain():
     hops = [redirect(f"/{number}", f"/{number + 1}", 302) for number in range(3)]
     assert advice(report_on([page("/", "/0", "/1"), *hops, page("/3")])) == [("long_redirect", "/0")]
+
+
+def test_a_sitemap_of_the_published_site_says_nothing_of_its_preview():
+    report = report_on([page("/", "/"), record("/sitemap.xml", role="sitemap", listed=["https://published.test/"])])
+    assert advice(report) == []
+    assert "no page of it is in scope, such as https://published.test/" in report["warnings"][0]

@@ -31,6 +31,15 @@ def test_a_fault_is_mended_when_it_works_or_is_unlinked_and_not_when_it_is_out_o
     assert (report["summary"]["mended"], report["summary"]["new"]) == (2, 1)
 
 
+@pytest.mark.parametrize("hidden", [record("/a", 503), failed("/a", "timeout"), failed("/a", "too_large", 200)])
+def test_a_fault_is_not_mended_because_the_page_that_links_it_could_not_be_read(hidden):
+    baseline = [("/hidden", "broken", "/a"), ("/behind", "broken", "/b"), ("/works", "broken", "/a")]
+    baseline += [("/unlinked", "broken", "/", "/deleted")]
+    records = [page("/", "/a", "/works", "/deleted"), hidden, page("/works"), record("/deleted", 404)]
+    mended = report_on(records, baseline=baseline)["mended"]
+    assert [each["url"] for each in mended] == [f"{SITE}/unlinked", f"{SITE}/works"]
+
+
 def test_nothing_is_mended_where_nothing_was_checked():
     assert report_on([failed("/", "refused")], baseline=KNOWN)["mended"] == []
 
@@ -39,7 +48,7 @@ def test_nothing_is_mended_where_nothing_was_checked():
 def test_a_json_report_is_a_baseline_however_it_was_saved(tmp_path, encoding):
     file = tmp_path / "baseline.json"
     file.write_text(json.dumps(report_on(RECORDS), indent=2), encoding=encoding, newline="\r\n")
-    assert read_baseline(file) == {(SITE + path, verdict) for path, verdict in KNOWN}
+    assert read_baseline(file) == {(SITE + path, verdict): [f"{SITE}/"] for path, verdict in KNOWN}
 
 
 @pytest.mark.parametrize(

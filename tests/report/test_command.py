@@ -6,7 +6,9 @@ import os
 
 import pytest
 
+from crawlerproj.commands.report import Command
 from tests.report.records import failed, page, record, redirect, save, verdicts, without_check
+from tests.report.usage import refusal
 from tests.support.cli import run
 
 SURVEY = without_check(
@@ -80,10 +82,12 @@ def test_a_reader_that_leaves_early_changes_nothing(tmp_path):
         ([], "name at least one file"),
         (["{tmp}/absent.jsonl"], "absent.jsonl: No such file"),
         (["{tmp}/r.json", "--report", "{tmp}/r.json"], "would overwrite it"),
-        (["{tmp}/r.json", "--basline", "x"], "unknown option --basline"),
     ],
 )
-def test_bad_usage_is_one_line_and_exit_2(tmp_path, arguments, message):
-    result = run("report", *(argument.format(tmp=tmp_path) for argument in arguments))
-    assert (result.code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
-    assert message in result.stderr
+def test_bad_usage_is_named(tmp_path, arguments, message):
+    assert message in refusal(Command, [argument.format(tmp=tmp_path) for argument in arguments])
+
+
+def test_bad_usage_is_one_line_and_exit_2():
+    result = run("report", "records.jsonl", "--basline", "x")
+    assert (result.code, result.stdout, result.stderr) == (2, "", "error: unknown option --basline; see --help\n")

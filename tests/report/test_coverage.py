@@ -34,6 +34,31 @@ def test_links_with_no_record_are_counted_by_reason_and_are_no_faults():
     assert "depth limit cut off 1 URL" in report["warnings"][1]
 
 
+def test_pages_whose_links_were_not_followed_are_counted():
+    checked = [page(url, role="checked") for url in ("/a", "https://other.test/")]
+    report = report_on([page("/", "/a", "https://other.test/"), *checked])
+    assert report["summary"]["unfollowed_pages"] == 1
+    assert f"not read on 1 page of the crawled sites, such as {SITE}/a" in report["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("detail", "others", "exit_code"),
+    [
+        ("connection refused", [], 2),
+        ("it answered 407 to CONNECT", [], 2),
+        ("it answered 502 to CONNECT", [], 0),
+        ("connection refused", [record("https://b.test/", role="checked")], 0),
+    ],
+)
+def test_a_failing_proxy_is_no_fault_of_the_link(detail, others, exit_code):
+    detail = f"the proxy http://proxy.test:3128 failed: {detail}"
+    records = [page("/", "https://a.test/"), failed("https://a.test/", "refused", error_detail=detail, role="checked")]
+    assert verdicts(report_on(records + others)) == [("https://a.test/", "unverified")]
+    with built(records + others) as report:
+        assert report.exit_code == exit_code
+        assert ["No other site answered" in warning for warning in report.warnings] == ([] if others else [True])
+
+
 def test_blocked_pages_are_counted():
     outside = failed("https://other.test/", "robots", role="checked")
     report = report_on([page("/", "/a", "/b", outside["url"]), failed("/a", "robots"), record("/b", 403), outside])

@@ -68,6 +68,19 @@ def test_faults_with_one_cause_are_folded_for_people():
     assert len(text.splitlines()) < 45
 
 
+def test_faults_that_share_only_the_root_are_all_shown():
+    urls = [f"{directory}/{number}" for directory in ("", "/blog") for number in range(20)]
+    text = written(terminal.write, [page("/", *urls), page("/blog/"), *(record(url, 404) for url in urls)])
+    assert f"20 URLs in {SITE}/blog/" in text
+    assert all(f"{SITE}/{number} " in text for number in range(20))
+
+
+def test_the_terminal_names_the_pages_on_which_sitemap_and_links_differ():
+    sitemap = record("/sitemap.xml", role="sitemap", listed=[f"{SITE}/"])
+    text = written(terminal.write, [sitemap, page("/", "/a"), page("/a")])
+    assert f"  The sitemap lacks the page (1)\n    - {SITE}/a\n" in text
+
+
 def test_a_page_with_many_links_to_a_fault_does_not_crowd_out_the_others():
     text = written(terminal.write, [page("/a", *["/gone"] * 500), page("/z", "/gone"), record("/gone", 404)])
     assert re.findall(r"/(\w) line", text) == ["a", "a", "a", "z"]

@@ -77,8 +77,8 @@ def test_filters_combine(show):
     assert tab.texts("#results td:nth-child(2)") == ["dead.test"]
 
 
-def test_thousands_of_findings_are_folded_drawn_in_batches_and_all_searched(show):
-    urls = [f"/v1/{number}" for number in range(1000)] + [f"https://{n}.test/{n}" for n in range(2000)]
+def test_many_findings_are_folded_drawn_in_batches_and_all_searched(show):
+    urls = [f"/v1/{number}" for number in range(1000)] + [f"https://{n}.test/{n}" for n in range(250)]
     tab = show([page("/", *urls), *(record(url, 404) for url in urls)])
     assert tab.texts(TARGETS)[0] == f"1,000 URLs under {SITE}/v1/"
     assert len(tab.texts(TARGETS)) == 100

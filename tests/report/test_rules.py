@@ -45,3 +45,11 @@ def test_patterns_keep_their_meaning_in_the_deny_argument(tmp_path):
     assert all(deny.search(url) for url in ("/ADMIN", "/ab", "/x", "/y", "/zz"))
     assert not any(deny.search(url) for url in ("/X", "/a b", "/12", "/z"))
     assert rules.ignores("/11")
+
+
+def test_the_deny_argument_spares_a_served_folder(tmp_path):
+    deny = re.compile(
+        load_rules(["^http://127", "(?i)/admin"], [], tmp_path).deny_argument(None, ["http://127.0.0.1:80"])
+    )
+    assert all(deny.search(url) for url in ("http://127.0.0.1:8000/", "https://a.test/ADMIN"))
+    assert not any(deny.search(url) for url in ("http://127.0.0.1:80/admin", "https://a.test/?http://127"))

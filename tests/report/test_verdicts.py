@@ -150,3 +150,22 @@ def test_ignored_urls_are_counted_and_not_judged():
     report = report_on(records, ignore=["/skip/", r"#L\d+$"])
     assert verdicts(report) == [("/gone", "broken")]
     assert (report["summary"]["ignored"], report["summary"]["unchecked_internal"]) == (4, 0)
+
+
+def test_a_redirect_with_no_location_and_an_anchor_behind_a_puzzle_are_unverified():
+    records = [page("/", "/a", "/puzzle", "/puzzle#x"), record("/a", 301), page("/puzzle", status=202)]
+    assert verdicts(report_on(records)) == [("/a", "unverified"), ("/puzzle#x", "unverified")]
+
+
+def test_the_answer_that_a_gate_gave_one_link_is_no_verdict_on_another():
+    gate = redirect("/gate", "/gone", 302, referrer=f"{SITE}/gone")
+    records = [page("/", "/gone", "/b"), record("/gone", 404), redirect("/b", "/gate", 302), gate]
+    assert verdicts(report_on(records)) == [("/b", "unverified"), ("/gone", "broken")]
+    assert verdicts(report_on([page("/", "/gone"), record("/gone", 404), gate])) == [("/gone", "broken")]
+
+
+@pytest.mark.parametrize(("mark", "verdict"), [(None, "unverified"), ("redirect_loop", "broken")])
+def test_links_that_share_a_gate_make_a_loop_only_if_the_crawl_walked_it(mark, verdict):
+    records = [page("/", "/a", "/b"), redirect("/a", "/gate", 302), redirect("/b", "/gate", 302)]
+    records.append(redirect("/gate", "/b", 302, error=mark, referrer=f"{SITE}/a"))
+    assert verdicts(report_on(records)) == [("/a", verdict), ("/b", verdict)]

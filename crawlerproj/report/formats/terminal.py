@@ -14,6 +14,8 @@ COLOURS: dict[Verdict, str] = {"broken": RED, "missing_fragment": RED, "unverifi
 FAULTS_SHOWN = 200
 OTHERS_SHOWN = 30
 SHOWN_PER_FOLD = 5
+#: The other kinds are only counted, since many sites have them on every page.
+ADVICE_LISTED = ("only_in_sitemap", "not_in_sitemap", "long_redirect")
 LONGEST_TEXT = 80
 THE_REST = "see --report FILE.html or FILE.json"
 
@@ -39,7 +41,7 @@ class _Printer:
         report = self._report
         if report.summary["hosts"] > 1 and report.lacks_check():
             self._print_hosts()
-        self._print_counts("Advice", {ADVICE[kind]: pages for kind, pages in report.advice_counts().items()})
+        self._print_advice()
         self._print_mended()
         for verdict in reversed(VERDICTS):
             self._print_section(verdict)
@@ -65,6 +67,15 @@ class _Printer:
             width = len(f"{max(counts.values()):,}")
             for label, count in counts.items():
                 self._line(1, f"{count:>{width},} ", label)
+            self._line(0)
+
+    def _print_advice(self) -> None:
+        if counts := self._report.advice_counts():
+            self._line(0, ("Advice", BOLD), (f"(for every page, {THE_REST})", DIM))
+            for kind, count in counts.items():
+                self._line(1, f"{ADVICE[kind]} ({count:,})")
+                for advice in self._report.advice(kind, SHOWN_PER_FOLD if kind in ADVICE_LISTED else 0):
+                    self._line(2, "-", advice.url, (advice.detail, DIM))
             self._line(0)
 
     def _print_mended(self) -> None:
