@@ -26,7 +26,9 @@ class RunResult:
     answered: bool
 
 
-def run_crawl(process: CrawlerProcessBase | None, spider: str | type[Spider], arguments: dict[str, Any]) -> RunResult:
+def run_crawl(
+    process: CrawlerProcessBase | None, spider: str | type[Spider] | Crawler, arguments: dict[str, Any]
+) -> RunResult:
     """Run a spider to its end, and print the summary. Raise FatalError if it could not run or go on."""
     if not isinstance(process, AsyncCrawlerProcess):
         raise InputError("crawlerproj needs Scrapy's asyncio reactor; unset TWISTED_REACTOR and FORCE_CRAWLER_PROCESS")

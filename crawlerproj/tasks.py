@@ -50,8 +50,9 @@ class Baggage:
     chain: list[Hop] = field(default_factory=list)
     #: The number of hops up to the latest that set a cookie.
     cookie_hops: int = 0
-    #: For a redirect that ran into another chain: its target, which may turn out to be a cookie gate.
+    #: For a redirect that ran into another chain: its target, which may be a cookie gate, and the cookies it had.
     gate: str = ""
+    cookies_sent: list[str] = field(default_factory=list)
     #: For the http form of a bare domain: the record of the https form.
     first_try: Record | None = None
     #: For robots.txt: the origins whose rules it gives.

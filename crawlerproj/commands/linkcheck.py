@@ -78,7 +78,7 @@ class Command(BaseCommand, RunSpiderCommand):
                 arguments = self._crawl_arguments(arguments, urls, folders, rules)
                 assert self.crawler_process is not None
                 crawler = self.crawler_process.create_crawler("links")
-                result = run_crawl(self.crawler_process, crawler, arguments)  # type: ignore[arg-type,unused-ignore]
+                result = run_crawl(self.crawler_process, crawler, arguments)
             with load_records([str(records)] if records.exists() else [], naming) as (store, warnings):
                 incomplete = "the crawl was interrupted" if result.interrupted else _held_elsewhere(crawler, store)
                 report = build_report(store, rules, order.baseline, warnings + _warnings(folders), incomplete)

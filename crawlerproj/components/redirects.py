@@ -21,9 +21,10 @@ from crawlerproj.worker.visit import Visit
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 #: How often a chain may come to one URL, each time with cookies that were set since the last.
 MAX_VISITS = 3
-#: Begins the name of a note on a URL that sets a cookie and redirects.
+#: Begins the name of a note on a URL that redirects and sets new cookies. The note holds their names.
 GATE = "gate "
 GATE_LIFETIME = 3600.0
+MAX_GATE_COOKIES = 20
 _PERMANENT = (301, 308)
 _UNESCAPED = b"\t" + bytes(range(0x20, 0x7F))
 #: Browsers hand other schemes to an application, and refuse to be redirected to these.
@@ -47,7 +48,7 @@ class Redirects:
         visit = visit_of(request)
         if visit is None or not (target := visit.baggage.gate):
             return
-        if visit.notes.text(GATE + target):
+        if set((visit.notes.text(GATE + target) or "").split()) - set(visit.baggage.cookies_sent):
             visit.baggage.gate = ""
             return
         if not self._is_in_hand(target, visit):
@@ -77,25 +78,36 @@ class Redirects:
         visits = next((hop.visits for hop in baggage.chain if hop.record["url"] == entry.url), 0) + 1
         baggage.chain = [hop for hop in baggage.chain if hop.record["url"] != entry.url]
         baggage.chain.append(Hop(record, entry.flags & ~BARE, entry.level, baggage.hops, visits))
-        if baggage.cookie_hops > baggage.hops and b"Cookie" not in request.headers:
-            self._worker.pump.batch.notes.append(Note(entry.host, GATE + entry.url, "1", GATE_LIFETIME))
+        sent = _cookie_names((request.headers.get(b"Cookie") or b"").split(b";"))
+        if new := _cookie_names(response.headers.getlist(b"Set-Cookie")[:MAX_GATE_COOKIES]) - sent:
+            self._worker.pump.batch.notes.append(Note(entry.host, GATE + entry.url, " ".join(new), GATE_LIFETIME))
         following = self._next_hop(visit, record, location)
         # The URL that is visited again will be counted again.
         if following is None or not following.force:
             visit.count(record)
-        if following is not None:
-            onward = _baggage_for(following.url, visit, response.status)
-            hop = following._replace(extra=onward.pack(), key=key_of(following.url, onward), pinned=True)
-            if entry.force and baggage.request:
-                # As in Scrapy, `dont_filter` holds for the whole chain.
-                hop = hop._replace(force=True)
-            if all(await self._worker.pump.admit([hop])):
-                # The records travel on with the chain, and are written where it ends.
-                baggage.chain = []
-            elif visits == 1 and _may_lack_a_cookie(request, response, hop):
-                baggage.gate = hop.url
-                visit.again()
+        if following is None or await self._go_on(visit, following, response.status):
+            raise Settled
+        # The target is seen. With a cookie gate that several pages share, that does not end the matter.
+        source = baggage.chain[-2] if len(baggage.chain) > 1 else None
+        if new and source and source.visits == 1 and _may_be_gated(source.record, entry.host):
+            visit.tally = ""
+            await self._go_on(visit, _revisit(source), response.status)
+        elif visits == 1 and _may_be_gated(record, following.host):
+            baggage.gate, baggage.cookies_sent = following.url, sorted(sent)
+            visit.again()
         raise Settled
+
+    async def _go_on(self, visit: Visit, following: Entry, status: int) -> bool:
+        """Queue the next hop, and tell whether it was new."""
+        baggage = _baggage_for(following.url, visit, status)
+        # As in Scrapy, `dont_filter` holds for the whole chain.
+        force = following.force or (visit.entry.force and bool(baggage.request))
+        hop = following._replace(extra=baggage.pack(), key=key_of(following.url, baggage), force=force, pinned=True)
+        (is_new,) = await self._worker.pump.admit([hop])
+        if is_new:
+            # The records travel on with the chain, and are written where it ends.
+            visit.baggage.chain = []
+        return is_new
 
     def _next_hop(self, visit: Visit, record: Record, location: str) -> Entry | None:
         baggage = visit.baggage
@@ -123,8 +135,7 @@ class Redirects:
                 return following._replace(force=True)
             return following
         if baggage.cookie_hops > earlier.place and earlier.visits < MAX_VISITS:
-            first = earlier.record
-            return Entry(url, host_of(url), earlier.level, first["depth"], earlier.flags, first["referrer"], force=True)
+            return _revisit(earlier)
         record["error"], record["error_detail"] = "redirect_loop", f"it redirects back to {url}"
         return None
 
@@ -135,9 +146,17 @@ def location_of(response: Response) -> str | None:
     return quote_from_bytes(values[0].strip(), safe=_UNESCAPED) or None if values else None
 
 
-def _may_lack_a_cookie(request: Request, response: Response, hop: Entry) -> bool:
-    """Tell whether a redirect to a URL that is already seen could be to a gate that other pages share."""
-    return response.status not in _PERMANENT and b"Cookie" not in request.headers and hop.host == host_of(request.url)
+def _revisit(hop: Hop) -> Entry:
+    url = hop.record["url"]
+    return Entry(url, host_of(url), hop.level, hop.record["depth"], hop.flags, hop.record["referrer"], force=True)
+
+
+def _may_be_gated(redirect: Record, target_host: str) -> bool:
+    return redirect["status"] not in _PERMANENT and host_of(redirect["url"]) == target_host
+
+
+def _cookie_names(pairs: list[bytes]) -> set[str]:
+    return {quote_from_bytes(name[:100]) for pair in pairs if (name := pair.partition(b"=")[0].strip())}
 
 
 def _baggage_for(url: str, visit: Visit, status: int) -> Baggage:

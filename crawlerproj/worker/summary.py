@@ -10,7 +10,7 @@ _REFUSED = {
     "throttled": "on hosts that asked for a long wait (raise HOST_WAIT_MAX)",
     "trap": "taken for traps, or over a limit (URLLENGTH_LIMIT, MAX_PAGES_PER_HOST, -s TRAPS_ENABLED=false)",
     "private_address": "at private addresses (-s ALLOW_PRIVATE_ADDRESSES=true)",
-    "too_large": "too large to read (for a body, raise DOWNLOAD_MAXSIZE)",
+    "too_large": "too large to read (DOWNLOAD_MAXSIZE; for an outside page, CHECK_MAXSIZE)",
 }
 _PASSED_OVER = {
     "allow": "not matching -a allow",

@@ -46,13 +46,25 @@ def test_a_cookie_gate_by_way_of_a_second_url(site):
     assert "2 URLs" in result.stderr
 
 
-@pytest.mark.parametrize("linked", [("/p", "/q"), ("/p", "/q", "/set"), ("/set", "/p", "/q")])
+@pytest.mark.parametrize("linked", [("/p", "/q"), ("/q", "/p"), ("/p", "/q", "/set"), ("/set", "/p", "/q")])
 def test_pages_that_share_one_cookie_gate_all_get_through(site, linked):
     site.routes |= dict.fromkeys(("/p", "/q"), gate(redirect("/set")))
     site.routes |= {"/": page(*linked), "/set": redirect("/p", headers={"Set-Cookie": "pass=1"}, delay=0.2)}
     result = crawl(site.url(), settings={"CONCURRENT_REQUESTS_PER_DOMAIN": 4})
     assert outcomes(site, result) == dict.fromkeys(("/", "/p", "/q"), (200, None)) | {"/set": (302, None)}
     assert site.log.paths().count("/set") == 1
+
+
+def test_a_gate_that_remembers_the_way_back_in_a_cookie(site):
+    def consent(request):
+        back = request.headers["cookie"].partition("back=")[2].partition(";")[0]
+        return redirect(back, headers={"Set-Cookie": "pass=1"}, delay=0.2)
+
+    paths = ("/a", "/b", "/c")
+    site.routes |= {path: gate(redirect("/consent", headers={"Set-Cookie": f"back={path}"})) for path in paths}
+    site.routes |= {"/": page(*paths, headers={"Set-Cookie": "other=1"}), "/consent": consent}
+    expected = dict.fromkeys(("/", *paths), (200, None)) | {"/consent": (302, None)}
+    assert outcomes(site, crawl(site.url())) == expected
 
 
 def test_the_hop_that_closes_a_loop_says_so(site):
