@@ -1,13 +1,12 @@
 from tests.support import cli
 from tests.support.dns import SERVFAIL, NameServer
-from tests.support.site import page
 
 
-def test_an_untidy_list_is_surveyed_and_its_dead_domains_are_named(site, tmp_path):
-    site.routes = {"/": page("/deeper", title="Home")}
+def test_an_untidy_list_is_surveyed_and_its_dead_domains_are_named(plain_site, tmp_path):
+    port = plain_site.port
     names = {"a.test": "127.0.0.1", "xn--bcher-kva.test": "127.0.0.1", "flaky.test": SERVFAIL}
-    rows = ["Meine Liste;", "Rang;Domäne", f"1;A.test:{site.port}", f"2; bücher.test.:{site.port}", "3;kaputt"]
-    rows += ["4;dead.test", "5;flaky.test", f"6;a.test:{site.port}"]
+    rows = ["Meine Liste;", "Rang;Domäne", f"1;A.test:{port}", f"2; bücher.test.:{port}", "3;kaputt"]
+    rows += ["4;dead.test", "5;flaky.test", f"6;a.test:{port}"]
     listing, output = tmp_path / "list.csv", tmp_path / "records.jsonl"
     listing.write_bytes("\r\n".join(rows).encode("cp1252"))
     with NameServer(names) as dns:
@@ -17,8 +16,8 @@ def test_an_untidy_list_is_surveyed_and_its_dead_domains_are_named(site, tmp_pat
         result = cli.run("crawl", "links", *arguments, settings=settings)
     assert result.code == 0, result.stderr
     assert sorted((each["url"], each["error"], each.get("title")) for each in cli.read_records(output)) == [
-        (site.url("/", "a.test"), None, "Home"),
-        (site.url("/", "xn--bcher-kva.test"), None, "Home"),
+        (f"http://a.test:{port}/", None, "Home"),
+        (f"http://xn--bcher-kva.test:{port}/", None, "Home"),
         ("https://dead.test/", "dns_not_found", None),
         ("https://flaky.test/", "dns_failed", None),
     ]

@@ -112,17 +112,14 @@ def test_publishing_sends_what_is_new_and_a_failure_midway_loses_none(shared, ka
     assert keys == [b"http://b.test/", b"https://a.test/", b"https://c.test/"]
 
 
-def test_a_worker_crawls_what_was_published_and_commits_it(shared, kafka, site):
-    site.routes = {"/a": page("/out-of-scope"), "/b": page()}
-    topic, bare = kafka.topic("urls"), site.url("/b").removeprefix("http://")
-    assert seed(shared, "-", "--to", topic, "-a", "scope=page", stdin=f"{site.url('/a')}\n{bare}").code == 0
+def test_a_worker_crawls_what_was_published_and_commits_it(shared, kafka, plain_site):
+    topic, full, bare = kafka.topic("urls"), plain_site.url("/?full"), plain_site.url("/?bare")
+    rows = f"{full}\n{bare.removeprefix('http://')}"
+    assert seed(shared, "-", "--to", topic, "-a", "scope=page", stdin=rows).code == 0
     kafka.publish("urls", [(b"nonsense", None)])
     result = start_worker(shared | {"MAX_IDLE_TIME_BEFORE_CLOSE": 1}, "-a", f"seeds={topic}").wait()
     assert result.code == 0, result.stderr
-    assert {url: record["status"] for url, record in result.by_url.items()} == {
-        site.url("/a"): 200,
-        site.url("/b"): 200,
-    }
+    assert {url: record["status"] for url, record in result.by_url.items()} == {full: 200, bare: 200}
     assert "nonsense" in result.stderr
     assert kafka.committed("urls", "survey") == 3
 
