@@ -76,8 +76,10 @@ class Launch:
         for task in self._loading.tasks():
             self._worker.spawn(task)
         if self._source:
-            max_idle = self._crawler.settings.getfloat("MAX_IDLE_TIME_BEFORE_CLOSE")
-            self._worker.spawn(feed(self._worker, self._loading, self._source, max_idle))
+            settings = self._crawler.settings
+            max_idle = settings.getfloat("MAX_IDLE_TIME_BEFORE_CLOSE")
+            is_kept = bool(uses_redis(settings) or settings["JOBDIR"])
+            self._worker.spawn(feed(self._worker, self._loading, self._source, max_idle, is_kept=is_kept))
 
     def _add_loads(self) -> str:
         """Return what tells this crawl's list or topic from others."""

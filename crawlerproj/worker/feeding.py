@@ -31,7 +31,7 @@ class Source(Protocol):
     async def close(self) -> None: ...
 
 
-async def feed(worker: Worker, loading: Loading, source: Source, max_idle: float, *, is_kept: bool = True) -> None:
+async def feed(worker: Worker, loading: Loading, source: Source, max_idle: float, *, is_kept: bool) -> None:
     """Pass starts to the frontier until the whole crawl has been idle for `max_idle` seconds, or for ever if 0.
 
     Unless the frontier `is_kept` beyond this process, the source has to keep each start until its work is done.
