@@ -78,5 +78,19 @@ def check_settings(settings: BaseSettings) -> None:
             value_of(settings, name)
 
 
+def slots_of(settings: BaseSettings) -> dict[str, dict[str, float]]:
+    """Return the `delay` and `concurrency` that DOWNLOAD_SLOTS gives single hosts."""
+    try:
+        slots = {
+            host.lower(): {name: float(slot[name]) for name in slot.keys() & {"delay", "concurrency"}}
+            for host, slot in settings.getdict("DOWNLOAD_SLOTS").items()
+        }
+        if all(0 <= value < math.inf for slot in slots.values() for value in slot.values()):
+            return slots
+    except (AttributeError, TypeError, ValueError):
+        pass
+    raise InputError('setting DOWNLOAD_SLOTS must be like {"HOST": {"delay": 1, "concurrency": 1}}')
+
+
 def uses_redis(settings: BaseSettings) -> bool:
     return any(settings.get(name) for name in ("REDIS_URL", "REDIS_HOST", "REDIS_PORT", "REDIS_PARAMS"))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from crawlerproj.frontier.model import CUT, Barrier, Entry, Terms
@@ -12,7 +12,8 @@ from crawlerproj.tasks import BARE, START, Baggage
 
 @dataclass(frozen=True)
 class Plan:
-    spider: str = "links"
+    #: Empty where `scrapy seed` began the crawl, which is then for any spider.
+    spider: str = ""
     #: The start URLs, sorted, without credentials.
     start: tuple[str, ...] = ()
     scope: Scope = "host"
@@ -25,18 +26,22 @@ class Plan:
     check: bool = False
     external: bool = True
     exif: bool = False
+    #: The starts that were given with no scheme.
+    bare: tuple[str, ...] = ()
+    #: A subclass's own arguments, in JSON values.
+    extra: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_terms(cls, terms: Terms) -> "Plan":
         values: dict[str, Any] = {item.name: terms.arguments[item.name] for item in fields(cls)}
-        values["start"] = tuple(values["start"])
+        values["start"], values["bare"] = tuple(values["start"]), tuple(values["bare"])
         return cls(**values)
 
     def terms(self, settings: dict[str, object]) -> Terms:
         barrier: Barrier = "host"
         if self.exact and self.scope in ("domain", "any"):
             barrier = "domain" if self.scope == "domain" else "crawl"
-        return Terms(asdict(self) | {"start": list(self.start), "settings": settings}, barrier)
+        return Terms(asdict(self) | {"start": list(self.start), "bare": list(self.bare), "settings": settings}, barrier)
 
     def default_name(self, seeds: str = "") -> str:
         """Return the name that every worker with these arguments, and this list of seeds, arrives at."""

@@ -36,7 +36,8 @@ def run_crawl(
         raise InputError(f"there is no spider named {spider!r}; there is {', '.join(sorted(names))}")
     crawler = process.create_crawler(spider)
     worker = worker_of(crawler)
-    worker.logs_errors = False
+    # On scrapyd, the log is all that a user sees of a job.
+    worker.logs_errors = bool(crawler.settings["LOG_FILE"])
     began = monotonic()
     task = process.crawl(crawler, **arguments)
     _calm_the_collector()

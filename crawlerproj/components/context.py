@@ -34,7 +34,7 @@ def visit_of(request: Request) -> Visit | None:
 
 def shared_setting(crawler: Crawler, name: str) -> float:
     """Return one of the settings that a joining worker may have taken from the crawl."""
-    return worker_of(crawler).joined.chosen.get(name, value_of(crawler.settings, name))
+    return worker_of(crawler).joined.manners.chosen.get(name, value_of(crawler.settings, name))
 
 
 def header_text(value: bytes | None) -> str | None:

@@ -15,6 +15,7 @@ from crawlerproj.errors import InputError
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.joining import Joined, join
 from crawlerproj.options import uses_redis
+from crawlerproj.seeds.seed import Seed
 from crawlerproj.sinks import kafka_params, start_timeout
 from crawlerproj.urls import host_of
 from crawlerproj.worker.feeding import Source, StartList, feed
@@ -62,6 +63,11 @@ class Launch:
             self._source = StartList(cast("Any", frontier), worker)
             logger.warning("No start was given; waiting for URLs in the Redis list of start URLs")
         worker.is_fed = self._source is not None
+        orders.adopt(joined.plan.extra)
+        if joined.plan.start and not orders.starts:
+            # In case the crawl's first worker died before it could load them.
+            starts = [Seed(url, host_of(url), url in joined.plan.bare, None) for url in joined.plan.start]
+            self._loading.add_starts(starts)
         self._throttle.prepare()
         await self._judge_starts()
         self._throttle.publish()
@@ -117,7 +123,9 @@ class Launch:
         )
 
     async def _judge_starts(self) -> None:
-        network_of(self._crawler).allow_private = bool(self._worker.joined.chosen.get("ALLOW_PRIVATE_ADDRESSES"))
+        network_of(self._crawler).allow_private = bool(
+            self._worker.joined.manners.chosen.get("ALLOW_PRIVATE_ADDRESSES")
+        )
         urls = {host_of(url): url for url in (*self._worker.plan.start, *(seed.url for seed in self._orders.starts))}
         if judging := [self._worker.spawn(judge_start(self._crawler, self._throttle, url)) for url in urls.values()]:
             await asyncio.wait(judging, timeout=RESOLVE_PATIENCE)

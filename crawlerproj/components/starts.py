@@ -27,7 +27,7 @@ async def judge_start(crawler: Crawler, throttle: Throttle, url: str) -> None:
         return
     with suppress(UrlError):
         addresses = await network.addresses(host)
-        if "ALLOW_PRIVATE_ADDRESSES" not in worker.joined.chosen and any(map(is_private, addresses)):
+        if "ALLOW_PRIVATE_ADDRESSES" not in worker.joined.manners.chosen and any(map(is_private, addresses)):
             network.allow_private = True
         if all(map(is_loopback, addresses)):
             throttle.exempt(host)

@@ -12,7 +12,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawlerproj.components.context import header_text, shared_setting, worker_of
-from crawlerproj.errors import InputError, UrlError
+from crawlerproj.errors import UrlError
 from crawlerproj.frontier.model import Limits, Note
 from crawlerproj.options import is_set
 from crawlerproj.politeness import BUSY_STATUSES, Pace, retry_after
@@ -55,19 +55,14 @@ class Throttle:
         if is_set(settings, "RANDOMIZE_DOWNLOAD_DELAY") and settings.getbool("RANDOMIZE_DOWNLOAD_DELAY"):
             jitter = jitter or 0.5
         self._limits = Limits(self._default.limits(), {}, jitter)
-        try:
-            for host, slot in settings.getdict("DOWNLOAD_SLOTS").items():
-                delay = float(slot.get("delay", self._default.min_delay))
-                if not 0 <= delay < math.inf:
-                    raise ValueError(delay)
-                concurrency = max(1, int(slot.get("concurrency", self._default.concurrency)))
-                self._set_pace(host.lower(), replace(self._default, min_delay=delay, concurrency=concurrency))
-        except (AttributeError, TypeError, ValueError):
-            raise InputError('setting DOWNLOAD_SLOTS must be like {"HOST": {"delay": 1, "concurrency": 1}}') from None
+        for host, slot in self._worker.joined.manners.slots.items():
+            delay = slot.get("delay", self._default.min_delay)
+            concurrency = max(1, int(slot.get("concurrency", self._default.concurrency)))
+            self._set_pace(host, replace(self._default, min_delay=delay, concurrency=concurrency))
 
     def exempt(self, host: str) -> None:
         """Give a host on the user's own machine no delay, unless the user set one. It can still ask for a rest."""
-        chosen = self._worker.joined.chosen
+        chosen = self._worker.joined.manners.chosen
         if host in self._paces or chosen.get("AUTOTHROTTLE_ENABLED") or any(name in chosen for name in _DELAY_SETTINGS):
             return
         self._set_pace(host, replace(self._default, min_delay=0.0, start_delay=0.0, target_concurrency=math.inf))

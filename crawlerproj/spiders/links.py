@@ -47,7 +47,7 @@ class LinksSpider(Args[LinksParams], Spider):
         check_settings(crawler.settings)
         spider = super().from_crawler(crawler, *args, **arguments)
         if spider.start_urls and not (spider.args.start or spider.args.seeds):
-            spider.args = cls.params.parse(spider.args.model_dump(exclude_unset=True) | {"start": spider.start_urls})
+            spider._fill_in({"start": spider.start_urls})
         starts = spider.args.start_seeds()
         spider.start_hosts = {seed.host for seed in starts}
         spider.credentials = {origin_of(seed.url): seed.credentials for seed in starts if seed.credentials}
@@ -58,6 +58,7 @@ class LinksSpider(Args[LinksParams], Spider):
             seeds=spider.args.seeds,
             column=spider.args.column,
             spider_started=None if cls.start is LinksSpider.start else asyncio.Event(),
+            adopt=spider._fill_in,
         )
         return spider
 
@@ -74,6 +75,11 @@ class LinksSpider(Args[LinksParams], Spider):
     def parse(self, response: Response, **arguments: Any) -> Iterator[Any]:
         """Give the record of a final response, of any status and type, and take up its links."""
         yield self._reader.record(response)
+
+    def _fill_in(self, arguments: dict[str, Any]) -> None:
+        """Take on arguments that were not given."""
+        if arguments:
+            self.args = self.params.parse(arguments | self.args.model_dump(exclude_unset=True, exclude_none=True))
 
     @cached_property
     def _reader(self) -> Reader:

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -92,9 +93,10 @@ class LinksParams(BaseModel):
     def start_seeds(self) -> list[Seed]:
         return [parse_seed(text) for text in (self.start or "").split()]
 
-    def offer(self, settings: BaseSettings, spider: str = "links") -> Offer:
+    def offer(self, settings: BaseSettings, spider: str = "") -> Offer:
         """Return the plan that these arguments and settings ask for."""
-        given = self.model_fields_set & {"start", "depth", *_PLAIN_FIELDS}
+        extra = self.model_dump(mode="json", exclude=set(LinksParams.model_fields))
+        given = self.model_fields_set & {"start", "depth", *_PLAIN_FIELDS, *extra}
         depth = Plan.depth if self.depth is None else self.depth
         if self.depth is None and is_set(settings, "DEPTH_LIMIT"):
             depth = int(value_of(settings, "DEPTH_LIMIT"))
@@ -103,6 +105,9 @@ class LinksParams(BaseModel):
         if is_set(settings, "FRONTIER_EXACT_DEPTH"):
             exact = bool(value_of(settings, "FRONTIER_EXACT_DEPTH"))
             given.add("exact")
-        start = tuple(sorted({seed.url for seed in self.start_seeds()}))
+        seeds = self.start_seeds()
+        start, bare = (
+            tuple(sorted({seed.url for seed in some})) for some in (seeds, filter(attrgetter("bare"), seeds))
+        )
         plain = {name: getattr(self, name) for name in _PLAIN_FIELDS}
-        return Offer(Plan(spider, start, depth=depth, exact=exact, **plain), given)
+        return Offer(Plan(spider, start, depth=depth, exact=exact, bare=bare, extra=extra, **plain), given)

@@ -32,7 +32,7 @@ class Loading:
         self._open: list[str] = []
 
     def add_starts(self, seeds: list[Seed]) -> None:
-        digest = hashlib.sha256(" ".join(sorted(seed.url for seed in seeds)).encode()).hexdigest()
+        digest = hashlib.sha256(" ".join(sorted({seed.url for seed in seeds})).encode()).hexdigest()
         self.add(f"start {digest[:16]}", partial(self.admit, seeds))
 
     def add_list(self, source: str, seeds: "SeedList") -> None:

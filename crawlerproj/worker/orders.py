@@ -1,7 +1,9 @@
 """What a spider asks of its worker."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from crawlerproj.joining import Offer
 from crawlerproj.seeds.seed import Seed
@@ -18,6 +20,8 @@ class Orders:
     column: str | None
     #: For a spider with a `start()` of its own: set once that has ended.
     spider_started: asyncio.Event | None
+    #: Gives the spider the crawl's values of its own arguments.
+    adopt: Callable[[dict[str, Any]], None]
 
     @property
     def has_starts(self) -> bool:

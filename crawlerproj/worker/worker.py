@@ -45,7 +45,7 @@ class Worker:
         #: Loads that lost their loader, and that nothing else can go on without.
         self.abandoned_loads: list[str] = []
         self.error: FatalError | None = None
-        #: Off where a command reports the error, and makes an exit code of it.
+        #: Off where a command prints the error instead.
         self.logs_errors = True
         self.interrupted = False
         self.last_status: Status | None = None

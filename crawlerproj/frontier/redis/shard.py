@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 # A Redis with an append-only file loses two seconds of writes at most.
 JOURNAL_SECONDS = 10
-JOURNAL_BYTES = 32 * 2**20
+JOURNAL_BYTES = 8 * 2**20
 
 
 class _Call(NamedTuple):
