@@ -39,6 +39,8 @@ class Connection:
 
     async def read_until(self, separator: bytes) -> bytes:
         while (position := self._buffer.find(separator)) < 0:
+            if self._buffer.startswith(b"\x16\x03"):
+                raise ConnectionError("a TLS hello, on a port that has no TLS")
             await self._fill()
         return await self.read(position + len(separator))
 
