@@ -43,7 +43,7 @@ class Elements:
         self.assets: dict[str, None] = {}
         self.anchors: dict[str, None] = {}
         self.nofollow = False
-        self._refreshes = False
+        self.refreshes = False
 
     def add(self, name: str, namespace: str, attributes: Attributes, position: int) -> None:
         handler = HTML_HANDLERS.get(name) if namespace == "html" else _SVG_HANDLERS.get((namespace, name))
@@ -68,9 +68,9 @@ class Elements:
 
     def add_refresh(self, value: str, position: int) -> None:
         """Browsers obey the first refresh that they can parse."""
-        href = None if self._refreshes else refresh_url(value)
+        href = None if self.refreshes else refresh_url(value)
         if href is not None:
-            self._refreshes = True
+            self.refreshes = True
             if href:
                 self.references.add_link(href, "", "", position)
 

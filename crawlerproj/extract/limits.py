@@ -30,14 +30,14 @@ def too_many(limit: int, what: str) -> UrlError:
 class Budget:
     """Counts the work on one document that is done item by item in Python."""
 
-    __slots__ = ("_steps",)
+    __slots__ = ("left",)
 
     def __init__(self) -> None:
-        self._steps = MAX_STEPS
+        self.left = MAX_STEPS
 
     def spend(self, steps: int = 1) -> None:
-        self._steps -= steps
-        if self._steps < 0:
+        self.left -= steps
+        if self.left < 0:
             raise too_many(MAX_STEPS, "tags, attributes and tokens that need a close reading")
 
 

@@ -18,6 +18,8 @@ _CACHED_URLS = 40_000
 # Segments that the parser would leave alone: none starts with a dot or an escaped one.
 _SEGMENT = r"(?!\.|%2[eE])[\w.~!$&()*+,;=@%-]*+"
 _PLAIN_PATH = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w.~!$&()*+,;=@%:/?-]*+)?", re.ASCII).fullmatch
+# A name with no port that needs no mapping: its last label is no number, and none is punycode, which may be invalid.
+_PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,4}+[a-z]{1,63}+/").match
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*+):")
 _STUTTERED_SCHEME = re.compile(r"(?:h*+t++p++s*+){1,3}")
 
@@ -53,19 +55,30 @@ _memory = _Memory()
 class Resolver:
     """Resolves the hrefs of one document. `base` is an absolute URL without fragment or credentials."""
 
-    __slots__ = ("_characters", "_directory", "_legacy", "_origin", "base", "by_directory", "by_origin", "own_target")
+    __slots__ = (
+        "_characters",
+        "_legacy",
+        "_origin",
+        "base",
+        "by_directory",
+        "by_origin",
+        "directory",
+        "encoding",
+        "own_target",
+    )
 
     def __init__(self, base: str, encoding: str = "UTF-8") -> None:
         self.base = base
+        self.encoding = encoding
         self._legacy = None if encoding in UNICODE_ENCODINGS else encoding
         self._characters = 0
         web = base.startswith(WEB_SCHEMES)
         #: The target of an empty href.
         self.own_target = base if web else None
         self._origin = origin_of(base) + "/" if web else ""
-        self._directory = base[: base.partition("?")[0].rfind("/") + 1] if web else ""
+        self.directory = base[: base.partition("?")[0].rfind("/") + 1] if web else ""
         #: What `target` has returned before for an href, on any page. A hot loop looks here first.
-        self.by_directory = _memory.table(self._directory, rooted=False) if web else {}
+        self.by_directory = _memory.table(self.directory, rooted=False) if web else {}
         self.by_origin = _memory.table(self._origin, rooted=True) if web else {}
 
     def resolve(self, href: str) -> Resolved:
@@ -88,8 +101,10 @@ class Resolver:
             table, prefix, path = self.by_origin, origin, href[1:]
         elif href.startswith(origin):
             table, prefix, path = self.by_origin, origin, href[len(origin) :]
+        elif site := _PLAIN_ORIGIN(href):
+            table, prefix, path = self.by_origin, site[0], href[site.end() :]
         else:
-            table, prefix, start = self.by_directory, self._directory, 0
+            table, prefix, start = self.by_directory, self.directory, 0
             while href.startswith("../", start) and len(prefix) > len(origin) and start < 60:
                 prefix = prefix[: prefix.rfind("/", 0, -1) + 1]
                 start += 3

@@ -13,6 +13,7 @@ from crawlerproj.extract.foreign import ForeignContent, Namespace
 from crawlerproj.extract.limits import MAX_REFERENCES, MAX_TAG_LENGTH, too_many
 from crawlerproj.extract.link_text import LinkText
 from crawlerproj.extract.references import collapse
+from crawlerproj.extract.repeats import Repeats
 from crawlerproj.extract.resolver import SHORT_URL
 from crawlerproj.records import Link
 
@@ -25,13 +26,14 @@ _INLINE_TAG = re.compile(r"<[^>]*+>")
 class Scanner:
     """Feeds the live elements of `text` to `elements`."""
 
-    def __init__(self, text: str, elements: Elements, *, xml: bool) -> None:
+    def __init__(self, text: str, elements: Elements, *, xml: bool, replays: bool = True) -> None:
         self._text = text
         self._elements = elements
         self._references = elements.references
         self._budget = elements.references.budget
         self._xml = xml
         self._skimmer = tokens.skimmer(_WANTED, ids=elements.references.check, cdata=xml)
+        self._replay = Repeats(elements, _read_tag).replay if replays and not xml else _never
         self._foreign = ForeignContent()
         self._link: LinkText | None = None
         self._templates = 0
@@ -56,8 +58,12 @@ class Scanner:
         resolver, links, targets, check = references.resolver, references.links, references.targets, references.check
         by_directory, by_origin = resolver.by_directory.get, resolver.by_origin.get
         for match in self._skimmer.finditer(self._text, position):
-            _, href, fragment, rel, text, rest = match.groups()
-            if href is None or len(links) > MAX_REFERENCES:
+            _, href, fragment, rel, text, rest, tag = match.groups()
+            if href is None:
+                if tag and self._replay(tag):
+                    continue
+                break
+            if len(links) > MAX_REFERENCES:
                 break
             if rest or "&" in text or "\0" in text:
                 text = collapse("".join(map(unescape_text, [text, *_INLINE_TAG.split(rest or "")])))
@@ -81,7 +87,7 @@ class Scanner:
             links.append(link)
             targets[target] = None
         references.check_count()
-        return match.end()
+        return match.end() - len(tag or "")
 
     def _step(self, markup: re.Match[str]) -> int:
         """Take one tag or comment, and return where to go on."""
@@ -165,3 +171,11 @@ class Scanner:
         if self._link:
             self._link.finish()
             self._link = None
+
+
+def _read_tag(tag: str, elements: Elements) -> None:
+    Scanner(tag, elements, xml=False, replays=False).run()
+
+
+def _never(tag: str) -> bool:
+    return False

@@ -30,6 +30,7 @@ _COMMENT = r"!--(?:-?>|.*?(?:--!?>|\Z))|[!?][^>]*+>?|/(?![a-zA-Z])[^>]*+>?"
 _CDATA = r"!\[CDATA\[.*?(?:\]\]>|\Z)"
 _CLASS = r' class="[^"]*+"'
 _HARMLESS_STYLE = r'style="[^"(&@]*+"'
+_REPEATABLE = r"<(?:(?:link|meta|img) [^<>]{0,300}+>|script [^<>]{0,300}+></script>)"
 _INLINE = r"(?:span|code|em|strong|b|i|tt|abbr|acronym|small|su[bp]|kbd|var|samp|cite)"
 
 #: Any markup. Groups: `/` in an end tag, the name (None in a comment), the attributes, and `>` or `/>` (None if cut).
@@ -50,11 +51,12 @@ def skimmer(elements: frozenset[str], *, ids: bool, cdata: bool) -> re.Pattern[s
 
     It stops before a start tag of `elements`, and before one with an attribute that may hold a URL or, with `ids`, an
     id. A plain link is closed, and holds text and inline markup only. Its groups are an empty one at its start, the
-    href up to the fragment, the fragment, the rel, the first run of text, and the rest of its content.
+    href up to the fragment, the fragment, the rel, the first run of text, and the rest of its content. Failing a
+    link, the last group takes what looks like a tag that pages share.
     """
     keys = "style|background|src|id" if ids else "style|background|src"
     skipped = f"{_CDATA}|{_skipped(elements, keys)}" if cdata else _skipped(elements, keys)
-    return re.compile(rf"[^<]*+(?:<(?:{skipped})[^<]*+)*+(?:{_plain_link(keys)}|)", _FLAGS)
+    return re.compile(rf"[^<]*+(?:<(?:{skipped})[^<]*+)*+(?:{_plain_link(keys)}|({_REPEATABLE})|)", _FLAGS)
 
 
 def _skipped(elements: frozenset[str], keys: str) -> str:

@@ -17,6 +17,7 @@ PIECES = [
     "u:p@", "é", *"///??##aabb.", *map(chr, range(1, 0x80)),
 ]  # fmt: skip
 PLAIN_PIECES = ["http://a.test/", "../", "../", "%2e", "http:", *"///?#ab.:@;\t "]
+HOST_PIECES = ["https://b.", "http://b.", "http://b.test/", "test/", "xn--", "xn--bcher-kva.", "0x", *"/..ab1-_A:?"]
 
 
 def parsed(href, base):
@@ -32,7 +33,7 @@ def parsed(href, base):
 def test_any_href_resolves_as_by_the_parser():
     rng = random.Random(1)
     for _ in range(examples(6000)):
-        href = soup(rng, rng.choice([PIECES, PLAIN_PIECES]), 6)
+        href = soup(rng, rng.choice([PIECES, PLAIN_PIECES, HOST_PIECES]), 6)
         markup = '<a href="{}">x</a>'.format(escape(href, quote=False).replace('"', "&quot;"))
         # What one page left in the caches must not mislead the next.
         for base in rng.choices(BASES, k=3):
