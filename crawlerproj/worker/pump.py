@@ -11,6 +11,8 @@ from crawlerproj.worker.notebook import Notebook
 from crawlerproj.worker.visit import Visit
 
 HEARTBEAT = 1.0
+#: With this many leases in hand, an exchange waits for company: for so many seconds, at most so many times.
+BUSY, LINGER, MAX_LINGERS = 8, 0.002, 4
 #: An entry that was in hand at this many deaths may be their cause, and is not fetched beside another such.
 SUSPECT_LOSSES = 2
 
@@ -48,6 +50,7 @@ class Pump:
             await asyncio.sleep(0)  # The embedded frontier never yields by itself.
             await self._wake.wait()
             timer.cancel()
+            await self._linger()
 
     def wake(self) -> None:
         self._wake.set()
@@ -94,6 +97,15 @@ class Pump:
         if visit is self._suspect:
             self._suspect = None
         self._wake.set()
+
+    async def _linger(self) -> None:
+        """While much is in hand, let the batch fill. An exchange costs about as much as a page, however small it is."""
+        size = -1
+        for _ in range(MAX_LINGERS):
+            previous, size = size, len(self.batch.results) + len(self.batch.entries)
+            if self.held < max(BUSY, len(self.batch.results)) or size == previous:
+                return
+            await asyncio.sleep(LINGER)
 
     async def _exchange(self) -> Grant:
         batch, self.batch = self.batch, Batch()

@@ -216,7 +216,7 @@ class SqliteFrontier:
             host.in_flight += len(leases)
             host.gate = number_of(leases[0]) if gated else 0
         if len(leases) < room:
-            head = None if host.awaited else self._queues.head(host)
+            head = None if host.awaited or not host.queued else self._queues.head(host)
             host.state, host.head = (State.IDLE, 0) if head is None else (State.PARKED, head)
         return leases
 

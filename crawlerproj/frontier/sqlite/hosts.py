@@ -32,6 +32,7 @@ class Host:
     last_request: float = 0.0
     stretch: float = 1.0
     paused_until: float = 0.0
+    queued: int = 0
     in_flight: int = 0
     #: The entry whose request has to go out before another is leased, or 0.
     gate: int = 0
@@ -66,6 +67,8 @@ class Host:
         self.delay = min(high, max(low, delay * scale + offset))
 
 
+#: Hosts that stay in memory between transactions.
+CACHED_HOSTS = 10_000
 _COLUMNS = [field.name for field in fields(Host)]
 _row_of = attrgetter(*_COLUMNS)
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM hosts"
@@ -73,42 +76,42 @@ _REPLACE = f"REPLACE INTO hosts ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' *
 
 
 class Hosts:
-    """The table of hosts. Those that a transaction touches are read once, and written back by `save`."""
+    """The table of hosts. Those that a transaction touches are written back by `save`."""
 
     def __init__(self, db: sqlite3.Connection, barrier: Barrier) -> None:
         self._db = db
         self._barrier = barrier
         self._touched: dict[str, Host] = {}
+        self._cached: dict[str, Host] = {}
         self.limits = Limits(HostLimits(0.0, 0.0, 1))
 
     def get(self, name: str) -> Host:
         """Return a host that is about to change, and so is worth asking for leases again."""
         host = self._touched.get(name)
         if host is None:
-            row = self._db.execute(f"{_SELECT} WHERE name = ?", (name,)).fetchone()
-            host = self._touched[name] = Host(*row) if row else Host(name, self._site_of(name))
+            host = self._touched[name] = self._cached.get(name) or self._read(name)
             host.state = State.READY
         return host
 
     def save(self, now: float) -> None:
         for host in self._touched.values():
             limits = self.limits.of(host.name)
-            if host.state == State.READY and not (host.room(limits) and self._has_entries(host)):
+            if host.state == State.READY and not (host.queued and host.room(limits)):
                 host.state = State.IDLE
             # Never in the past, so that hosts with no delay take turns.
             host.due = max(host.next_due(limits), now)
         self._db.executemany(_REPLACE, map(_row_of, self._touched.values()))
         self._touched.clear()
+        if len(self._cached) > CACHED_HOSTS:
+            self._cached.clear()
 
     def due(self, now: float, count: int) -> list[Host]:
         """Return up to `count` ready hosts whose time has come, the ones already started first."""
-        query = f"{_SELECT} WHERE state = 1 AND fresh = ? AND due <= ? ORDER BY due LIMIT ?"
+        query = "SELECT name FROM hosts WHERE state = 1 AND fresh = ? AND due <= ? ORDER BY due LIMIT ?"
         rows = self._db.execute(query, (False, now, count)).fetchall()
         if len(rows) < count:
             rows += self._db.execute(query, (True, now, count - len(rows))).fetchall()
-        hosts = [Host(*row) for row in rows]
-        self._touched.update((host.name, host) for host in hosts)
-        return hosts
+        return [self.get(name) for (name,) in rows]
 
     def earliest_due(self) -> float | None:
         query = "SELECT min(due) FROM hosts WHERE state = 1 AND fresh = ?"
@@ -121,9 +124,10 @@ class Hosts:
     def unpark_all(self) -> None:
         self._db.execute("UPDATE hosts SET state = 1 WHERE state = 2")
 
-    def _has_entries(self, host: Host) -> bool:
-        query = "SELECT 1 FROM entries WHERE host = ? AND leased = 0 LIMIT 1"
-        return self._db.execute(query, (host.name,)).fetchone() is not None
+    def _read(self, name: str) -> Host:
+        row = self._db.execute(f"{_SELECT} WHERE name = ?", (name,)).fetchone()
+        host = self._cached[name] = Host(*row) if row else Host(name, self._site_of(name))
+        return host
 
     def _site_of(self, name: str) -> str:
         if self._barrier == "crawl":

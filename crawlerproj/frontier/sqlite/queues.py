@@ -46,6 +46,7 @@ class Queues:
         if not host.counted:
             host.counted = True
             self.counts.hosts += 1
+        host.queued += 1
         self._count(host, entry.level, 1)
         self.counts.queued += entry.level != ERRAND
         return True
@@ -61,6 +62,7 @@ class Queues:
             if entry.level != ERRAND:
                 host.position += 1
                 self.counts.queued -= 1
+        host.queued -= len(rows)
         self._db.executemany("UPDATE entries SET leased = 1, taken = 1 WHERE id = ?", [row[:1] for row in rows])
         return leases
 
@@ -78,6 +80,7 @@ class Queues:
             "UPDATE entries SET leased = 0, position = ?, extra = coalesce(?, extra), losses = losses + ? WHERE id = ?",
             (position, extra, losses, number),
         )
+        host.queued += 1
         if level != ERRAND:
             host.position -= 1
             self.counts.queued += 1
@@ -136,7 +139,9 @@ class Queues:
             self._db.execute("UPDATE entries SET superseded = 1 WHERE id = ?", (number,))
         else:
             self._db.execute("DELETE FROM entries WHERE id = ?", (number,))
-            self._count(self._hosts.get(name), level, -1)
+            host = self._hosts.get(name)
+            host.queued -= 1
+            self._count(host, level, -1)
             self.counts.queued -= 1
         return True
 

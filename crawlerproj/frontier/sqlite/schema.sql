@@ -41,6 +41,7 @@ CREATE TABLE hosts (
     last_request REAL NOT NULL,
     stretch REAL NOT NULL,
     paused_until REAL NOT NULL,
+    queued INTEGER NOT NULL,
     in_flight INTEGER NOT NULL,
     gate INTEGER NOT NULL,
     position INTEGER NOT NULL,
