@@ -2,12 +2,14 @@
 
 import csv
 import json
+import os
 import re
 from functools import partial
 from statistics import median
 from urllib.parse import urldefrag, urlsplit
 
 from tests.benchmark import sites
+from tests.benchmark.bench import require
 from tests.benchmark.figures import Figures, table
 from tests.benchmark.tools import peer_program, pinned_version
 from tests.benchmark.usage import MEGABYTE, Command, measure
@@ -41,6 +43,7 @@ def _cells(bench, site, check, rounds):
     for _ in range(bench.size(rounds, 1)):
         site.server.clear_log()
         usage, faults = check(bench, site)
+        require(bool(site.server.pages()), "a checker fetched no page")
         usages.append(usage)
     # Checkers differ on whether a link to a missing page keeps its fragment.
     broken = {(urldefrag(url).url, page) for url, page, is_fragment in faults if not is_fragment}
@@ -92,6 +95,9 @@ def _linkchecker(bench, site, plugins=""):
     report, config = bench.scratch / "linkchecker.csv", bench.scratch / "linkcheckerrc"
     config.write_text(f"[checking]\nmaxrequestspersecond=100000\n{plugins}\n")
     words = [peer_program("linkchecker"), "--config", config, "--no-status", "--output", "csv", site.url]
+    if os.geteuid() == 0:
+        # As root it switches to the user nobody, who does not exist in the benchmark's namespace.
+        words = ["unshare", "--map-user=1000", "--map-group=1000", *words]
     own_home = {"XDG_CONFIG_HOME": bench.scratch, "XDG_DATA_HOME": bench.scratch}
     usage = measure(Command(words, cwd=bench.scratch, env=own_home, stdout=report, good_codes=(0, 1)))
     csv.field_size_limit(2**30)  # A warning lists every anchor that the page does have.
