@@ -13,7 +13,8 @@ PADDING = "".join(map(chr, range(0x21)))
 #: Longer URLs are not remembered, and count towards the limit on a document's URLs.
 SHORT_URL = 300
 
-_CACHED_URLS = 40_000
+# More would cost a large site more in misses of the processor's cache than it saves.
+_CACHED_URLS = 10_000
 
 # Segments that the parser would leave alone: none starts with a dot or an escaped one.
 _SEGMENT = r"(?!\.|%2[eE])[\w.~!$&()*+,;=@%-]*+"
