@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from time import monotonic
+from time import monotonic, process_time
 
 from crawlerproj.frontier.model import Batch, Entry, Grant, Lease
 from crawlerproj.frontier.protocol import Frontier
@@ -13,6 +13,7 @@ from crawlerproj.worker.visit import Visit
 HEARTBEAT = 1.0
 #: With this many leases in hand, an exchange waits for company: for so many seconds, at most so many times.
 BUSY, LINGER, MAX_LINGERS = 8, 0.002, 4
+LOAD_WINDOW = 0.5
 #: An entry that was in hand at this many deaths may be their cause, and is not fetched beside another such.
 SUSPECT_LOSSES = 2
 
@@ -29,6 +30,8 @@ class Pump:
         self._epoch = 0
         self._valid_until = 0.0
         self._draining = False
+        self._sampled = (monotonic(), process_time())
+        self._is_short_of_cpu = True
         #: Whatever is added here goes out with, or before, any result that is added later.
         self.batch = Batch()
         self.ready: deque[Visit] = deque()
@@ -99,7 +102,12 @@ class Pump:
         self._wake.set()
 
     async def _linger(self) -> None:
-        """While much is in hand, let the batch fill. An exchange costs about as much as a page, however small it is."""
+        """While CPU is short, let the batch fill. An exchange costs about as much as a page, however small it is."""
+        if (now := monotonic()) > self._sampled[0] + LOAD_WINDOW:
+            (then, used), self._sampled = self._sampled, (now, process_time())
+            self._is_short_of_cpu = self._sampled[1] - used > (now - then) / 2
+        if not self._is_short_of_cpu:
+            return
         size = -1
         for _ in range(MAX_LINGERS):
             previous, size = size, len(self.batch.results) + len(self.batch.entries)
