@@ -20,7 +20,7 @@ _CACHED_URLS = 10_000
 _SEGMENT = r"(?!\.|%2[eE])[\w.~!$&()*+,;=@%-]*+"
 _PLAIN_PATH = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w.~!$&()*+,;=@%:/?-]*+)?", re.ASCII).fullmatch
 # A name with no port that needs no mapping: its last label is no number, and none is punycode, which may be invalid.
-_PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,4}+[a-z]{1,63}+/").match
+_PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,3}+[a-z]{1,63}+/").match
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*+):")
 _STUTTERED_SCHEME = re.compile(r"(?:h*+t++p++s*+){1,3}")
 

@@ -2,10 +2,13 @@
 
 import sys
 import tempfile
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
+
+import orjson
 
 from tests.benchmark import sites
 from tests.benchmark.bench import Bench, BenchmarkError, require
@@ -107,8 +110,9 @@ class Race:
                 usage.peak += peak_memory(redis.process.pid)
             site.require_all_fetched(once=crawler.ours)
             if crawler.ours:
-                with output.open("rb") as records:
-                    require(sum(1 for _ in records) >= len(site.pages), "there are fewer records than pages")
+                with output.open("rb") as lines:
+                    good = Counter(record["url"] for record in map(orjson.loads, lines) if not record["error"])
+                require(all(good[site.server.url(path)] == 1 for path in site.pages), "a page lacks its one record")
             return usage
 
 

@@ -2,8 +2,10 @@
 
 import pytest
 
+from tests.benchmark.sites import reachable_pages
 from tests.support.cli import crawl
 from tests.support.graphs import Graph, depths_of, requested_urls
+from tests.support.nginx import POSTGRESQL_DOCS, PYTHON_DOCS
 from tests.support.site import page, redirect
 
 FAST = {"DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABLED": False, "CONCURRENT_REQUESTS_PER_DOMAIN": 8}
@@ -73,11 +75,11 @@ def test_a_url_that_a_trap_links_first_is_fetched_if_an_ordinary_page_links_it_t
     assert (records[site.url(both)]["status"], records[site.url("/a/a/a/a/a/")]["error"]) == (404, "trap")
 
 
-@pytest.mark.parametrize(("docs", "count"), [("python_docs", 526), ("postgresql_docs", 1169)])
-def test_real_documentation_gives_every_page_once(request, docs, count):
+@pytest.mark.parametrize(("docs", "folder"), [("python_docs", PYTHON_DOCS), ("postgresql_docs", POSTGRESQL_DOCS)])
+def test_real_documentation_gives_every_page_once(request, docs, folder):
     server = request.getfixturevalue(docs)
     result = crawl(server.url("/index.html"), "-a", "depth=0")
     assert result.code == 0, result.stderr
-    assert len(server.pages()) == len(set(server.pages())) == count
+    assert sorted(server.pages()) == sorted(reachable_pages(folder))
     assert result.by_url.keys() == {server.url(hit.path) for hit in server.log} - {server.url("/robots.txt")}
     assert {record["error"] for record in result.records} <= {None, "http"}
