@@ -9,12 +9,19 @@ from pathlib import Path
 from scrapy.commands import BaseRunSpiderCommand, ScrapyCommand
 from scrapy.exceptions import UsageError
 
-from crawlerproj.errors import FatalError
+from crawlerproj.errors import FatalError, InputError
 
 
 def say(message: str) -> None:
     """Tell the user something, apart from the results on stdout."""
     print(message, file=sys.stderr, flush=True)
+
+
+def refuse_unknown_options(args: list[str]) -> None:
+    """Scrapy hands on the options that it does not know as if they were arguments."""
+    for argument in args:
+        if argument.startswith("-") and argument != "-":
+            raise InputError(f"unknown option {argument}; see --help")
 
 
 class BaseCommand(ScrapyCommand):

@@ -94,3 +94,8 @@ def slots_of(settings: BaseSettings) -> dict[str, dict[str, float]]:
 
 def uses_redis(settings: BaseSettings) -> bool:
     return any(settings.get(name) for name in ("REDIS_URL", "REDIS_HOST", "REDIS_PORT", "REDIS_PARAMS"))
+
+
+def is_kept(settings: BaseSettings) -> bool:
+    """Tell whether the crawl's state outlives this process."""
+    return uses_redis(settings) or bool(settings["JOBDIR"])

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from scrapy.settings import Settings
 
-from crawlerproj.command import BaseCommand, RunSpiderCommand
-from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options, refuse_unknown_options
+from crawlerproj.command import BaseCommand, RunSpiderCommand, refuse_unknown_options
+from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.options import is_set, uses_redis
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from crawlerproj.command import BaseCommand, say
+from crawlerproj.command import BaseCommand, refuse_unknown_options, say
 from crawlerproj.errors import FatalError, InputError
 
 COULD_NOT_CHECK = 2
@@ -35,13 +35,6 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="take a status such as 403, or a range such as 500-599, as fine (may be repeated)",
     )
-
-
-def refuse_unknown_options(args: list[str]) -> None:
-    """Scrapy hands on the options that it does not know as if they were arguments."""
-    for argument in args:
-        if argument.startswith("-") and argument != "-":
-            raise InputError(f"unknown option {argument}; see --help")
 
 
 class Command(BaseCommand):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.command import BaseCommand
+from crawlerproj.command import BaseCommand, refuse_unknown_options
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.options import check_settings, uses_redis
 
@@ -57,8 +57,7 @@ class Command(BaseCommand):
         from crawlerproj.spiders.params import LinksParams
 
         assert self.settings is not None
-        if unknown := [word for word in args if word.startswith("-") and word != "-"]:
-            raise InputError(f"unknown option {unknown[0]}; see --help")
+        refuse_unknown_options(args)
         if len(args) != 1:
             raise InputError("name one list, or - for standard input: scrapy seed FILE --crawl NAME")
         params = LinksParams.parse(dict(pair.split("=", 1) for pair in opts.spargs))

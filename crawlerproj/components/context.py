@@ -7,6 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 
 from crawlerproj.options import value_of
+from crawlerproj.robots import product_token
 from crawlerproj.worker.visit import Visit
 from crawlerproj.worker.worker import Worker
 
@@ -35,6 +36,11 @@ def visit_of(request: Request) -> Visit | None:
 def shared_setting(crawler: Crawler, name: str) -> float:
     """Return one of the settings that a joining worker may have taken from the crawl."""
     return worker_of(crawler).joined.manners.chosen.get(name, value_of(crawler.settings, name))
+
+
+def robots_token(crawler: Crawler) -> str:
+    """Return the name that robots.txt and a page's own directives know this crawler by."""
+    return product_token(crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"] or "")
 
 
 def header_text(value: bytes | None) -> str | None:

@@ -13,7 +13,7 @@ from twisted.python.failure import Failure
 from crawlerproj.components.context import worker_of
 from crawlerproj.components.feed_storages import WHOLE_FORMATS, FileStorage, StdoutStorage
 from crawlerproj.errors import FatalError, InputError, OutputError
-from crawlerproj.options import uses_redis
+from crawlerproj.options import is_kept
 from crawlerproj.sinks import sinks_from_settings
 
 logger = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ class Feeds(FeedExporter):
 
     def _warn_if_fragile(self, slot: FeedSlot) -> None:
         is_durable = isinstance(slot.storage, FileStorage | StdoutStorage) and "postprocessing" not in slot.feed_options
-        if (uses_redis(self.settings) or self.settings["JOBDIR"]) and (not is_durable or slot.format in WHOLE_FORMATS):
+        if is_kept(self.settings) and (not is_durable or slot.format in WHOLE_FORMATS):
             logger.warning("The %s feed is whole only after a clean end; JSON lines survive a crash", slot.format)
 
     def _item_failed(self, failure: Failure) -> None:

@@ -14,7 +14,7 @@ from crawlerproj.components.throttle import Throttle
 from crawlerproj.errors import InputError
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.joining import Joined, join
-from crawlerproj.options import uses_redis
+from crawlerproj.options import is_kept, uses_redis
 from crawlerproj.seeds.seed import Seed
 from crawlerproj.sinks import kafka_params, start_timeout
 from crawlerproj.urls import host_of
@@ -45,7 +45,7 @@ class Launch:
 
     async def join(self, create_frontier: CreateFrontier) -> None:
         orders, worker, settings = self._orders, self._worker, self._crawler.settings
-        if not (orders.has_starts or uses_redis(settings) or settings["JOBDIR"]):
+        if not (orders.has_starts or is_kept(settings)):
             needs = "-a crawl=NAME joins a shared crawl, which needs -s REDIS_URL=…" if orders.name else ""
             raise InputError(needs or "nothing to crawl: give -a start=URL or -a seeds=FILE")
         seeds = self._add_loads()
@@ -84,8 +84,7 @@ class Launch:
         if self._source:
             settings = self._crawler.settings
             max_idle = settings.getfloat("MAX_IDLE_TIME_BEFORE_CLOSE")
-            is_kept = bool(uses_redis(settings) or settings["JOBDIR"])
-            self._worker.spawn(feed(self._worker, self._loading, self._source, max_idle, is_kept=is_kept))
+            self._worker.spawn(feed(self._worker, self._loading, self._source, max_idle, is_kept=is_kept(settings)))
 
     def _add_loads(self) -> str:
         """Return what tells this crawl's list or topic from others."""

@@ -8,14 +8,13 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.components.context import VISIT, header_text, shared_setting, worker_of
+from crawlerproj.components.context import VISIT, header_text, robots_token, shared_setting, worker_of
 from crawlerproj.components.redirects import REDIRECT_STATUSES, location_of
 from crawlerproj.components.responses import response_record
 from crawlerproj.errors import UrlError
 from crawlerproj.extract.html import Page, read_html
 from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
 from crawlerproj.records import Record
-from crawlerproj.robots import product_token
 from crawlerproj.tasks import CHECK, IMAGE, OUTSIDE, SITEMAP, START, Baggage
 from crawlerproj.urls import WEB_SCHEMES, normalize, without_credentials
 from crawlerproj.worker.visit import Visit
@@ -36,15 +35,11 @@ class Reader:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._worker = worker_of(crawler)
+        self._token = robots_token(crawler)
 
     @cached_property
     def _obeys_robots(self) -> bool:
         return bool(shared_setting(self._crawler, "ROBOTSTXT_OBEY"))
-
-    @cached_property
-    def _token(self) -> str:
-        settings = self._crawler.settings
-        return product_token(settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or "")
 
     def body_limit(self, visit: Visit) -> Callable[[int, str | None], int | None]:
         """Return the rule for how much of a body is worth reading."""

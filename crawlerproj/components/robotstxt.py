@@ -11,11 +11,11 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.components.context import Settled, shared_setting, visit_of, worker_of
+from crawlerproj.components.context import Settled, robots_token, shared_setting, visit_of, worker_of
 from crawlerproj.components.redirects import REDIRECT_STATUSES, location_of
 from crawlerproj.errors import UrlError
 from crawlerproj.frontier.model import ERRAND, Entry, Note
-from crawlerproj.robots import MAX_REDIRECTS, MAX_SIZE, Rules, product_token
+from crawlerproj.robots import MAX_REDIRECTS, MAX_SIZE, Rules
 from crawlerproj.tasks import BARE, ROBOTS, START, Baggage
 from crawlerproj.urls import host_of, normalize, origin_of
 from crawlerproj.worker.visit import Visit
@@ -27,7 +27,7 @@ class RobotsTxt:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._worker = worker_of(crawler)
-        self.token = product_token(crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"] or "")
+        self.token = robots_token(crawler)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

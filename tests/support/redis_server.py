@@ -30,7 +30,21 @@ def wait_until(condition, what, seconds=60):
         time.sleep(0.02)
 
 
-class RedisServer:
+class _StartedByWith:
+    """Closes what was started, also if starting fails half way."""
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def __exit__(self, *_):
+        self.close()
+
+
+class RedisServer(_StartedByWith):
     """One server, started by `with` or `start`. With `aof` its data outlives `kill`; without, a restart is empty.
 
     `config` holds more directives, with underscores for hyphens: `maxmemory_policy="allkeys-lru"`.
@@ -98,18 +112,8 @@ class RedisServer:
         self.kill()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def __enter__(self):
-        try:
-            return self.start()
-        except BaseException:
-            self.close()
-            raise
 
-    def __exit__(self, *_):
-        self.close()
-
-
-class RedisCluster:
+class RedisCluster(_StartedByWith):
     """Three masters with a third of the slots each. `nodes` can be killed and restarted one by one."""
 
     def __init__(self, *, aof=False, **config):
@@ -146,13 +150,3 @@ class RedisCluster:
     def close(self):
         for node in self.nodes:
             node.close()
-
-    def __enter__(self):
-        try:
-            return self.start()
-        except BaseException:
-            self.close()
-            raise
-
-    def __exit__(self, *_):
-        self.close()
