@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
+from crawlerproj.plurals import counted
 from crawlerproj.report.advice import advise
 from crawlerproj.report.baseline import GONE, Baseline, compare
 from crawlerproj.report.folding import Folding
@@ -14,7 +15,7 @@ from crawlerproj.report.model import Report, Tally
 from crawlerproj.report.rules import Rules
 from crawlerproj.report.store import Store, web_authority
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, failure
-from crawlerproj.report.wording import EXAMPLES, UNCHECKED, counted
+from crawlerproj.report.wording import EXAMPLES, UNCHECKED
 
 OURS = "coalesce(role, 'page') = 'page'"
 UNREAD = f"{OURS} AND error IN ('too_large', 'too_complex') AND status < 400 AND may_be_html"

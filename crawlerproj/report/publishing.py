@@ -10,6 +10,7 @@ from typing import TextIO
 
 from crawlerproj.command import say
 from crawlerproj.errors import InputError, OutputError
+from crawlerproj.plurals import counted
 from crawlerproj.report.baseline import read_baseline
 from crawlerproj.report.formats import csv, html, json, junit, markdown, terminal
 from crawlerproj.report.model import Report
@@ -17,7 +18,6 @@ from crawlerproj.report.naming import Naming
 from crawlerproj.report.reading import RecordFile
 from crawlerproj.report.rules import Rules
 from crawlerproj.report.store import Store
-from crawlerproj.report.wording import counted
 
 Writer = Callable[[Report, TextIO], None]
 WRITERS: dict[str, Writer] = {

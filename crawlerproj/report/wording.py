@@ -2,6 +2,7 @@
 
 import re
 
+from crawlerproj.plurals import counted
 from crawlerproj.report.model import Problem, Referrer, Report
 from crawlerproj.report.verdicts import Finding, Verdict
 
@@ -28,10 +29,6 @@ UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2
 def printable(text: str) -> str:
     """Return text on one line, with each character that would act instead of show spelled as its escape."""
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def headline(report: Report) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import sys
 from time import monotonic
 
+from crawlerproj.plurals import counted
 from crawlerproj.seeds.bulk import Counts
 from crawlerproj.seeds.lists import SeedList
 
@@ -35,20 +36,16 @@ class Progress:
         if self._bad_rows > SHOWN_BAD_ROWS:
             self._write(f"warning: only the first {SHOWN_BAD_ROWS} bad rows are shown")
         if self.counts.with_credentials:
-            self._write(f"warning: credentials were dropped from {_counted(self.counts.with_credentials, 'URL')}")
+            self._write(f"warning: credentials were dropped from {counted(self.counts.with_credentials, 'URL')}")
         if seeds.heading_lines:
-            self._write(f"Took the first {_counted(seeds.heading_lines, 'line')} of {self._source} for a heading")
+            self._write(f"Took the first {counted(seeds.heading_lines, 'line')} of {self._source} for a heading")
         self._write(f"{what_was_done}: {self._figures()}")
 
     def _figures(self) -> str:
         new, repeated, seconds = self.counts.new, self.counts.repeated, monotonic() - self._began
-        rows = f"{new:,} new, {repeated:,} repeated, {_counted(self._bad_rows, 'bad row')}"
+        rows = f"{new:,} new, {repeated:,} repeated, {counted(self._bad_rows, 'bad row')}"
         return f"{rows} in {seconds:.1f} s ({(new + repeated) / seconds:,.0f}/s)"
 
     def _write(self, line: str, end: str = "\n") -> None:
         sys.stderr.write(("\x1b[K" if self._is_terminal else "") + line + end)
         sys.stderr.flush()
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

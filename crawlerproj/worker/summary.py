@@ -1,6 +1,7 @@
 """The few lines at the end of a crawl: what came of it, what was left out, and what would let that in."""
 
 from crawlerproj.frontier.model import Status
+from crawlerproj.plurals import counted
 from crawlerproj.worker.tallies import Tallies
 from crawlerproj.worker.worker import Worker
 
@@ -29,25 +30,25 @@ def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
     if worker.was_finished:
         again = f"`scrapy reset --crawl {worker.name}`" if kept_in == "redis" else "a new JOBDIR"
         return [
-            f"Crawl {worker.name} is already finished, with {_count(tallies.total, 'URL')}; {again} starts it afresh."
+            f"Crawl {worker.name} is already finished, with {counted(tallies.total, 'URL')}; {again} starts it afresh."
         ]
     waiting = status.queued + status.in_flight
     # Links that are no URLs wait on a host that is none.
     hosts = status.hosts - ("invalid_url" in status.tallies)
     word = "Stopped" if waiting or worker.error or worker.interrupted else "Finished"
     lines = [
-        f"{word} after {_duration(seconds)}: {_count(tallies.total, 'URL')} on {_count(hosts, 'host')},"
-        f" {_count(tallies.failed, 'error')}."
+        f"{word} after {_duration(seconds)}: {counted(tallies.total, 'URL')} on {counted(hosts, 'host')},"
+        f" {counted(tallies.failed, 'error')}."
     ]
     if tallies.errors:
         lines.append(f"Errors: {', '.join(f'{count:,} {name}' for name, count in tallies.errors.items())}")
     if worker.spider_errors:
-        lines.append(f"The spider's own code failed on {_count(worker.spider_errors, 'URL')}; see above.")
+        lines.append(f"The spider's own code failed on {counted(worker.spider_errors, 'URL')}; see above.")
     if left_out := [f"  {count:,} {reason}" for count, reason in _left_out(worker, status, tallies) if count]:
         lines += ["Left out:", *left_out]
     if waiting:
         how = "The same command goes on from here." if kept_in else "With -s JOBDIR=FOLDER a crawl can be resumed."
-        lines.append(f"Still queued: {_count(waiting, 'URL')}. {how}")
+        lines.append(f"Still queued: {counted(waiting, 'URL')}. {how}")
     return lines
 
 
@@ -60,10 +61,6 @@ def _left_out(worker: Worker, status: Status, tallies: Tallies) -> list[tuple[in
         *((tallies.outcomes[name], reason) for name, reason in _REFUSED.items()),
         (worker.bad_rows, "bad rows among the seeds (-L INFO shows them all)"),
     ]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _duration(seconds: float) -> str:
