@@ -1,5 +1,7 @@
 """What can go wrong: with one URL, which gives a record, or with the whole run, which gives an exit code."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 ErrorKind = Literal[
@@ -18,6 +20,8 @@ ErrorKind = Literal[
     "trap",
     "private_address",
     "invalid_url",
+    "given_up",
+    "failed",
 ]
 
 
@@ -25,7 +29,14 @@ class UrlError(Exception):
     """One URL could not be fetched or read. It ends in a record, and the crawl goes on."""
 
     def __init__(
-        self, kind: ErrorKind, detail: str, *, status: int | None = None, connected: bool = False, stale: bool = False
+        self,
+        kind: ErrorKind,
+        detail: str,
+        *,
+        status: int | None = None,
+        connected: bool = False,
+        stale: bool = False,
+        proxy: str | None = None,
     ) -> None:
         super().__init__(detail)
         self.kind = kind
@@ -34,8 +45,10 @@ class UrlError(Exception):
         self.status = status
         #: Whether the connection, with its TLS handshake, had been made.
         self.connected = connected
-        #: A kept-alive connection closed before any reply, which says nothing about the URL.
+        #: It says nothing about the URL: a kept-alive connection closed before any reply, or the proxy was down.
         self.stale = stale
+        #: The proxy that failed, where it was not the host.
+        self.proxy = proxy
 
 
 class FatalError(Exception):
@@ -54,5 +67,18 @@ class OutputError(FatalError):
     """Records cannot be written."""
 
 
+class OutageError(FatalError):
+    """The name server, the network or the proxy has been down for too long."""
+
+
 class FrontierError(FatalError):
     """The crawl's state cannot be read or kept."""
+
+
+@contextmanager
+def reading_state(what: str) -> Iterator[None]:
+    """Turn the ways in which stored JSON can fail to fit into one error."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        raise FrontierError(f"the crawl's stored state is damaged in {what} ({error}); start it afresh") from error

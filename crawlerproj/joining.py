@@ -1,19 +1,19 @@
 """Joining a crawl: taking on its plan and its limits, or refusing arguments that contradict them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.errors import InputError
+from crawlerproj.errors import InputError, reading_state
 from crawlerproj.frontier.model import Membership
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.manners import Manners
 from crawlerproj.options import uses_redis
 from crawlerproj.plan import Plan
 
-_ARGUMENT_NAMES = {"exact": "FRONTIER_EXACT_DEPTH"}
+_ARGUMENT_NAMES = {"exact": "FRONTIER_EXACT_DEPTH", "throttle_by": "THROTTLE_BY"}
 
 
 @dataclass(frozen=True)
@@ -32,18 +32,31 @@ class Joined:
     membership: Membership
 
 
+def chosen_throttle_by(settings: BaseSettings) -> str | None:
+    chosen: str | None = settings["THROTTLE_BY"] or None
+    if not settings.getint("CONCURRENT_REQUESTS_PER_IP"):
+        return chosen
+    if chosen not in (None, "address"):
+        raise InputError(f"CONCURRENT_REQUESTS_PER_IP means THROTTLE_BY=address, and that is set to {chosen}")
+    return "address"
+
+
 async def join(frontier: Frontier, offer: Offer, settings: BaseSettings, *, create: bool = True) -> Joined | None:
     """Join the frontier's crawl. Return None only if there is none and `create` is off."""
     own = Manners.of(settings, is_worker=bool(offer.plan.spider))
     membership = await frontier.join(offer.plan.terms(vars(own)) if create else None)
     if membership is None:
         return None
-    plan = Plan.from_terms(membership.terms)
+    with reading_state("its arguments and settings"):
+        plan = Plan.from_terms(membership.terms)
+        stored = Manners(**cast("dict[str, Any]", membership.settings or membership.terms.arguments["settings"]))
+    if "throttle_by" in offer.given and not uses_redis(settings):
+        # Only Redis lays a crawl out by it.
+        plan = replace(plan, throttle_by=offer.plan.throttle_by)
     if conflicts := _conflicts(offer, plan):
         await frontier.leave()
         place = "of that name" if uses_redis(settings) else f"in {settings['JOBDIR']}"
         raise InputError(f"the arguments conflict with the crawl {place}, which cannot change: {'; '.join(conflicts)}")
-    stored = Manners(**cast("dict[str, Any]", membership.settings or membership.terms.arguments["settings"]))
     # A JOBDIR has one user, who would not expect last time's ROBOTSTXT_OBEY=false to linger.
     manners = own.joining(stored, has_workers=bool(membership.other_workers)) if uses_redis(settings) else own
     if manners != stored:

@@ -19,6 +19,7 @@ SHARED_SETTINGS: dict[str, Callable[[float, float], float]] = {
     "AUTOTHROTTLE_START_DELAY": max,
     "AUTOTHROTTLE_TARGET_CONCURRENCY": min,
     "CONCURRENT_REQUESTS_PER_DOMAIN": min,
+    "CONCURRENT_REQUESTS_PER_IP": lambda one, other: min(one, other) or max(one, other),
     "DOWNLOAD_DELAY": max,
     "HOST_WAIT_MAX": max,
     "MAX_PAGES_PER_HOST": lambda one, other: min(one, other) or max(one, other),

@@ -5,9 +5,13 @@ import json
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from crawlerproj.frontier.model import CUT, Barrier, Entry, Terms
+from crawlerproj.frontier.model import CUT, LAST, Barrier, Entry, Terms, ThrottleBy
 from crawlerproj.scope import Scope, root_for
 from crawlerproj.tasks import BARE, START, Baggage
+
+#: Added to the levels of what is reached only through another site's redirect. That can come at any time, so these
+#: pages wait for the rest of their site, whose depths would otherwise depend on timing.
+LATE = LAST // 2
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,12 @@ class Plan:
     bare: tuple[str, ...] = ()
     #: A subclass's own arguments, in JSON values.
     extra: dict[str, Any] = field(default_factory=dict)
+    throttle_by: ThrottleBy = "host"
 
     @classmethod
     def from_terms(cls, terms: Terms) -> "Plan":
-        values: dict[str, Any] = {item.name: terms.arguments[item.name] for item in fields(cls)}
+        stored = terms.arguments | {"throttle_by": terms.throttle_by}
+        values: dict[str, Any] = {item.name: stored[item.name] for item in fields(cls)}
         values["start"], values["bare"] = tuple(values["start"]), tuple(values["bare"])
         return cls(**values)
 
@@ -45,14 +51,15 @@ class Plan:
 
     def default_name(self, seeds: str = "") -> str:
         """Return the name that every worker with these arguments, and this list of seeds, arrives at."""
-        digest = hashlib.sha256(json.dumps([asdict(self), seeds]).encode()).hexdigest()
+        coverage = {name: value for name, value in asdict(self).items() if name != "throttle_by"}
+        digest = hashlib.sha256(json.dumps([coverage, seeds]).encode()).hexdigest()
         return f"{self.spider}-{digest[:10]}"
 
-    def level_at(self, depth: int) -> int:
+    def level_at(self, depth: int, *, late: bool = False) -> int:
         """Return the frontier level for a URL that is to be followed at a depth."""
         if 0 < self.depth < depth:
             return CUT
-        return depth if self.exact else 0
+        return min(depth + LATE * late, LAST - 1) if self.exact else 0
 
     def start_entry(self, url: str, host: str, bare: bool) -> Entry:
         extra = Baggage(root=root_for(url, self.start)).pack() if self.scope == "path" else ""

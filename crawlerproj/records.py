@@ -66,6 +66,10 @@ class Record(TypedDict):
     gps: NotRequired[Position]
     thumbnail: NotRequired[str]
 
+    # Failures in transit
+    truncated: NotRequired[bool]
+    proxy: NotRequired[str]
+
 
 def new_record(url: str, depth: int, referrer: str | None, status: int | None = None) -> Record:
     """Return a record with the fields that every record has."""

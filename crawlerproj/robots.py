@@ -42,10 +42,11 @@ class Rules:
     error: ErrorKind | None = None
     detail: str = ""
     connected: bool = True
+    proxy: str | None = None
 
     @classmethod
     def from_response(cls, url: str, status: int, body: bytes, token: str) -> "Rules":
-        if status >= 500:
+        if status >= 500 or status == 429:
             return cls(error="robots", detail=f"robots.txt answered {status}, which closes the site to crawlers")
         if status >= 300:
             return cls()
@@ -63,7 +64,8 @@ class Rules:
             return cls(error="robots", detail=f"robots.txt redirects to where it cannot be read: {error.detail}")
         if error.status is not None and error.kind != "throttled":
             return cls(error="robots", detail=f"robots.txt cannot be read: {error.detail}")
-        return cls(error=error.kind, detail=f"{error.detail} (asking for robots.txt)", connected=error.connected)
+        detail = f"{error.detail} (asking for robots.txt)"
+        return cls(error=error.kind, detail=detail, connected=error.connected, proxy=error.proxy)
 
     @classmethod
     def unpack(cls, text: str) -> "Rules":
@@ -83,7 +85,7 @@ class Rules:
     def check(self, url: str) -> None:
         """Raise the reason why a URL may not be fetched, if there is one."""
         if self.error:
-            raise UrlError(self.error, self.detail, connected=self.connected)
+            raise UrlError(self.error, self.detail, connected=self.connected, proxy=self.proxy)
         if self.lines and not self._protego.can_fetch(url, "*"):
             raise UrlError("robots", "robots.txt disallows it", connected=True)
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from crawlerproj.errors import reading_state
 from crawlerproj.records import Record
 
 # Plain integers: testing an IntFlag costs twenty times as much, and each URL is tested a dozen times.
@@ -21,6 +22,10 @@ INVALID = 32
 #: Outside the scope: nothing that it points at is taken up.
 OUTSIDE = 64
 ROBOTS = 128
+#: With ROBOTS, as an errand that gives no record: it only asks whether the host still answers.
+PROBE = 256
+#: Checked for a page that says nofollow, so it is not followed wherever it leads.
+NOFOLLOW = 512
 
 #: The host of all INVALID entries, whichever site they come from, so that each text has one record.
 NO_HOST = "invalid"
@@ -42,6 +47,8 @@ class Baggage:
     """What travels with an entry from one worker to the next. Most entries have none."""
 
     attempts: int = 0
+    #: The generation of its host's health in which it last failed, or 0.
+    failed_in: int = 0
     #: Tries that met a dead kept-alive connection, and so are not attempts.
     stale: int = 0
     #: The folder that bounds a `path` scope.
@@ -73,8 +80,9 @@ class Baggage:
     def unpack(cls, extra: str) -> "Baggage":
         if not extra:
             return cls()
-        baggage = cls(**orjson.loads(extra))
-        baggage.chain = [Hop(*hop) for hop in baggage.chain]
+        with reading_state("a queued URL"):
+            baggage = cls(**orjson.loads(extra))
+            baggage.chain = [Hop(*hop) for hop in baggage.chain]
         return baggage
 
 

@@ -8,6 +8,8 @@ trap grows, and lenient before it, where real paths repeat the names of their pr
 import re
 from collections.abc import Callable
 
+from crawlerproj.calendars import calendar_reason, differs_in_numbers_only
+
 _MAX_SEGMENTS = 40
 # Three URLs deep, as a sign-on may need, is still allowed.
 _NESTED_URL = re.compile(r"%252525[0-9A-Fa-f]{2}|%25253[Ff]|(?:\?[^?&=]++=[^?&]*+){3}")
@@ -21,6 +23,7 @@ _NUMBER = re.compile(r"[0-9]+")
 # After how many links growth counts as endless: where each adds the like of the last, and where each adds anything.
 _FEW_STEPS = 4
 _MANY_STEPS = 16
+_MAX_NUMBERED_STEPS = 10_000
 
 
 def trap_reason(url: str, max_length: int, referrer: str | None = None, depth: int = 0) -> str | None:
@@ -43,9 +46,15 @@ def trap_reason(url: str, max_length: int, referrer: str | None = None, depth: i
             return "the URL repeats a parameter's value"
         if _parameters_repeat(_parameters(url)) and _adds_repeats(_parameters, url, referrer):
             return "the URL repeats its parameters"
-    if referrer and depth >= _FEW_STEPS and len(url) > len(referrer):
-        return _growth(url, referrer, depth)
-    return None
+    return _endless_chain(url, referrer, depth) if referrer and depth >= _FEW_STEPS else None
+
+
+def _endless_chain(url: str, referrer: str, depth: int) -> str | None:
+    if depth > _MAX_NUMBERED_STEPS and differs_in_numbers_only(url, referrer):
+        return f"numbered pages go on for more than {_MAX_NUMBERED_STEPS:,} links"
+    if depth >= _MANY_STEPS and (reason := calendar_reason(url, referrer, depth)):
+        return reason
+    return _growth(url, referrer, depth) if len(url) > len(referrer) else None
 
 
 def _segments(url: str) -> list[str]:

@@ -1,5 +1,6 @@
 """From a visit to its Scrapy request, and from the request's end to the spider, so that each ends in a record."""
 
+import asyncio
 import inspect
 import logging
 from collections.abc import AsyncIterator, Callable
@@ -22,10 +23,10 @@ from crawlerproj.components.robotstxt import RobotsTxt
 from crawlerproj.errors import FatalError, UrlError
 from crawlerproj.frontier.model import Entry, Outcome
 from crawlerproj.records import Record
-from crawlerproj.scope import root_for
+from crawlerproj.scope import root_for, scope_test
 from crawlerproj.seeds.seed import parse_seed
-from crawlerproj.tasks import INVALID, NO_HOST, ROBOTS, START, Baggage
-from crawlerproj.urls import host_of, normalize, origin_of, parse
+from crawlerproj.tasks import INVALID, NO_HOST, PROBE, ROBOTS, START, Baggage
+from crawlerproj.urls import authority_of, host_of, normalize, origin_of, parse
 from crawlerproj.worker.visit import Visit
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ class Dispatcher:
             names = ("method", "headers", "body", "cookies", "cb_kwargs")
             options = {name: unpack_request(own, name) for name in names if name in own}
         url = "about:invalid" if entry.flags & INVALID else entry.url
-        callback = self._on_robots if entry.flags & ROBOTS else self._on_response
+        callback = self._on_errand if entry.flags & ROBOTS else self._on_response
         visit.request = request = Request(url, callback, meta=meta, errback=self._on_failure, **options)
         return request
 
@@ -82,14 +83,22 @@ class Dispatcher:
     def _pack(self, request: Request, parent: Visit | None) -> dict[str, Any] | None:
         own = (parent.baggage.request if parent else None) or {}
         # A copy of a leased request points at this class, in place of the spider's methods.
-        if request.callback == self._on_response:
+        if request.callback in (self._on_response, self._on_errand):
             request.callback = method_of(self._spider, own, "callback")
         if request.errback == self._on_failure:
             request.errback = method_of(self._spider, own, "errback")
         return pack_request(request, self._spider)
 
-    def _on_robots(self, response: Response) -> None:
-        self._robots.received(response.meta[VISIT], response)
+    def _on_errand(self, response: Response) -> None:
+        self._end_errand(response.meta[VISIT], response)
+
+    def _end_errand(self, visit: Visit, outcome: Response | UrlError) -> None:
+        if visit.entry.flags & PROBE:
+            self._worker.health.end_probe(visit)
+        elif isinstance(outcome, UrlError):
+            self._robots.failed(visit, outcome)
+        else:
+            self._robots.received(visit, outcome)
 
     async def _on_response(self, response: Response, **arguments: Any) -> AsyncIterator[Any]:
         visit: Visit = response.meta[VISIT]
@@ -102,6 +111,8 @@ class Dispatcher:
         if not (has_item and visit.tally):
             assert response.request is not None
             record = response_record(visit, response.request, response, check=self._worker.plan.check)
+            if visit.raised:
+                record["error"], record["error_detail"] = "failed", f"the spider raised {visit.raised}"
             visit.count(record)
             if not has_item:
                 yield record
@@ -118,7 +129,7 @@ class Dispatcher:
         if visit.outcome is not Outcome.DONE:
             return
         if error and visit.entry.flags & ROBOTS:
-            self._robots.failed(visit, error)
+            self._end_errand(visit, error)
             return
         for record in self._conclude(visit, has_own_record=error is not None):
             yield record
@@ -131,7 +142,7 @@ class Dispatcher:
 
     def _withheld(self, visit: Visit, request: Request, response: Response) -> list[Record]:
         if visit.entry.flags & ROBOTS:
-            self._robots.received(visit, response)
+            self._end_errand(visit, response)
             return []
         record = response_record(visit, request, response, check=self._worker.plan.check)
         visit.count(record)
@@ -146,8 +157,16 @@ class Dispatcher:
         """Return the records of the redirects that led to a visit, now that their chain has ended."""
         if has_own_record and visit.entry.flags & START and self._worker.plan.sitemap:
             self._robots.seek_sitemaps(visit)
+        if has_own_record and visit.entry.flags & START and visit.baggage.chain:
+            self._note_move(visit.baggage.chain[0].record["url"], visit.entry.url)
         own = visit.entry.url if has_own_record else None
         return [hop.record for hop in visit.baggage.chain if hop.record["url"] != own]
+
+    def _note_move(self, start: str, end: str) -> None:
+        is_same_site = authority_of(start).removeprefix("www.") == authority_of(end).removeprefix("www.")
+        scope = self._worker.plan.scope
+        if not (is_same_site or scope in ("page", "any") or (scope == "domain" and scope_test(scope, start, "")(end))):
+            self._worker.remarks.add("moved_start", start, end)
 
     def _error_in(self, failure: Failure, visit: Visit) -> UrlError | None:
         """Return what a failure means for the URL, or None if the visit has been dealt with."""
@@ -168,7 +187,7 @@ class Dispatcher:
         if isinstance(error, IgnoreRequest):
             return UrlError("protocol", f"a middleware dropped it: {error}".removesuffix(": "))
         logger.error("Unexpected failure of %s", visit.entry.url, exc_info=error)
-        return UrlError("protocol", f"unexpected {type(error).__name__}")
+        return UrlError("failed", f"unexpected {type(error).__name__}")
 
     def _replace(self, visit: Visit, request: Request) -> UrlError | None:
         baggage, url = visit.baggage, normalize(request.url)
@@ -205,8 +224,12 @@ class Dispatcher:
                         yield _adopt(output, visit)
         except FatalError as error:
             self._worker.fail(error)
-        except Exception as error:
-            self._worker.spider_errors += not isinstance(error, CloseSpider)
+        except (asyncio.CancelledError, GeneratorExit, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # A panic in a Rust library is no Exception.
+            if not isinstance(error, CloseSpider):
+                self._worker.spider_errors += 1
+                visit.raised = type(error).__name__
             self._reported = Failure()  # type: ignore[no-untyped-call]
             self._crawler.engine.scraper.handle_spider_error(self._reported, cast("Request", visit.request), argument)
 

@@ -21,6 +21,7 @@ from crawlerproj.net.network import Fetch, Network
 from crawlerproj.net.proxies import Proxies, Proxy, parse_proxy
 from crawlerproj.net.resolver import Resolver
 from crawlerproj.net.tls import Tls
+from crawlerproj.options import is_set
 
 # What a timeout of 0 stands for.
 _A_YEAR = 365 * 86400.0
@@ -47,6 +48,9 @@ class HttpHandler:
         self._crawler = crawler
         self._timeout = _number(crawler.settings, "DOWNLOAD_TIMEOUT")
         self._max_size = int(_number(crawler.settings, "DOWNLOAD_MAXSIZE"))
+        self._fails_on_data_loss = is_set(crawler.settings, "DOWNLOAD_FAIL_ON_DATALOSS") and _flag(
+            crawler.settings, "DOWNLOAD_FAIL_ON_DATALOSS"
+        )
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -75,12 +79,15 @@ class HttpHandler:
         meta["download_latency"] = reply.head_at - reply.sent_at
         if reply.warning:
             meta["download_warning"] = reply.warning
+        if reply.broken_off and meta.get("download_fail_on_dataloss", self._fails_on_data_loss):
+            detail = f"the body broke off: {reply.warning} (DOWNLOAD_FAIL_ON_DATALOSS)"
+            raise UrlError("protocol", detail, status=reply.status, connected=True)
         response = _response_class(reply.content_type)(
             request.url,
             reply.status,
             None,
             reply.body,
-            ["partial"] if reply.partial else None,
+            ["dataloss"] if reply.broken_off else ["partial"] if reply.partial else None,
             protocol="HTTP/1.1" if reply.modern else "HTTP/1.0",
         )
         # The fields are already in the form that Headers keeps.

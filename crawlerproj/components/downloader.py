@@ -13,7 +13,7 @@ from twisted.python.failure import Failure
 from crawlerproj.components.chain import chain_of
 from crawlerproj.components.context import VISIT, Settled, visit_of, worker_of
 from crawlerproj.components.throttle import Throttle
-from crawlerproj.errors import InputError, UrlError
+from crawlerproj.errors import InputError
 from crawlerproj.worker.visit import Visit
 
 
@@ -55,12 +55,10 @@ class LeaseDownloader(Downloader):
         meta = request.meta
         visit: Visit = meta[VISIT]
         visit.attempted = True
+        if (visit.lease.slot or self._worker.plan.throttle_by != "host") and await self.throttle.join_slot(visit):
+            raise Settled
         meta["on_send"] = partial(self._about_to_send, visit)
-        try:
-            response = await self.handlers.download_request_async(request)
-        except UrlError as error:
-            self.throttle.saw_failure(visit, error)
-            raise
+        response = await self.handlers.download_request_async(request)
         # Another handler than ours says nothing when it sends.
         visit.sent = True
         self.throttle.saw_response(visit, response, meta.get("download_latency", 0.0))

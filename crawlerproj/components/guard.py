@@ -6,11 +6,12 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from crawlerproj.components.context import Settled, shared_setting, visit_of
-from crawlerproj.components.throttle import THROTTLED
+from crawlerproj.components.context import Settled, shared_setting, visit_of, worker_of
 from crawlerproj.errors import UrlError
 from crawlerproj.tasks import CHECK, INVALID, ROBOTS, START
 from crawlerproj.traps import trap_reason
+from crawlerproj.worker.host_health import verdict_of
+from crawlerproj.worker.notebook import THROTTLED
 
 #: A URL that was in hand at this many deaths of a worker is taken for their cause.
 MAX_LOSSES = 6
@@ -19,6 +20,7 @@ MAX_LOSSES = 6
 class Guard:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
+        self._worker = worker_of(crawler)
         self._max_length = crawler.settings.getint("URLLENGTH_LIMIT")
         self._avoids_traps = crawler.settings.getbool("TRAPS_ENABLED")
 
@@ -46,5 +48,7 @@ class Guard:
                 raise UrlError("trap", reason)
             if 0 < self._budget <= lease.position and not flags & CHECK:
                 raise UrlError("trap", f"the host has had its {self._budget} pages (MAX_PAGES_PER_HOST)")
+        if (health := self._worker.health.of(visit)).verdict:
+            raise verdict_of(health)
         if detail := visit.notes.text(THROTTLED):
             raise UrlError("throttled", detail, connected=True)

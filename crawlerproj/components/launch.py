@@ -56,9 +56,10 @@ class Launch:
         is_listening = uses_redis(settings) and not (orders.has_starts or orders.name)
         create = orders.has_starts or is_listening or bool(uses_redis(settings) and orders.offer.given)
         joined = await self._join(frontier, create=create)
-        worker.begin(
-            frontier, joined, settings.getint("CONCURRENT_REQUESTS"), avoids_traps=settings.getbool("TRAPS_ENABLED")
-        )
+        wait_max = joined.manners.chosen.get("HOST_WAIT_MAX", settings.getfloat("HOST_WAIT_MAX"))
+        network_of(self._crawler).connector.wait_max = wait_max
+        capacity, avoids_traps = settings.getint("CONCURRENT_REQUESTS"), settings.getbool("TRAPS_ENABLED")
+        worker.begin(frontier, joined, capacity, avoids_traps=avoids_traps, wait_max=wait_max)
         if is_listening:
             self._source = StartList(cast("Any", frontier), worker)
             logger.warning("No start was given; waiting for URLs in the Redis list of start URLs")
@@ -75,6 +76,8 @@ class Launch:
         worker.was_finished = joined.membership.finished and not (is_loading or worker.is_fed)
         if joined.membership.created and not (is_loading or worker.is_fed):
             logger.warning("Crawl %s has no URLs yet; waiting for `scrapy seed` to load some", worker.name)
+        if joined.plan.throttle_by == "address" and network_of(self._crawler).proxies:
+            logger.warning("A proxy resolves names itself, so THROTTLE_BY=address goes by domain for what passes it")
         if joined.plan.exif and not settings["IMAGES_STORE"]:
             logger.warning("Positions are recorded without thumbnails, because IMAGES_STORE is not set")
 
@@ -122,9 +125,8 @@ class Launch:
         )
 
     async def _judge_starts(self) -> None:
-        network_of(self._crawler).allow_private = bool(
-            self._worker.joined.manners.chosen.get("ALLOW_PRIVATE_ADDRESSES")
-        )
+        connector = network_of(self._crawler).connector
+        connector.allow_private = bool(self._worker.joined.manners.chosen.get("ALLOW_PRIVATE_ADDRESSES"))
         urls = {host_of(url): url for url in (*self._worker.plan.start, *(seed.url for seed in self._orders.starts))}
         if judging := [self._worker.spawn(judge_start(self._crawler, self._throttle, url)) for url in urls.values()]:
             await asyncio.wait(judging, timeout=RESOLVE_PATIENCE)

@@ -1,7 +1,8 @@
-"""The extension that shows a live line of progress, where stderr is a terminal."""
+"""The extension that shows progress: a live line on a terminal, and elsewhere a line every half minute."""
 
 import asyncio
 import logging
+import os
 import sys
 from collections import deque
 from time import monotonic
@@ -11,59 +12,84 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawlerproj.components.context import worker_of
+from crawlerproj.command import say
+from crawlerproj.components.context import visit_of, worker_of
+from crawlerproj.components.download import network_of
 from crawlerproj.worker.tallies import Tallies
+from crawlerproj.worker.waiting import reasons_for_waiting
 
-INTERVAL = 0.25
-#: The rate is that of this many intervals.
+logger = logging.getLogger(__name__)
+
+LIVE_INTERVAL, LINE_INTERVAL = 0.25, 30.0
+#: The live rate is that of this many intervals.
 WINDOW = 20
+#: The live line leaves out shorter waits, which would only flicker.
+NOTABLE_SECONDS = 2.0
 
 
 class Progress:
     def __init__(self, crawler: Crawler) -> None:
-        from rich.console import Console
-
+        self._crawler = crawler
         self._worker = worker_of(crawler)
-        self._console = Console(stderr=True, highlight=False)
         crawler.signals.connect(self._start, signals.engine_started)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if not (sys.stderr.isatty() and crawler.settings.getbool("PROGRESS_ENABLED")):
+        if not crawler.settings.getbool("PROGRESS_ENABLED"):
             raise NotConfigured
         return cls(crawler)
 
     def _start(self) -> None:
-        if not self._console.is_dumb_terminal:
-            self._worker.spawn(self._show())
+        if sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown"):
+            self._worker.spawn(self._show_live())
+        elif self._crawler.settings.getbool("LOG_ENABLED"):
+            self._worker.spawn(self._write_lines())
 
-    async def _show(self) -> None:
+    async def _write_lines(self) -> None:
+        write = logger.info if self._crawler.settings["LOG_FILE"] else say
+        samples: deque[tuple[float, int]] = deque(maxlen=2)
+        await self._counts(samples)
+        while True:
+            await asyncio.sleep(LINE_INTERVAL)
+            write(f"{await self._counts(samples)}{await self._waiting(0.0)}")
+
+    async def _show_live(self) -> None:
         samples: deque[tuple[float, int]] = deque(maxlen=WINDOW)
         handlers = list(logging.root.handlers)
         for handler in handlers:
-            handler.addFilter(self._make_way)
+            handler.addFilter(_make_way)
         try:
             while True:
-                status = await self._worker.frontier.status()
-                tallies = Tallies.of(status)
-                samples.append((monotonic(), tallies.total))
-                seconds, count = samples[-1][0] - samples[0][0], samples[-1][1] - samples[0][1]
-                errors = f"[red]{tallies.failed:,} errors[/]" if tallies.failed else "0 errors"
-                self._draw(
-                    f"[bold]{tallies.total:,}[/] done · {status.queued + status.in_flight:,} queued · {errors}"
-                    f" · {count / seconds if seconds else 0:,.1f}/s"
-                )
-                await asyncio.sleep(INTERVAL)
+                _draw(f"{await self._counts(samples)}{await self._waiting(NOTABLE_SECONDS)}")
+                await asyncio.sleep(LIVE_INTERVAL)
         finally:
-            self._draw("")
+            _draw("")
             for handler in handlers:
-                handler.removeFilter(self._make_way)
+                handler.removeFilter(_make_way)
 
-    def _draw(self, markup: str) -> None:
-        # The cursor stays at the start of the line, so that records on the same terminal write over it.
-        self._console.file.write("\x1b[K")
-        self._console.print(markup, end="\r", no_wrap=True, crop=True)
+    async def _counts(self, samples: deque[tuple[float, int]]) -> str:
+        status = await self._worker.frontier.status()
+        tallies = Tallies.of(status)
+        samples.append((monotonic(), tallies.total))
+        seconds, count = samples[-1][0] - samples[0][0], samples[-1][1] - samples[0][1]
+        return (
+            f"{tallies.total:,} done · {status.queued + status.in_flight:,} queued · {tallies.failed:,} errors"
+            f" · {count / seconds if seconds else 0:,.1f}/s"
+        )
 
-    def _make_way(self, record: logging.LogRecord) -> bool:
-        self._draw("")
-        return True
+    async def _waiting(self, least: float) -> str:
+        down = [f"{outage.service} (down)" for outage in network_of(self._crawler).connector.outages if outage.since]
+        visits = filter(None, map(visit_of, self._crawler.engine.downloader.active))
+        reasons = down or await reasons_for_waiting(self._worker, visits, least)
+        return f" · waiting for {', '.join(reasons)}" if reasons else ""
+
+
+def _draw(line: str) -> None:
+    # The cursor stays at the start of the line, so that records on the same terminal write over it.
+    width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+    print(f"\x1b[K{line[: width - 1]}", end="\r", file=sys.stderr, flush=True)
+
+
+def _make_way(record: logging.LogRecord) -> bool:
+    _draw("")
+    return True

@@ -14,7 +14,7 @@ from crawlerproj.components.own_requests import key_of
 from crawlerproj.components.responses import response_record
 from crawlerproj.frontier.model import Entry, Note
 from crawlerproj.records import Record
-from crawlerproj.tasks import BARE, Baggage, Hop
+from crawlerproj.tasks import BARE, ROBOTS, Baggage, Hop
 from crawlerproj.urls import host_of, normalize, origin_of, parse
 from crawlerproj.worker.visit import Visit
 
@@ -68,7 +68,7 @@ class Redirects:
         if response.status not in REDIRECT_STATUSES or request.meta.get("dont_redirect"):
             return response
         visit, location = visit_of(request), location_of(response)
-        if visit is None or location is None or visit.baggage.origins:
+        if visit is None or location is None or visit.entry.flags & ROBOTS:
             return response
         return self._redirect(visit, request, response, location)
 

@@ -11,6 +11,10 @@ from crawlerproj.worker.visit import Visit
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 
 
+def status_text(status: int) -> str:
+    return f"{status}{_PHRASES.get(status, '')}"
+
+
 def content_type_of(response: Response) -> str | None:
     values = response.headers.getlist(b"Content-Type")
     return b", ".join(values).decode("latin-1") if values else None
@@ -20,7 +24,7 @@ def response_record(visit: Visit, request: Request, response: Response, *, check
     status, meta = response.status, request.meta
     record = visit.record(status, check=check)
     if status >= 400:
-        record["error"], record["error_detail"] = "http", f"{status}{_PHRASES.get(status, '')}"
+        record["error"], record["error_detail"] = "http", status_text(status)
     record["content_type"] = content_type_of(response)
     record["size"] = len(response.body)
     if status == 206 or "partial" in response.flags:
@@ -28,6 +32,8 @@ def response_record(visit: Visit, request: Request, response: Response, *, check
     record["elapsed_ms"] = round(meta.get("download_latency", 0) * 1000)
     if warning := meta.get("download_warning"):
         record["warning"] = warning
+    if "dataloss" in response.flags:
+        record["truncated"] = True
     return record
 
 

@@ -1,4 +1,4 @@
-"""The retry middleware. A retry goes back to the frontier, and so through the host's gate."""
+"""The retry middleware: it tells each host's health what came of a request, and queues a failed URL again."""
 
 from typing import Self
 
@@ -7,8 +7,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawlerproj.components.context import Settled, visit_of, worker_of
+from crawlerproj.components.responses import status_text
 from crawlerproj.errors import InputError, UrlError
-from crawlerproj.tasks import BARE, ROBOTS, Baggage
+from crawlerproj.health import Health, Trouble, trouble_of_error, trouble_of_status
+from crawlerproj.tasks import BARE, PROBE, ROBOTS, Baggage
 from crawlerproj.urls import normalize
 from crawlerproj.worker.visit import Visit
 
@@ -16,15 +18,14 @@ PASSING_ERRORS = frozenset({"dns_failed", "protocol", "refused", "timeout"})
 #: The failures of https after which a bare domain is tried over http, if no connection was made.
 NO_HTTPS = frozenset({"protocol", "refused", "timeout", "tls"})
 MAX_STALE = 3
-#: The wait before knocking again where nobody was in. No request went out, so the host's delay gives none.
-KNOCK_PAUSE = 0.5
 
 
 class Retry:
     def __init__(self, crawler: Crawler) -> None:
         settings = crawler.settings
         self._worker = worker_of(crawler)
-        self._times = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
+        self._is_enabled = settings.getbool("RETRY_ENABLED")
+        self._times = settings.getint("RETRY_TIMES")
         try:
             self._statuses = frozenset(map(int, settings.getlist("RETRY_HTTP_CODES")))
         except ValueError:
@@ -34,31 +35,70 @@ class Retry:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
+    def process_request(self, request: Request) -> None:
+        if (visit := visit_of(request)) and (health := self._worker.health.of(visit)).has_answered:
+            is_last_try = 0 < visit.baggage.attempts >= self._retries_for(request)
+            if self._worker.health.probe_first(visit, health, is_last_try=is_last_try):
+                raise Settled
+
     def process_response(self, request: Request, response: Response) -> Response:
-        if response.status in self._statuses and (visit := visit_of(request)):
-            self._retry(request, visit)
+        if (visit := visit_of(request)) is None:
+            return response
+        status, health = response.status, None
+        is_cut_short = status < 300 and "dataloss" in response.flags
+        if is_cut_short:
+            health = self._worker.health.failed(visit, Trouble.CUT_SHORT, "the body broke off")
+        elif trouble := trouble_of_status(status):
+            health = self._worker.health.failed(visit, trouble, status_text(status))
+        else:
+            self._worker.health.answered(visit)
+        if is_cut_short or status in self._statuses:
+            self._retry(request, visit, health)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         if not isinstance(exception, UrlError) or (visit := visit_of(request)) is None:
             return
-        if visit.entry.flags & BARE and exception.kind in NO_HTTPS and not exception.connected:
-            if not visit.entry.flags & ROBOTS:
-                self._fall_back(visit, exception)
-        elif exception.stale and visit.baggage.stale < MAX_STALE:
+        if exception.stale and visit.baggage.stale < MAX_STALE:
             visit.baggage.stale += 1
             visit.again()
             raise Settled
-        elif visit.attempted and exception.kind in PASSING_ERRORS:
-            self._retry(request, visit, 0.0 if visit.sent else KNOCK_PAUSE)
+        if visit.entry.flags & BARE and exception.kind in NO_HTTPS and not exception.connected:
+            if not visit.entry.flags & ROBOTS:
+                self._fall_back(visit, exception)
+        elif visit.attempted and (trouble := trouble_of_error(exception)):
+            self._after_error(request, visit, exception, trouble)
 
-    def _retry(self, request: Request, visit: Visit, pause: float = 0.0) -> None:
-        times = 0 if request.meta.get("dont_retry") else request.meta.get("max_retry_times", self._times)
-        if visit.baggage.attempts < times:
-            visit.baggage.attempts += 1
-            visit.pause = max(visit.pause, pause)
+    def _after_error(self, request: Request, visit: Visit, error: UrlError, trouble: Trouble) -> None:
+        if error.kind not in PASSING_ERRORS and not self._worker.health.has_answered(visit):
+            return
+        health = self._worker.health.failed(visit, trouble, error.detail)
+        # The tries of one URL are enough to show that there is no server.
+        is_absent = trouble is Trouble.UNREACHABLE and not (health.has_answered or error.proxy)
+        if is_absent and health.failures > max(self._times, 1):
+            self._worker.health.close(visit, health, error.kind)
+        else:
+            self._retry(request, visit, health)
+
+    def _retries_for(self, request: Request) -> int:
+        if not self._is_enabled or request.meta.get("dont_retry"):
+            return 0
+        return int(request.meta.get("max_retry_times", self._times))
+
+    def _retry(self, request: Request, visit: Visit, health: Health | None) -> None:
+        if visit.entry.flags & PROBE:
+            return
+        may_repeat = self._is_enabled and not request.meta.get("dont_retry")
+        if health and health.is_away and (may_repeat or not visit.sent):
             visit.again()
             raise Settled
+        if visit.baggage.attempts < self._retries_for(request):
+            visit.baggage.attempts += 1
+            # A page that hangs holds up the next depth, so its next try runs beside the rest of this one.
+            visit.again(at_front=self._worker.health.is_isolated(visit))
+            raise Settled
+        if health:
+            self._worker.health.blame_page(visit, health)
 
     def _fall_back(self, visit: Visit, error: UrlError) -> None:
         entry = visit.entry

@@ -71,6 +71,9 @@ class RobotsTxt:
         url, baggage = visit.entry.url, visit.baggage
         location = location_of(response) if response.status in REDIRECT_STATUSES else None
         target = normalize(location, url) if location else None
+        if response.status < 300 and "dataloss" in response.flags:
+            self.failed(visit, UrlError("protocol", "its body broke off", status=response.status))
+            return
         if target is None or baggage.hops >= MAX_REDIRECTS:
             self._publish(visit, Rules.from_response(url, response.status, response.body, self.token))
             return

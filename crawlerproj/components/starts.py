@@ -28,9 +28,9 @@ async def judge_start(crawler: Crawler, throttle: Throttle, url: str) -> None:
     with suppress(UrlError):
         addresses = await network.addresses(host)
         if "ALLOW_PRIVATE_ADDRESSES" not in worker.joined.manners.chosen and any(map(is_private, addresses)):
-            network.allow_private = True
+            network.connector.allow_private = True
         if all(map(is_loopback, addresses)):
-            throttle.exempt(host)
+            await throttle.exempt(host, url)
 
 
 class SpiderStarts:

@@ -5,22 +5,25 @@ The waiting itself is the frontier's, which leases only what may start now.
 
 import math
 from dataclasses import replace
-from time import monotonic
 from typing import Self
 
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawlerproj.components.context import header_text, shared_setting, worker_of
+from crawlerproj.components.download import network_of
 from crawlerproj.errors import UrlError
-from crawlerproj.frontier.model import Limits, Note
+from crawlerproj.frontier.model import SLOT, Limits, Note
+from crawlerproj.net.addresses import literal_address
 from crawlerproj.options import is_set
 from crawlerproj.politeness import BUSY_STATUSES, Pace, retry_after
 from crawlerproj.robots import DAY
+from crawlerproj.urls import domain_of
+from crawlerproj.worker.notebook import THROTTLED
 from crawlerproj.worker.visit import Visit
 
-#: The note of a host that has asked to be left alone for longer than HOST_WAIT_MAX.
-THROTTLED = "throttled"
+#: A run of failures doubles a host's delay this often. From then on its health decides the pauses.
+MAX_DOUBLINGS = 3
 _DELAY_SETTINGS = ("DOWNLOAD_DELAY", "AUTOTHROTTLE_START_DELAY", "AUTOTHROTTLE_TARGET_CONCURRENCY")
 
 
@@ -34,6 +37,8 @@ class Throttle:
         self._worker = worker_of(crawler)
         self._is_published = False
         self._paces: dict[str, Pace] = {}
+        #: Hosts that DOWNLOAD_SLOTS allows more than a slot would, and that so join none.
+        self._set_apart: set[str] = set()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -43,11 +48,12 @@ class Throttle:
         """Work out the limits, once the worker has joined and so knows those of the crawl."""
         crawler, settings = self._crawler, self._crawler.settings
         self._wait_max = shared_setting(crawler, "HOST_WAIT_MAX")
+        per_address = self._worker.joined.manners.chosen.get("CONCURRENT_REQUESTS_PER_IP")
         self._default = Pace(
             min_delay=shared_setting(crawler, "DOWNLOAD_DELAY"),
             start_delay=shared_setting(crawler, "AUTOTHROTTLE_START_DELAY"),
             max_delay=shared_setting(crawler, "AUTOTHROTTLE_MAX_DELAY"),
-            concurrency=int(shared_setting(crawler, "CONCURRENT_REQUESTS_PER_DOMAIN")),
+            concurrency=int(per_address or shared_setting(crawler, "CONCURRENT_REQUESTS_PER_DOMAIN")),
             adaptive=bool(shared_setting(crawler, "AUTOTHROTTLE_ENABLED")),
             target_concurrency=shared_setting(crawler, "AUTOTHROTTLE_TARGET_CONCURRENCY"),
         )
@@ -58,14 +64,39 @@ class Throttle:
         for host, slot in self._worker.joined.manners.slots.items():
             delay = slot.get("delay", self._default.min_delay)
             concurrency = max(1, int(slot.get("concurrency", self._default.concurrency)))
-            self._set_pace(host, replace(self._default, min_delay=delay, concurrency=concurrency))
+            for name in (host, SLOT + host):
+                self._set_pace(name, replace(self._default, min_delay=delay, concurrency=concurrency))
+            if delay < self._default.min_delay or concurrency > self._default.concurrency:
+                self._set_apart.add(host)
 
-    def exempt(self, host: str) -> None:
+    async def join_slot(self, visit: Visit) -> bool:
+        """Put a visit back if it has not passed the slot that its host belongs in, and tell whether it was."""
+        host, passed = visit.entry.host, visit.lease.slot
+        # A host keeps its first address, or workers whose name servers differ would move it to and fro.
+        if self._worker.plan.throttle_by == "address" and passed and literal_address(passed[1:]):
+            return False
+        if (slot := await self._slot_of(host, visit.entry.url)) != passed:
+            visit.slot = slot
+            visit.give_back()
+        return slot != passed
+
+    async def _slot_of(self, host: str, url: str) -> str:
+        network, throttle_by = network_of(self._crawler), self._worker.plan.throttle_by
+        if throttle_by == "host":
+            return ""
+        if throttle_by == "address" and not network.proxy_for(url):
+            name = min(await network.addresses(host), key=lambda address: (":" in address, address))
+        else:
+            name = domain_of(host)
+        return "" if host in self._set_apart and host != name else SLOT + name
+
+    async def exempt(self, host: str, url: str) -> None:
         """Give a host on the user's own machine no delay, unless the user set one. It can still ask for a rest."""
         chosen = self._worker.joined.manners.chosen
         if host in self._paces or chosen.get("AUTOTHROTTLE_ENABLED") or any(name in chosen for name in _DELAY_SETTINGS):
             return
-        self._set_pace(host, replace(self._default, min_delay=0.0, start_delay=0.0, target_concurrency=math.inf))
+        for name in {host, await self._slot_of(host, url)} - {"", *self._paces}:
+            self._set_pace(name, replace(self._default, min_delay=0.0, start_delay=0.0, target_concurrency=math.inf))
         if self._is_published:
             self.publish()
 
@@ -86,25 +117,18 @@ class Throttle:
         if status in BUSY_STATUSES:
             self._back_off(visit, wait if wait is not None and wait <= self._wait_max else None)
         elif wait is not None and wait <= self._wait_max:
-            self._pause(visit, wait)
+            visit.pause_host(wait)
         if wait is not None and wait > self._wait_max:
             detail = f"the host asked for a wait of {wait:.0f} s, which is over HOST_WAIT_MAX"
             self._worker.pump.batch.notes.append(Note(visit.entry.host, THROTTLED, detail, min(wait, DAY)))
-            self._pause(visit, 0.1)
+            visit.pause_host(0.1)
             raise UrlError("throttled", detail, status=status, connected=True)
-
-    def saw_failure(self, visit: Visit, error: UrlError) -> None:
-        if error.kind == "timeout":
-            self._back_off(visit, None)
 
     def _back_off(self, visit: Visit, asked: float | None) -> None:
         pace = self._paces.get(visit.entry.host, self._default)
-        visit.adjustment = pace.after_overload()
-        self._pause(visit, pace.pause_after_overload(visit.baggage.attempts) if asked is None else asked)
-
-    def _pause(self, visit: Visit, seconds: float) -> None:
-        visit.pause = seconds
-        visit.notes.quiet_until = max(visit.notes.quiet_until, monotonic() + seconds)
+        if self._worker.health.of(visit).failures < MAX_DOUBLINGS:
+            visit.adjustment = pace.after_overload()
+        visit.pause_host(pace.pause_after_overload(visit.baggage.attempts) if asked is None else asked)
 
     def _set_pace(self, host: str, pace: Pace) -> None:
         self._paces[host] = pace

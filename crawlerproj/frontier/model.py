@@ -14,6 +14,10 @@ CUT = LAST + 1
 
 #: Which hosts share a barrier: none, those of one registrable domain, or all.
 Barrier = Literal["host", "domain", "crawl"]
+#: What shares one delay and one limit in flight.
+ThrottleBy = Literal["host", "domain", "address"]
+#: Begins the name of a slot: limits that several hosts share, and keep beside their own. `Limits` can name one.
+SLOT = "@"
 
 
 class Entry(NamedTuple):
@@ -25,7 +29,6 @@ class Entry(NamedTuple):
     #: 0 to LAST, or ERRAND, or CUT. A level is leased only when no lower one is queued or leased behind its barrier.
     level: int
     depth: int = 0
-    #: 0 to 255.
     flags: int = 0
     referrer: str | None = None
     extra: str = ""
@@ -51,6 +54,8 @@ class Lease(NamedTuple):
     #: How often a worker died holding this entry.
     losses: int = 0
     superseded: bool = False
+    #: The slot whose limits it has passed too, if its host has one.
+    slot: str = ""
 
 
 class Note(NamedTuple):
@@ -82,7 +87,7 @@ class Outcome(Enum):
     DONE = "done"
     #: Queue it again at the back of its level, with `Result.extra`.
     AGAIN = "again"
-    #: Put it back unchanged at the front of its level.
+    #: Put it back at the front of its level, with `Result.extra` unless that is empty.
     RETURNED = "returned"
 
 
@@ -102,6 +107,8 @@ class Result(NamedTuple):
     #: With RETURNED: a note's name, and the errand on this host that will lead to it. Unless a note of that name was
     #: written after the lease was given, the host leases only errands until one is, and the errand is queued once.
     awaits: tuple[str, Entry] | None = None
+    #: The host's slot from now on; "" is none. Its delay takes the host's adjustments, but not its pauses or floor.
+    slot: str | None = None
 
 
 class HostLimits(NamedTuple):
@@ -172,6 +179,11 @@ class Terms:
     arguments: dict[str, object]
     barrier: Barrier
 
+    @property
+    def throttle_by(self) -> object:
+        """The hosts of one slot have to be kept together."""
+        return self.arguments.get("throttle_by", "host")
+
 
 @dataclass(frozen=True)
 class Membership:
@@ -184,6 +196,16 @@ class Membership:
     other_workers: int
     #: What `share_settings` last stored.
     settings: dict[str, object]
+
+
+class Wait(NamedTuple):
+    """A host or a slot that has work, and may not be asked yet."""
+
+    name: str
+    seconds: float
+    #: Whether a pause holds it, and not only its gap.
+    is_paused: bool
+    gap: float
 
 
 @dataclass(frozen=True)

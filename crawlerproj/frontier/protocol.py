@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from crawlerproj.frontier.model import Batch, Grant, Limits, Membership, Note, Status, Terms
+from crawlerproj.frontier.model import Batch, Grant, Limits, Membership, Note, Status, Terms, Wait
 
 
 class Frontier(Protocol):
@@ -51,6 +51,9 @@ class Frontier(Protocol):
         """Declare that every entry of the load has been exchanged."""
 
     async def status(self) -> Status: ...
+
+    async def waits(self, count: int) -> list[Wait]:
+        """Return the longest waits, the longest first."""
 
     async def leave(self) -> None:
         """Give back the leases still held, with no loss counted and each host's delay run from now; disconnect."""

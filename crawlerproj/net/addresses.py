@@ -40,6 +40,7 @@ def is_private(address: str) -> bool:
     return any(ip in block for block in _PRIVATE_V4)
 
 
+@lru_cache(maxsize=1024)
 def is_loopback(address: str) -> bool:
     """Tell whether an IP address leads to this machine. The unspecified address does too."""
     ip = _parse(address)

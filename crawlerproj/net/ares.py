@@ -2,15 +2,15 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import pycares
 from pycares import errno
 
-QueryType = Literal["A", "AAAA", "CNAME"]
+QueryType = Literal["A", "AAAA", "CNAME", "SOA"]
 Outcome = Literal["found", "empty", "absent", "bad_name", "failed"]
 
-_TYPES = {"A": pycares.QUERY_TYPE_A, "AAAA": pycares.QUERY_TYPE_AAAA, "CNAME": pycares.QUERY_TYPE_CNAME}
+_TYPES = {kind: getattr(pycares, f"QUERY_TYPE_{kind}") for kind in get_args(QueryType)}
 _OUTCOMES: dict[int, Outcome] = {
     errno.ARES_ENODATA: "empty",
     errno.ARES_ENOTFOUND: "absent",

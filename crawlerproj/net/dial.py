@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import os
+import socket
 from collections import deque
 from functools import partial
 
@@ -13,6 +14,10 @@ from crawlerproj.net.shortage import is_shortage
 MAX_ADDRESSES = 8
 #: How long one address may be silent while others wait their turn.
 TURN_SECONDS = 2.0
+
+
+class UnreachableError(UrlError):
+    """Nothing came back, not even a refusal, so the fault may lie with this machine's network."""
 
 
 async def dial(addresses: list[str], port: int, seconds: float, local_address: str | None = None) -> Connection:
@@ -49,4 +54,29 @@ async def dial(addresses: list[str], port: int, seconds: float, local_address: s
     # That this machine has no route for IPv6 says less than a refusal does.
     address, failure = min(failures, key=lambda failed: not isinstance(failed[1], ConnectionRefusedError))
     reason = os.strerror(failure.errno) if failure.errno and failure.errno > 0 else str(failure)
-    raise UrlError("refused", f"cannot connect to {address} on port {port}: {reason.lower()}")
+    kind = UrlError if isinstance(failure, ConnectionError) else UnreachableError
+    raise kind("refused", f"cannot connect to {address} on port {port}: {reason.lower()}")
+
+
+async def any_answers(servers: list[tuple[str, int]], seconds: float) -> bool:
+    """Tell whether any of these addresses and ports takes or refuses a connection. Nothing is sent on it."""
+    for address, port in reversed(servers):
+        try:
+            async with asyncio.timeout(seconds):
+                (await dial([address], port, seconds)).close()
+        except (TimeoutError, UnreachableError):
+            continue
+        except UrlError:
+            pass
+        return True
+    return False
+
+
+def has_route(address: str) -> bool:
+    """Tell whether this machine knows a way to an address. Connecting a datagram socket sends nothing."""
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            probe.connect((address, 9))
+    except OSError as error:
+        return error.errno not in (errno.ENETUNREACH, errno.ENETDOWN)
+    return True

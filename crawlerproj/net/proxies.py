@@ -37,14 +37,15 @@ def parse_proxy(text: str) -> Proxy | None:
 
 
 class Proxies:
-    """The choice that `http_proxy`, `https_proxy` and `no_proxy` make. Lower case wins over upper."""
+    """The choice that `http_proxy`, `https_proxy`, `all_proxy` and `no_proxy` make. Lower case wins over upper."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         def read(name: str) -> str:
             return environment.get(name, environment.get(name.upper(), "")).strip()
 
         self._by_security: dict[bool, Proxy] = {}
-        for secure, name in ((False, "http_proxy"), (True, "https_proxy")):
+        for secure, specific in ((False, "http_proxy"), (True, "https_proxy")):
+            name = specific if read(specific) else "all_proxy"
             if text := read(name):
                 proxy = parse_proxy(text)
                 if proxy is None:

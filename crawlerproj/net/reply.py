@@ -35,6 +35,8 @@ class Reply:
     partial = False
     #: What was wrong with the framing, where the response is usable all the same.
     warning: str | None = None
+    #: The body ended before its framing or its coding said that it would. `warning` says how.
+    broken_off = False
     #: The connection can carry another request.
     reusable = False
     #: Not 0: the body is as good as whole, so call `end` if nothing comes for this many seconds.
@@ -81,19 +83,20 @@ class Reply:
             self.feed(b"\r\n")
             if not self.status:
                 raise self.error("protocol", "the server closed the connection after an interim reply")
-            self.warning = "the head has no blank line at its end"
+            self.warning, self.broken_off = "the head has no blank line at its end", self._length != 0
         elif self._limit is not None and self.size >= self._limit:
             self.partial = self.partial or not closed or self._length is not None
         elif self._length is not None:
             self.warning = f"Content-Length is {self._length:,}, but {self._content_bytes:,} bytes came"
             if self._decoder is not None and self._decoder.ended:
                 self.warning += "; they are a whole compressed stream"
+            self.broken_off = True
         elif self._chunks is not None:
-            self.warning = "the chunked body has no last chunk"
+            self.warning, self.broken_off = "the chunked body has no last chunk", True
         elif not closed:
             self.warning = "the server kept the connection open after a whole compressed stream"
         elif reset:
-            self.warning = "the connection was reset, so the body may be cut short"
+            self.warning, self.broken_off = "the connection was reset, so the body may be cut short", True
         self._finish(reusable=False)
 
     def abandon(self) -> None:
@@ -198,7 +201,7 @@ class Reply:
         if self._chunks is not None and self._chunks.broken:
             if not self._content_bytes and self._limit != 0:
                 raise self.error("protocol", "the body is said to be chunked, and is not")
-            self.warning = "the chunked body breaks off at a bad chunk size"
+            self.warning, self.broken_off = "the chunked body breaks off at a bad chunk size", True
             return self._finish(reusable=False)
         if self._limit is not None and self.size >= self._limit:
             if self.partial if self._length is None else self._length - self._content_bytes > DRAIN_BYTES:
@@ -226,8 +229,11 @@ class Reply:
         return b"close" not in options and (self.modern or b"keep-alive" in options)
 
     def _finish(self, *, reusable: bool) -> bool:
-        if self._decoder is not None and self._content_bytes and not (self._decoder.ended or self.partial):
-            self.warning = self.warning or "the compressed stream is cut short"
+        if self._decoder is not None and self._content_bytes and not self.partial:
+            # A compressed stream knows its own end, whatever the framing says.
+            self.broken_off = not self._decoder.ended
+            if self.broken_off:
+                self.warning = self.warning or "the compressed stream is cut short"
         self.reusable = reusable
         self.body = self._spool.take()
         self._decoder = None

@@ -2,8 +2,8 @@
 
 import asyncio
 import re
-from collections import OrderedDict
-from collections.abc import Sequence
+from collections import OrderedDict, deque
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
@@ -25,6 +25,8 @@ IPV6_WAIT_SECONDS = 0.25
 PAUSES = (0.1, 0.5)
 #: c-ares keeps a cache that cannot be bounded or turned off, so channels are replaced after this many lookups.
 LOOKUPS_PER_CHANNEL = 5000
+#: The seconds after which an unanswered lookup casts doubt on the name server, and that it then gets to show life.
+SILENCE_SECONDS, PROBE_SECONDS = 2.0, 4.0
 
 _DNS_NAME = re.compile(r"(?=.{1,253}$)[^.]{1,63}(\.[^.]{1,63})*")
 
@@ -50,6 +52,13 @@ class Resolver:
         self._lookups: dict[str, asyncio.Task[_Verdict]] = {}
         self._channels: dict[int, Channel] = {}
         self._lookup_count = 0
+        self._last_found: deque[str] = deque(maxlen=3)
+        #: Called with a name whose lookup is taking long.
+        self.on_silence: Callable[[str], object] = lambda name: None
+
+    @property
+    def has_found_any(self) -> bool:
+        return bool(self._last_found)
 
     async def addresses(self, host: str) -> list[str]:
         """Return the addresses of a host in the order to try them, or raise UrlError."""
@@ -70,6 +79,24 @@ class Resolver:
         if not verdict.addresses:
             raise UrlError(verdict.kind, verdict.detail)
         return list(verdict.addresses)
+
+    async def works(self, failed: str) -> bool:
+        """Tell whether the name server answers for names that it has found before, or else for a top-level domain.
+
+        The type is one that no lookup has left in a cache, since a local cache goes on answering with its uplink down.
+        """
+        names = [name for name in self._last_found if name != failed] or [failed.rpartition(".")[2]]
+        channel = self._new_channel()
+        try:
+            answers = [channel.ask(name, "SOA") for name in names]
+            for answer in asyncio.as_completed(answers, timeout=min(PROBE_SECONDS, self._timeout / 2)):
+                if (await answer).outcome != "failed":
+                    return True
+        except TimeoutError:
+            pass
+        finally:
+            channel.close()
+        return False
 
     def prefer(self, host: str, address: str) -> None:
         """Put an address that answered ahead of those that did not."""
@@ -92,13 +119,17 @@ class Resolver:
         if self._lookup_count % LOOKUPS_PER_CHANNEL == 0:
             while self._channels:
                 self._channels.popitem()[1].retire()
+        doubt = asyncio.get_running_loop().call_later(min(SILENCE_SECONDS, self._timeout / 2), self.on_silence, name)
         try:
             async with asyncio.timeout(self._timeout):
                 verdict = await self._judge(name)
         except TimeoutError:
             verdict = _failure(name, f"the name server did not answer in {self._timeout:g} s")
         finally:
+            doubt.cancel()
             self._lookups.pop(name, None)
+        if verdict.addresses:
+            self._last_found.append(name)
         if verdict.ttl:
             self._cache[name] = (monotonic() + verdict.ttl, verdict)
             if len(self._cache) > self._cache_size:
@@ -152,11 +183,14 @@ class Resolver:
     def _channel(self, look: int) -> "Channel":
         """Each look has a channel of its own, or it would only read the last look's answer from c-ares's cache."""
         if look not in self._channels:
-            from crawlerproj.net.ares import Channel
-
-            raise_if_short()  # or c-ares would go on without resolv.conf
-            self._channels[look] = Channel(self._servers, resend_after=min(1, self._timeout / 4))
+            self._channels[look] = self._new_channel()
         return self._channels[look]
+
+    def _new_channel(self) -> "Channel":
+        from crawlerproj.net.ares import Channel
+
+        raise_if_short()  # or c-ares would go on without resolv.conf
+        return Channel(self._servers, resend_after=min(1, self._timeout / 4))
 
 
 def _found(answers: list["Answer"]) -> _Verdict:

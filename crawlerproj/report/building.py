@@ -18,9 +18,9 @@ from crawlerproj.report.verdicts import FAULTS, VERDICTS, failure
 from crawlerproj.report.wording import EXAMPLES, UNCHECKED
 
 OURS = "coalesce(role, 'page') = 'page'"
-UNREAD = f"{OURS} AND error IN ('too_large', 'too_complex') AND status < 400 AND may_be_html"
+UNREAD = f"{OURS} AND error IN ('too_large', 'too_complex', 'failed') AND status < 400 AND may_be_html"
 BLOCKED = f"""{OURS} AND (
-    error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed', 'proxy')
+    error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed', 'proxy', 'given_up')
     OR status IN (401, 403, 429)
 )"""
 UNFOLLOWED = "is_unfollowed AND is_on_crawled_site(url)"
@@ -82,6 +82,8 @@ def _why_nothing_was_checked(store: Store, summary: dict[str, int]) -> str | Non
         return "there are no records"
     if not summary["pages"]:
         return "no HTML page could be read"
+    if url := store.value(f"SELECT min(url) FROM records WHERE {OURS} AND error = 'given_up' AND NOT {ELSEWHERE}"):
+        return f"{web_authority(url)} stopped answering, so some of its pages were not read"
     if _any_record(store, PROXY_IS_DOWN) and not _another_site_answered(store):
         return "the proxy failed, and no other site could be reached"
     return None

@@ -20,7 +20,7 @@ else:
 
 WEB_ORIGIN = re.compile(r"https?://([^/]+)/")
 NOINDEX = re.compile(r"\b(noindex|none)\b", re.IGNORECASE)
-#: How a record's `error_detail` begins where the failure was not the host's.
+#: Records with no field `proxy` may be older than that field, and tell it only by how `error_detail` begins.
 PROXY_FAILED = re.compile(r"the proxy \S+ failed: ")
 #: A record whose links were read says more than one that was only checked.
 ROLE_PRECEDENCE = {"checked": 0, "sitemap": 1, None: 2, "page": 3}
@@ -140,15 +140,18 @@ class Store:
         url, status, error = record["url"], record["status"], record["error"]
         role = _text(record, "role")
         role = role if role in ROLE_PRECEDENCE else None
+        detail = _text(record, "error_detail")
         succeeded = status is not None and status < 400
         if not succeeded and error is None:
             error = "http"
-        elif error and status is None and PROXY_FAILED.match(_text(record, "error_detail") or ""):
+        elif error and status is None and (record.get("proxy") or PROXY_FAILED.match(detail or "")):
             error = "proxy"
         is_alias = self.naming.is_alias(url)
         is_html = isinstance(record.get("links"), list)
         was_read = succeeded and is_html and not error and not is_alias
         is_page = was_read and role in ("page", None)
+        if record.get("truncated") is True and succeeded and status < 300 and not error:
+            error, detail = "truncated", _text(record, "warning")
         meta = record["meta"] if isinstance(record.get("meta"), dict) else {}
         canonical = (_text(record, "canonical") or url).partition("#")[0]
         content_type = _text(record, "content_type")
@@ -177,7 +180,7 @@ class Store:
             _text(record, "referrer"),
             status,
             error,
-            _text(record, "error_detail"),
+            detail,
             _text(record, "redirect_to"),
             _text(record, "redirect_fragment"),
             content_type is None or "html" in content_type,

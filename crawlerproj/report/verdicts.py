@@ -33,6 +33,9 @@ ERRORS: dict[str, tuple[Verdict, str]] = {
     "timeout": ("unverified", "timed out"),
     "robots": ("unverified", "disallowed by robots.txt"),
     "throttled": ("unverified", "host asks for a long wait"),
+    "given_up": ("unverified", "its host stopped answering"),
+    "failed": ("unverified", "could not be read"),
+    "truncated": ("unverified", "the response breaks off"),
     "trap": ("unverified", "crawler trap"),
     "private_address": ("unverified", "private address"),
     "too_large": ("unverified", "too large to read"),
@@ -87,6 +90,8 @@ def judge_failure(chain: Chain, accept: Container[int | None]) -> Finding | None
     if failed is None or (error in (None, "http", "throttled") and last.status in accept):
         return None
     verdict, cause = failed
+    if error == "truncated" and last.role != "checked":
+        verdict = "broken"  # A page of the site itself, whose other links nobody can reach.
     detail = None if error == "http" else last.error_detail
     return Finding(url, verdict, last.status, error, cause, detail, redirects_of(chain))
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from scrapy.settings import BaseSettings
 
 from crawlerproj.errors import InputError
-from crawlerproj.joining import Offer
+from crawlerproj.joining import Offer, chosen_throttle_by
 from crawlerproj.options import is_set, value_of
 from crawlerproj.plan import Plan
 from crawlerproj.scope import Scope
@@ -105,9 +105,12 @@ class LinksParams(BaseModel):
         if is_set(settings, "FRONTIER_EXACT_DEPTH"):
             exact = bool(value_of(settings, "FRONTIER_EXACT_DEPTH"))
             given.add("exact")
+        if throttle_by := chosen_throttle_by(settings):
+            given.add("throttle_by")
         seeds = self.start_seeds()
         start, bare = (
             tuple(sorted({seed.url for seed in some})) for some in (seeds, filter(attrgetter("bare"), seeds))
         )
         plain = {name: getattr(self, name) for name in _PLAIN_FIELDS}
+        plain["throttle_by"] = throttle_by or ("domain" if self.scope == "domain" else "host")
         return Offer(Plan(spider, start, depth=depth, exact=exact, bare=bare, extra=extra, **plain), given)

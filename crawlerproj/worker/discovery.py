@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from crawlerproj.frontier.model import CUT, LAST, Entry
-from crawlerproj.plan import Plan
+from crawlerproj.plan import LATE, Plan
 from crawlerproj.scope import root_for, scope_test
-from crawlerproj.tasks import CHECK, IMAGE, INVALID, NO_HOST, OUTSIDE, SITEMAP, START, Baggage
+from crawlerproj.tasks import CHECK, IMAGE, INVALID, NO_HOST, NOFOLLOW, OUTSIDE, SITEMAP, START, Baggage
 from crawlerproj.traps import trap_reason
 from crawlerproj.urls import authority_of, host_of
 from crawlerproj.worker.pump import Pump
@@ -49,7 +49,7 @@ class Discovery:
     def follow(self, visit: Visit, targets: list[str], *, nofollow: bool) -> None:
         """Take up the links of a page."""
         page = visit.entry
-        level = self._plan.level_at(page.depth + 1)
+        level = self._level_below(page)
         offered = self._offered
         fresh = [url for url in targets if offered.get(url, _UNKNOWN) > level]
         if not fresh:
@@ -63,7 +63,7 @@ class Discovery:
                 is_trap = self._avoids_traps and level != CUT and trap_reason(url, 0, page.url, page.depth + 1)
                 self.offer(Entry(url, host_of(url), LAST if is_trap else level, page.depth + 1, 0, page.url, extra))
             elif self._plan.check:
-                self._check(url, 0, page, in_scope)
+                self._check(url, NOFOLLOW if nofollow else 0, page, in_scope, extra)
             else:
                 self._pass_over(url, reason)
 
@@ -84,7 +84,7 @@ class Discovery:
     def invalid(self, visit: Visit, texts: Iterable[str]) -> None:
         """Take up links that are no URLs, so that each ends in a record."""
         page = visit.entry
-        level = LAST if self._plan.check else self._plan.level_at(page.depth + 1)
+        level = LAST if self._plan.check else self._level_below(page)
         if self._plan.scope == "page" and not self._plan.check:
             return
         for text in texts:
@@ -130,7 +130,9 @@ class Discovery:
             if not self._plan.check:
                 self._pass_over(url, reason)
                 return None
-        return self._entry_to_check(url, source.flags & (IMAGE | OUTSIDE), source, source.depth, in_scope)
+        elif self._comes_into_scope(visit, url) and (level := self._plan.level_at(source.depth, late=True)) != CUT:
+            return hop._replace(level=level, flags=0)
+        return self._entry_to_check(url, source.flags & (IMAGE | OUTSIDE | NOFOLLOW), source, source.depth, in_scope)
 
     def requested(self, parent: Visit | None, url: str) -> Entry:
         """Return the entry, less its baggage, for a request that a spider made itself."""
@@ -138,7 +140,21 @@ class Discovery:
             return Entry(url, host_of(url), 0, 0, START)
         depth = parent.entry.depth + 1
         flags = parent.entry.flags & OUTSIDE | self._outside(parent, url)
-        return Entry(url, host_of(url), self._plan.level_at(depth), depth, flags, parent.entry.url)
+        return Entry(url, host_of(url), self._level_below(parent.entry), depth, flags, parent.entry.url)
+
+    def _level_below(self, page: Entry) -> int:
+        return self._plan.level_at(page.depth + 1, late=LATE <= page.level < LAST)
+
+    def _comes_into_scope(self, visit: Visit, url: str) -> bool:
+        """Tell whether a link that was only to be checked, for lying outside the scope, redirects into it."""
+        first = visit.baggage.chain[0]
+        page = first.record["referrer"] if first.flags & CHECK else first.record["url"]
+        if page is None or visit.entry.flags & (IMAGE | NOFOLLOW):
+            return False
+        in_scope = scope_test(self._plan.scope, page, visit.baggage.root)
+        return (
+            self._reason_against(url, in_scope) is None and self._reason_against(visit.entry.url, in_scope) is not None
+        )
 
     def _outside(self, visit: Visit, url: str) -> int:
         return 0 if scope_test(self._plan.scope, visit.entry.url, visit.baggage.root)(url) else OUTSIDE
@@ -153,13 +169,13 @@ class Discovery:
     def _is_denied(self, url: str) -> bool:
         return self._deny is not None and self._deny(url) is not None
 
-    def _check(self, url: str, flags: int, page: Entry, in_scope: Callable[[str], bool]) -> None:
+    def _check(self, url: str, flags: int, page: Entry, in_scope: Callable[[str], bool], extra: str = "") -> None:
         if self._offered.get(url, _UNKNOWN) <= LAST:
             return
         if self._is_denied(url):
             self._pass_over(url, "deny")
         elif entry := self._entry_to_check(url, flags, page, page.depth + 1, in_scope):
-            self.offer(entry)
+            self.offer(entry._replace(extra=extra) if extra else entry)
 
     def _entry_to_check(
         self, url: str, flags: int, source: Entry, depth: int, in_scope: Callable[[str], bool]

@@ -5,23 +5,29 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any, TypeVar
 
+from crawlerproj.errors import reading_state
+from crawlerproj.frontier.model import Note
 from crawlerproj.frontier.protocol import Frontier
 
 T = TypeVar("T")
 
+#: The note of a host that has asked to be left alone for longer than it is waited for.
+THROTTLED = "throttled"
 MAX_HOSTS = 4096
 #: Parsed rules take many times the room of their text.
 MAX_CHARACTERS = 4_000_000
 
 
 class HostNotes:
-    __slots__ = ("_notes", "_parsed", "quiet_until", "size", "version")
+    __slots__ = ("_notes", "_parsed", "answered_at", "quiet_until", "size", "version")
 
     def __init__(self) -> None:
         self.version = 0
         self.size = 0
         #: Until then, requests that were leased before the host asked for a pause are held back.
         self.quiet_until = 0.0
+        #: When it last gave this process a good answer.
+        self.answered_at = 0.0
         self._notes: dict[str, tuple[str, float]] = {}
         self._parsed: dict[str, Any] = {}
 
@@ -35,7 +41,8 @@ class HostNotes:
             return None
         value: T | None = self._parsed.get(name)
         if value is None:
-            value = self._parsed[name] = parse(text)
+            with reading_state(f"the note {name!r}"):
+                value = self._parsed[name] = parse(text)
         return value
 
     def seconds_left(self, name: str) -> float:
@@ -69,10 +76,14 @@ class Notebook:
 
     async def refresh(self, host: str, notes: HostNotes) -> None:
         notes.version, newer = await self._frontier.notes(host, notes.version)
-        self._size -= notes.size
         for note in newer:
-            notes.put(note.name, note.value, note.ttl)
-        self._size += notes.size
+            self.put(notes, note)
+
+    def put(self, notes: HostNotes, note: Note) -> None:
+        before = notes.size
+        notes.put(note.name, note.value, note.ttl)
+        if self._hosts.get(note.host) is notes:
+            self._size += notes.size - before
 
     def trim(self) -> None:
         while len(self._hosts) > MAX_HOSTS or self._size > MAX_CHARACTERS:

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable
 from time import monotonic, process_time
 
-from crawlerproj.frontier.model import Batch, Entry, Grant, Lease
+from crawlerproj.frontier.model import Batch, Entry, Grant, Lease, Note
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.worker.notebook import Notebook
+from crawlerproj.worker.notebook import HostNotes, Notebook
 from crawlerproj.worker.visit import Visit
 
 HEARTBEAT = 1.0
@@ -75,6 +75,11 @@ class Pump:
         self._admissions.append((admitted, slice(start, start + len(entries))))
         self._wake.set()
         return await admitted
+
+    def write_note(self, notes: HostNotes, note: Note) -> None:
+        """Write a note that the host's other visits in this process must see at once."""
+        self.batch.notes.append(note)
+        self._notebook.put(notes, note)
 
     def hold_back(self, visit: Visit) -> float | None:
         """Return the seconds that a visit's host must be left alone if its request may not go out now, else None."""

@@ -2,6 +2,7 @@
 
 from crawlerproj.frontier.model import Status
 from crawlerproj.plurals import counted
+from crawlerproj.worker.remarks import SHOWN
 from crawlerproj.worker.tallies import Tallies
 from crawlerproj.worker.worker import Worker
 
@@ -9,6 +10,7 @@ _WIDER = {"page": "host", "path": "host", "host": "domain or any", "domain": "an
 _REFUSED = {
     "robots": "kept out by robots.txt (-s ROBOTSTXT_OBEY=false, on a site of your own)",
     "throttled": "on hosts that asked for a long wait (raise HOST_WAIT_MAX)",
+    "given_up": "on hosts that stopped answering (raise HOST_WAIT_MAX)",
     "trap": "taken for traps, or over a limit (URLLENGTH_LIMIT, MAX_PAGES_PER_HOST, -s TRAPS_ENABLED=false)",
     "private_address": "at private addresses (-s ALLOW_PRIVATE_ADDRESSES=true)",
     "too_large": "too large to read (DOWNLOAD_MAXSIZE; for an outside page, CHECK_MAXSIZE)",
@@ -18,6 +20,10 @@ _PASSED_OVER = {
     "deny": "matching -a deny",
     "nofollow": "on pages marked nofollow (-s ROBOTSTXT_OBEY=false)",
     "external": "on other hosts (-a external=true)",
+}
+_REMARKS = {
+    "given_up": ("Hosts given up:", "  {}: {}"),
+    "moved_start": ("Starts that redirect to another site, which was crawled in their place:", "  {} redirects to {}"),
 }
 
 
@@ -46,6 +52,7 @@ def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
         lines.append(f"The spider's own code failed on {counted(worker.spider_errors, 'URL')}; see above.")
     if left_out := [f"  {count:,} {reason}" for count, reason in _left_out(worker, status, tallies) if count]:
         lines += ["Left out:", *left_out]
+    lines += _remarks(worker)
     if waiting:
         how = "The same command goes on from here." if kept_in else "With -s JOBDIR=FOLDER a crawl can be resumed."
         lines.append(f"Still queued: {counted(waiting, 'URL')}. {how}")
@@ -61,6 +68,15 @@ def _left_out(worker: Worker, status: Status, tallies: Tallies) -> list[tuple[in
         *((tallies.outcomes[name], reason) for name, reason in _REFUSED.items()),
         (worker.bad_rows, "bad rows among the seeds (-L INFO shows them all)"),
     ]
+
+
+def _remarks(worker: Worker) -> list[str]:
+    lines = []
+    for topic, (heading, line) in _REMARKS.items():
+        if texts := sorted(worker.remarks.texts[topic].items()):
+            lines += [heading, *(line.format(*text) for text in texts[:SHOWN])]
+            lines += ["  and more; the records have them all"] * (len(texts) > SHOWN)
+    return lines
 
 
 def _duration(seconds: float) -> str:

@@ -1,5 +1,6 @@
 """One lease, from the moment that it is granted until its result is known."""
 
+from time import monotonic
 from typing import Any
 
 from crawlerproj.errors import UrlError
@@ -20,15 +21,19 @@ class Visit:
         "attempted",
         "awaits",
         "baggage",
+        "began",
         "entry",
         "epoch",
         "fields",
+        "is_changed",
         "lease",
         "notes",
         "outcome",
         "pause",
+        "raised",
         "request",
         "sent",
+        "slot",
         "tally",
     )
 
@@ -42,17 +47,26 @@ class Visit:
         self.request: object = None
         #: Whether it reached the network, and whether the request then went out.
         self.attempted = self.sent = False
+        self.began = monotonic()
         self.outcome = Outcome.DONE
+        self.is_changed = False
         self.adjustment: Adjustment | None = None
         self.pause = 0.0
         self.awaits: tuple[str, Entry] | None = None
+        self.slot: str | None = None
         self.tally = ""
+        #: The name of the exception that the spider's code raised for it.
+        self.raised = ""
         #: What middlewares add to its record.
         self.fields: dict[str, Any] | None = None
 
-    def again(self) -> None:
+    def again(self, *, at_front: bool = False) -> None:
         """Have it queued once more, with its baggage as it is now."""
-        self.outcome = Outcome.AGAIN
+        self.outcome, self.is_changed = Outcome.RETURNED if at_front else Outcome.AGAIN, True
+
+    def pause_host(self, seconds: float) -> None:
+        self.pause = max(self.pause, seconds)
+        self.notes.quiet_until = max(self.notes.quiet_until, monotonic() + seconds)
 
     def give_back(self, pause: float = 0.0) -> None:
         """Have it put back as it came."""
@@ -73,6 +87,8 @@ class Visit:
     def failure(self, error: UrlError, *, check: bool) -> Record:
         record = self.record(error.status, check=check)
         record["error"], record["error_detail"] = error.kind, error.detail
+        if error.proxy:
+            record["proxy"] = error.proxy
         return record
 
     def count(self, record: Record) -> None:
@@ -80,6 +96,8 @@ class Visit:
         self.tally = (record["error"] or "ok") + ("" if record["status"] is None else ANSWERED)
 
     def result(self) -> Result:
-        extra = self.baggage.pack() if self.outcome is Outcome.AGAIN else ""
+        extra = self.baggage.pack() if self.is_changed else ""
         tally = self.tally if self.outcome is Outcome.DONE else ""
-        return Result(self.lease, self.outcome, self.sent, self.adjustment, self.pause, extra, tally, self.awaits)
+        return Result(
+            self.lease, self.outcome, self.sent, self.adjustment, self.pause, extra, tally, self.awaits, self.slot
+        )

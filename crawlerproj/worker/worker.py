@@ -13,7 +13,9 @@ from crawlerproj.joining import Joined
 from crawlerproj.plan import Plan
 from crawlerproj.worker.delivery import Delivery, Flush
 from crawlerproj.worker.discovery import Discovery
+from crawlerproj.worker.host_health import HostHealth
 from crawlerproj.worker.pump import Pump
+from crawlerproj.worker.remarks import Remarks
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +32,8 @@ class Worker:
     pump: Pump
     delivery: Delivery
     discovery: Discovery
+    remarks: Remarks
+    health: HostHealth
 
     def __init__(self) -> None:
         self.name = ""
@@ -57,11 +61,13 @@ class Worker:
         self._delivering: asyncio.Task[None] | None = None
         self._hurry = asyncio.Event()
 
-    def begin(self, frontier: Frontier, joined: Joined, capacity: int, *, avoids_traps: bool) -> None:
+    def begin(self, frontier: Frontier, joined: Joined, capacity: int, *, avoids_traps: bool, wait_max: float) -> None:
         self.frontier, self.joined, self.plan = frontier, joined, joined.plan
         self.pump = Pump(frontier, capacity, self._granted)
         self.delivery = Delivery(self.pump, self.flushes)
         self.discovery = Discovery(self.plan, self.pump, avoids_traps=avoids_traps)
+        self.remarks = Remarks(self.pump)
+        self.health = HostHealth(self.pump, self.remarks, wait_max, is_survey=self.plan.scope == "page")
         self.has_begun = True
 
     def start(self) -> None:
@@ -117,6 +123,7 @@ class Worker:
     async def _count(self) -> None:
         with suppress(FrontierError):
             self.last_status = await self.frontier.status()
+            await self.remarks.gather(self.frontier)
 
     async def _wait_for(self, task: asyncio.Task[None]) -> bool:
         hurry = asyncio.create_task(self._hurry.wait())

@@ -46,7 +46,7 @@ async def test_no_spelling_of_loopback_gets_through(dns, setting):
         assert server.connections == 0
         assert await client.network.addresses("a.test") == ["127.0.0.1"]
 
-        client.network.allow_private = True
+        client.network.connector.allow_private = True
         for host in hosts:
             assert (await client.get(f"http://{host}:{server.port}/")).status == 200
 
@@ -54,7 +54,7 @@ async def test_no_spelling_of_loopback_gets_through(dns, setting):
 async def test_a_kept_connection_does_not_outlast_the_permission():
     async with Wire(ok()) as server, Client() as client:
         await client.get(server.url)
-        client.network.allow_private = False
+        client.network.connector.allow_private = False
         assert (await client.failure(server.url)).kind == "private_address"
 
 

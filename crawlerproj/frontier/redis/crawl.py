@@ -6,11 +6,11 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from crawlerproj.errors import FrontierError
+from crawlerproj.errors import FrontierError, reading_state
 from crawlerproj.frontier.model import Status, Terms
 from crawlerproj.frontier.redis import scripts, wire
 from crawlerproj.frontier.redis.connection import Connection, StateLostError, Word
-from crawlerproj.frontier.redis.layout import CHARTER_PATTERN, FORMAT, SHARD_KEYS, Layout, crawl_of
+from crawlerproj.frontier.redis.layout import CHARTER_PATTERN, FORMAT, READABLE_FORMATS, SHARD_KEYS, Layout, crawl_of
 from crawlerproj.frontier.redis.survey import Progress, Survey
 from crawlerproj.frontier.redis.together import together
 
@@ -34,10 +34,10 @@ async def crawl_names(connection: Connection) -> list[str]:
 
 
 def check_format(name: str, stored: bytes) -> None:
-    if stored != b"%d" % FORMAT:
+    if stored not in READABLE_FORMATS:
         raise FrontierError(
-            f"crawl {name!r} is stored in format {stored.decode(errors='replace')}, and this version reads format "
-            f"{FORMAT}: use the version that made it, or delete it with `scrapy reset`"
+            f"crawl {name!r} is stored in format {stored.decode(errors='replace')}, and this version reads formats "
+            f"up to {FORMAT}: use the version that made it, or delete it with `scrapy reset`"
         )
 
 
@@ -54,13 +54,14 @@ class StoredCrawl:
         fields = dict(zip(reply[::2], reply[1::2], strict=True))
         check_format(self.name, fields.get(b"format", b"unknown"))
         epoch = fields[b"epoch"].decode()
-        return Charter(
-            epoch,
-            Terms(json.loads(fields[b"arguments"]), fields[b"barrier"].decode()),
-            json.loads(fields.get(b"settings", b"{}")),
-            [self._layout.shard_keys(tag, epoch) for tag in json.loads(fields[b"tags"])],
-            b"ready" in fields,
-        )
+        with reading_state(f"the key {self._layout.charter}"):
+            return Charter(
+                epoch,
+                Terms(json.loads(fields[b"arguments"]), fields[b"barrier"].decode()),
+                json.loads(fields.get(b"settings", b"{}")),
+                [self._layout.shard_keys(tag, epoch) for tag in json.loads(fields[b"tags"])],
+                b"ready" in fields,
+            )
 
     async def create(self, terms: Terms, shards: int) -> str:
         """Write a charter unless there is one, and return the epoch that it has if this call wrote it."""
@@ -80,7 +81,7 @@ class StoredCrawl:
 
     async def enter(self, charter: Charter, worker: str, lease_seconds: float) -> bool:
         """Count a worker as alive, unless the crawl has been deleted since the charter was read."""
-        return await self._change(scripts.CHARTER, charter, "enter", worker, lease_seconds) == 1
+        return await self._change(scripts.CHARTER, charter, "enter", worker, lease_seconds, FORMAT) == 1
 
     async def share_settings(self, charter: Charter, settings: dict[str, object]) -> None:
         if await self._change(scripts.CHARTER, charter, "set", "settings", json.dumps(settings)) != 1:

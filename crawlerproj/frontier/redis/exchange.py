@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
-from crawlerproj.frontier.model import LAST, Barrier, Batch, Entry, Grant
-from crawlerproj.frontier.redis import wire
+from crawlerproj.frontier.model import LAST, Batch, Entry, Grant, Terms, Wait
+from crawlerproj.frontier.redis import scripts, wire
 from crawlerproj.frontier.redis.shard import Shard
 from crawlerproj.frontier.redis.survey import Progress, Survey
 from crawlerproj.frontier.redis.together import together
@@ -33,15 +33,16 @@ _cached_domain_of = lru_cache(maxsize=4096)(domain_of)
 
 
 class Exchanger:
-    def __init__(self, shards: list[Shard], barrier: Barrier, survey: Callable[[], Awaitable[Survey]]) -> None:
+    def __init__(self, shards: list[Shard], terms: Terms, survey: Callable[[], Awaitable[Survey]]) -> None:
         self.shards = shards
         self.limits: object = None
         #: Whether this worker holds a load open.
         self.loading = False
-        self._by_domain = barrier == "domain"
+        self._by_domain = terms.barrier == "domain"
+        self._shards_by_domain = self._by_domain or terms.throttle_by == "domain"
         self._survey = survey
         #: The lowest level that the whole crawl is known to have reached.
-        self._low = 0 if barrier == "crawl" else LAST
+        self._low = 0 if terms.barrier == "crawl" else LAST
         #: The highest level that the shards were last told to lease.
         self._ceiling = 0
         self._was_short = False
@@ -50,7 +51,7 @@ class Exchanger:
     def shard_number(self, host: str) -> int:
         if len(self.shards) == 1:
             return 0
-        return crc32(wire.encode(_site_of(host) if self._by_domain else host)) % len(self.shards)
+        return crc32(wire.encode(_site_of(host) if self._shards_by_domain else host)) % len(self.shards)
 
     async def exchange(self, batch: Batch) -> Grant:
         try:
@@ -67,6 +68,12 @@ class Exchanger:
         for shard in self.shards:
             shard.rewound = False
         return Grant(grant.admitted, wait=0.0, rewound=True)
+
+    async def waits(self, count: int) -> list[Wait]:
+        request = {"count": count, "limits": self.limits} if self.limits else {"count": count}
+        replies = await together(shard.read(scripts.READ_WAITS, request) for shard in self.shards)
+        waits = (Wait(*wire.loads(fields)) for reply in replies for fields in reply)
+        return sorted(waits, key=lambda wait: -wait.seconds)[:count]
 
     async def _with_one_shard(self, batch: Batch) -> Grant:
         shard, entries, admitted = self.shards[0], batch.entries, ""

@@ -11,12 +11,12 @@ from typing import Self
 from scrapy.settings import BaseSettings
 
 from crawlerproj.errors import FrontierError, InputError
-from crawlerproj.frontier.model import ERRAND, Batch, Entry, Grant, Limits, Membership, Note, Status, Terms
+from crawlerproj.frontier.model import ERRAND, Batch, Entry, Grant, Limits, Membership, Note, Status, Terms, Wait
 from crawlerproj.frontier.redis import scripts, wire
 from crawlerproj.frontier.redis.connection import Connection, StateLostError
 from crawlerproj.frontier.redis.crawl import Charter, StoredCrawl, check_format
 from crawlerproj.frontier.redis.exchange import STEP, Exchanger
-from crawlerproj.frontier.redis.layout import FORMAT, Layout
+from crawlerproj.frontier.redis.layout import PUBLISHED_FORMAT, Layout
 from crawlerproj.frontier.redis.options import Options
 from crawlerproj.frontier.redis.shard import Shard
 from crawlerproj.frontier.redis.starts import StartUrls
@@ -73,7 +73,7 @@ class RedisFrontier:
             if charter is None:
                 if terms is None:
                     return None
-                own_epoch = await self._crawl.create(terms, self._options.shards)
+                own_epoch = await self._crawl.create(terms, self._shards_for(terms))
                 continue
             status = await self._inspect(charter)
             if status is None:
@@ -84,6 +84,13 @@ class RedisFrontier:
                 self._settle_in(charter)
                 created = charter.epoch == own_epoch
                 return Membership(charter.terms, created, status.finished, status.workers, charter.settings)
+
+    def _shards_for(self, terms: Terms) -> int:
+        if terms.throttle_by != "address":
+            return self._options.shards
+        if self._options.shards > 1:
+            raise InputError("THROTTLE_BY=address keeps a crawl in one shard, so FRONTIER_SHARDS cannot be more")
+        return 1
 
     async def _flush(self, old: Charter, *, can_begin: bool) -> None:
         refused = f"SCHEDULER_FLUSH_ON_START is refused: crawl {self._crawl.name!r}"
@@ -114,7 +121,7 @@ class RedisFrontier:
         numbers = itertools.count(1)
         shards = [Shard(self._connection, keys, self._worker, self.lease_seconds, numbers) for keys in charter.shards]
         self._charter = charter
-        self._exchanger = Exchanger(shards, charter.terms.barrier, partial(self._crawl.survey, charter))
+        self._exchanger = Exchanger(shards, charter.terms, partial(self._crawl.survey, charter))
         self._exchanger.limits = self._limits
         self._joined = self._connection.patient = True
 
@@ -163,6 +170,9 @@ class RedisFrontier:
     async def status(self) -> Status:
         return await self._crawl.status(self._charter)
 
+    async def waits(self, count: int) -> list[Wait]:
+        return await self._exchanger.waits(count)
+
     async def waiting_starts(self, spider: str, limit: int) -> list[bytes]:
         """Return the first items of scrapy-redis's start URLs, and leave them there."""
         await self._connection.open()
@@ -185,7 +195,9 @@ class RedisFrontier:
         keys, answers = [Layout(self._crawl.name).published], []
         for start in range(0, len(urls), STEP):
             fingerprints = wire.fingerprints(urls[start : start + STEP])
-            stored_format, new = await self._connection.run(scripts.PUBLISHED, keys, FORMAT, action, fingerprints)
+            stored_format, new = await self._connection.run(
+                scripts.PUBLISHED, keys, PUBLISHED_FORMAT, action, fingerprints
+            )
             check_format(self._crawl.name, stored_format)
             answers.append(new.decode())
         self._connection.patient = True

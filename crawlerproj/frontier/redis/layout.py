@@ -5,7 +5,11 @@ from itertools import count
 from urllib.parse import quote, unquote_to_bytes
 
 #: The version of everything that is stored. Raise it with any change to the keys or to what they hold.
-FORMAT = 1
+FORMAT = 2
+#: Format 2 only adds fields, so a crawl in format 1 is read as it lies.
+READABLE_FORMATS = (b"1", b"2")
+#: The set of published URLs has a version of its own.
+PUBLISHED_FORMAT = 1
 PREFIX = "crawlerproj:"
 SLOTS = 16384
 #: In the order in which lua/shard.lua reads them.

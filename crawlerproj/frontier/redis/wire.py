@@ -73,7 +73,7 @@ def pack_note(note: Note) -> tuple[object, ...]:
 
 
 def pack_result(result: Result) -> tuple[object, ...]:
-    lease, outcome, sent, adjustment, pause, extra, tally, awaits = result
+    lease, outcome, sent, adjustment, pause, extra, tally, awaits, slot = result
     return (
         lease.token,
         outcome.value,
@@ -83,6 +83,7 @@ def pack_result(result: Result) -> tuple[object, ...]:
         extra,
         tally,
         awaits is not None and (awaits[0], _kind(*awaits[1][2:]), awaits[1].url),
+        slot is not None and slot,
     )
 
 
@@ -98,7 +99,8 @@ def _finite(number: float) -> float:
 
 
 def unpack_lease(fields: list[Any]) -> Lease:
-    token, url, host, (level, depth, flags, mode, referrer, extra, key, losses), version, gated, position = fields
+    token, url, host, kind, version, gated, position, slot = fields
+    level, depth, flags, mode, referrer, extra, key, losses = kind
     referrer = None if referrer is False else referrer
     entry = Entry(url, host, level, depth, flags, referrer, extra, key, bool(mode & FORCED), bool(mode & PINNED))
-    return Lease(token, entry, version, gated, position, losses, bool(mode & SUPERSEDED))
+    return Lease(token, entry, version, gated, position, losses, bool(mode & SUPERSEDED), slot)

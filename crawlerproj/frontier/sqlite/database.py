@@ -6,7 +6,11 @@ from pathlib import Path
 
 from crawlerproj.errors import FrontierError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FROM_VERSION_1 = """
+    ALTER TABLE hosts ADD COLUMN slot TEXT NOT NULL DEFAULT '';
+    CREATE INDEX lines ON hosts (slot, due) WHERE state = 3
+"""
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
@@ -32,8 +36,8 @@ def _prepare(db: sqlite3.Connection, path: Path | None) -> None:
         # A commit then survives the death of the process, without waiting for the disk.
         db.execute("PRAGMA synchronous = NORMAL")
     (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version == 0:
-        schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
+    if version in (0, 1):
+        schema = _FROM_VERSION_1 if version else files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
         db.executescript(f"BEGIN; {schema}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
     elif version != FORMAT_VERSION:
-        raise FrontierError(f"{path} has format {version}, and this release reads format {FORMAT_VERSION}")
+        raise FrontierError(f"{path} has format {version}, and this release reads formats up to {FORMAT_VERSION}")

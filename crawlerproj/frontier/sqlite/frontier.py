@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from crawlerproj.errors import FrontierError
+from crawlerproj.errors import FrontierError, reading_state
 from crawlerproj.frontier.model import (
     ERRAND,
     LAST,
+    SLOT,
     Batch,
     Entry,
     Grant,
@@ -24,6 +25,7 @@ from crawlerproj.frontier.model import (
     Result,
     Status,
     Terms,
+    Wait,
 )
 from crawlerproj.frontier.sqlite.database import connect
 from crawlerproj.frontier.sqlite.hosts import Host, Hosts, State
@@ -51,7 +53,7 @@ class SqliteFrontier:
     async def join(self, terms: Terms | None) -> Membership | None:
         with self._errors():
             self._db = connect(self._path)
-        with self._transaction():
+        with self._transaction(), reading_state(str(self._path)):
             stored = self._fact("terms")
             if stored is not None:
                 terms = Terms(**stored)
@@ -74,7 +76,8 @@ class SqliteFrontier:
             grant = Grant(admitted=[self._queues.admit(entry) for entry in batch.entries])
             for lease in batch.sent:
                 if lease.token in self._leases:
-                    self._open_gate(self._hosts.get(lease.entry.host), lease, now, sent=True)
+                    for gate in self._gates_of(lease):
+                        self._open_gate(gate, lease, now, sent=True)
             for result in batch.results:
                 if self._leases.pop(result.lease.token, None):
                     self._settle(result, now)
@@ -117,6 +120,10 @@ class SqliteFrontier:
             counts.queued, in_flight, counts.done, counts.cut, counts.hosts, 1, finished, dict(counts.tallies)
         )
 
+    async def waits(self, count: int) -> list[Wait]:
+        with self._errors():
+            return self._hosts.waits(self._now(), count)
+
     async def leave(self) -> None:
         try:
             # After a failed transaction the objects in memory are ahead of the file, and must not be saved.
@@ -137,11 +144,13 @@ class SqliteFrontier:
     def _reclaim(self, losses: int) -> None:
         now = self._now()
         leased = self._db.execute("SELECT id, host, level FROM entries WHERE leased = 1 ORDER BY position DESC")
+        gates = self._hosts.busy_slots()
         for number, name, level in leased.fetchall():
-            host = self._hosts.get(name)
-            host.in_flight = host.gate = 0
-            host.count_request(now, self._hosts.limits.jitter)
-            self._queues.requeue(host, number, level, losses=losses)
+            gates.append(self._hosts.get(name))
+            self._queues.requeue(gates[-1], number, level, losses=losses)
+        for gate in gates:
+            gate.in_flight = gate.gate = 0
+            gate.count_request(now, self._hosts.limits.jitter)
         self._leases.clear()
         self._hosts.save(now)
         self._set_fact("counts", vars(self._queues.counts))
@@ -157,6 +166,10 @@ class SqliteFrontier:
         if notes:
             self._db.execute("DELETE FROM notes WHERE expires < ?", (now - 60,))
 
+    def _gates_of(self, lease: Lease) -> list[Host]:
+        host = self._hosts.get(lease.entry.host)
+        return [host, self._hosts.get(lease.slot)] if lease.slot else [host]
+
     def _open_gate(self, host: Host, lease: Lease, now: float, *, sent: bool) -> None:
         holds_gate = host.gate == number_of(lease)
         if holds_gate:
@@ -166,18 +179,22 @@ class SqliteFrontier:
 
     def _settle(self, result: Result, now: float) -> None:
         lease = result.lease
-        host = self._hosts.get(lease.entry.host)
-        host.in_flight -= 1
-        self._open_gate(host, lease, now, sent=result.sent)
-        if result.adjustment:
-            host.adjust(result.adjustment, self._hosts.limits.of(host.name))
+        host, *_ = gates = self._gates_of(lease)
+        for gate in gates:
+            gate.in_flight -= 1
+            self._open_gate(gate, lease, now, sent=result.sent)
+            if result.adjustment:
+                gate.adjust(result.adjustment, self._hosts.limits.of(gate.name))
+        if result.slot is not None:
+            host.slot = result.slot
         if result.pause:
             host.paused_until = max(host.paused_until, now + result.pause)
         if result.outcome is Outcome.DONE:
             self._queues.finish(host, lease, result.tally)
             return
-        extra = result.extra if result.outcome is Outcome.AGAIN else None
-        self._queues.requeue(host, number_of(lease), lease.entry.level, extra=extra)
+        at_back = result.outcome is Outcome.AGAIN
+        extra = result.extra if at_back or result.extra else None
+        self._queues.requeue(host, number_of(lease), lease.entry.level, at_back=at_back, extra=extra)
         if result.awaits:
             self._await_note(host, lease, *result.awaits)
 
@@ -189,11 +206,11 @@ class SqliteFrontier:
             self._queues.admit(errand)
 
     def _grant(self, grant: Grant, want: int, now: float) -> None:
-        while len(grant.leases) < want and (hosts := self._hosts.due(now, want - len(grant.leases))):
-            for index, host in enumerate(hosts):
+        while len(grant.leases) < want and (names := self._hosts.due(now, want - len(grant.leases))):
+            for index, name in enumerate(names):
                 # Leave one for each of the hosts to come, so that none crowds out the rest.
-                share = max(1, (want - len(grant.leases)) // (len(hosts) - index))
-                grant.leases += self._lease_from(host, share, now)
+                share = max(1, (want - len(grant.leases)) // (len(names) - index))
+                grant.leases += self._take_turn(name, share, now)
             self._hosts.save(now)
         self._leases.update((lease.token, lease) for lease in grant.leases)
         if (due := self._hosts.earliest_due()) is not None:
@@ -203,18 +220,37 @@ class SqliteFrontier:
             if not self._open_loads & self._own_loads:
                 grant.abandoned_loads = sorted(self._open_loads)
 
-    def _lease_from(self, host: Host, count: int, now: float) -> list[Lease]:
-        limits = self._hosts.limits.of(host.name)
-        # Its stored time may stem from other limits than today's.
-        if host.next_due(limits) > now or not (room := min(count, host.room(limits))):
+    def _take_turn(self, name: str, count: int, now: float) -> list[Lease]:
+        if name.startswith(SLOT):
+            self._hosts.save(now)  # Its line is read from the table.
+        gate = self._hosts.get(name)
+        if not self._room_in(gate, now):
             return []
-        gated = host.gap(limits) > 0
+        if gate.slot:
+            gate.state, self._hosts.get(gate.slot).queued = State.IN_LINE, 1
+            return []
+        if not name.startswith(SLOT):
+            return self._lease_from([gate], count, now)
+        host = self._hosts.first_in_line(name)
+        gate.queued = int(host is not None)
+        return self._lease_from([host, gate], 1, now) if host else []
+
+    def _room_in(self, gate: Host, now: float) -> int:
+        limits = self._hosts.limits.of(gate.name)
+        # Its stored time may stem from other limits than today's.
+        return 0 if gate.next_due(limits) > now else gate.room(limits)
+
+    def _lease_from(self, gates: list[Host], count: int, now: float) -> list[Lease]:
+        """Lease from a host, which comes first, through its slot if it has one."""
+        host = gates[0]
+        room = min(count, self._room_in(host, now))
+        gated = any(gate.gap(self._hosts.limits.of(gate.name)) for gate in gates)
         ceiling = ERRAND if host.awaited else min(self._queues.barrier(host.site), 0 if self._open_loads else LAST)
         leases = self._queues.take(host, ceiling, room, gated=gated)
-        if leases:
-            host.fresh = False
-            host.in_flight += len(leases)
-            host.gate = number_of(leases[0]) if gated else 0
+        for gate in gates if leases else ():
+            gate.fresh = False
+            gate.in_flight += len(leases)
+            gate.gate = number_of(leases[0]) if gated else 0
         if len(leases) < room:
             head = None if host.awaited or not host.queued else self._queues.head(host)
             host.state, host.head = (State.IDLE, 0) if head is None else (State.PARKED, head)

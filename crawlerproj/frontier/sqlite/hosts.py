@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from enum import IntEnum
 from operator import attrgetter
 
-from crawlerproj.frontier.model import MARGIN, NO_GAP, Adjustment, Barrier, HostLimits, Limits
+from crawlerproj.frontier.model import MARGIN, NO_GAP, SLOT, Adjustment, Barrier, HostLimits, Limits, Wait
 from crawlerproj.urls import domain_of
 
 
@@ -17,10 +17,14 @@ class State(IntEnum):
     READY = 1
     #: Its next level is behind a barrier.
     PARKED = 2
+    #: It is due, and waits for its turn in its slot.
+    IN_LINE = 3
 
 
 @dataclass(slots=True)
 class Host:
+    """A host, or a slot, whose `queued` tells only whether hosts may be in its line."""
+
     name: str
     site: str
     state: int = State.IDLE
@@ -41,6 +45,7 @@ class Host:
     notes_version: int = 0
     #: The names of the notes that it waits for, one a line.
     awaited: str = ""
+    slot: str = ""
 
     def gap(self, limits: HostLimits) -> float:
         gap = max(limits.min_delay, self.floor, limits.start_delay if self.delay is None else self.delay)
@@ -105,13 +110,26 @@ class Hosts:
         if len(self._cached) > CACHED_HOSTS:
             self._cached.clear()
 
-    def due(self, now: float, count: int) -> list[Host]:
+    def due(self, now: float, count: int) -> list[str]:
         """Return up to `count` ready hosts whose time has come, the ones already started first."""
         query = "SELECT name FROM hosts WHERE state = 1 AND fresh = ? AND due <= ? ORDER BY due LIMIT ?"
         rows = self._db.execute(query, (False, now, count)).fetchall()
         if len(rows) < count:
             rows += self._db.execute(query, (True, now, count - len(rows))).fetchall()
-        return [self.get(name) for (name,) in rows]
+        return [name for (name,) in rows]
+
+    def first_in_line(self, slot: str) -> Host | None:
+        row = self._db.execute("SELECT name FROM hosts WHERE state = 3 AND slot = ? ORDER BY due", (slot,)).fetchone()
+        return self.get(row[0]) if row else None
+
+    def busy_slots(self) -> list[Host]:
+        rows = self._db.execute("SELECT name FROM hosts WHERE name GLOB ? AND in_flight", (f"{SLOT}*",))
+        return [self.get(name) for (name,) in rows.fetchall()]
+
+    def waits(self, now: float, count: int) -> list[Wait]:
+        query = f"{_SELECT} WHERE state = 1 AND fresh = 0 AND due > ? ORDER BY due DESC LIMIT ?"
+        hosts = [Host(*row) for row in self._db.execute(query, (now, count))]
+        return [Wait(h.name, h.due - now, h.paused_until >= h.due, h.gap(self.limits.of(h.name))) for h in hosts]
 
     def earliest_due(self) -> float | None:
         query = "SELECT min(due) FROM hosts WHERE state = 1 AND fresh = ?"

@@ -58,7 +58,9 @@ class Queues:
         for number, losses, superseded, *values, force, pinned in rows:
             entry = Entry._make((*values, bool(force), bool(pinned)))
             token = f"{number}:{self._next_serial()}"
-            leases.append(Lease(token, entry, host.notes_version, gated, host.position, losses, bool(superseded)))
+            leases.append(
+                Lease(token, entry, host.notes_version, gated, host.position, losses, bool(superseded), host.slot)
+            )
             if entry.level != ERRAND:
                 host.position += 1
                 self.counts.queued -= 1
@@ -73,9 +75,10 @@ class Queues:
         if tally:
             self.counts.tallies[tally] = self.counts.tallies.get(tally, 0) + 1
 
-    def requeue(self, host: Host, number: int, level: int, *, extra: str | None = None, losses: int = 0) -> None:
-        """Queue a leased entry again: at the back with a new `extra`, or else at the front."""
-        position = self._next_serial() * (-1 if extra is None else 1)
+    def requeue(
+        self, host: Host, number: int, level: int, *, at_back: bool = False, extra: str | None = None, losses: int = 0
+    ) -> None:
+        position = self._next_serial() * (1 if at_back else -1)
         self._db.execute(
             "UPDATE entries SET leased = 0, position = ?, extra = coalesce(?, extra), losses = losses + ? WHERE id = ?",
             (position, extra, losses, number),

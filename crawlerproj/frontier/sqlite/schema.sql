@@ -47,10 +47,12 @@ CREATE TABLE hosts (
     position INTEGER NOT NULL,
     counted INTEGER NOT NULL,
     notes_version INTEGER NOT NULL,
-    awaited TEXT NOT NULL
+    awaited TEXT NOT NULL,
+    slot TEXT NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX ready ON hosts (fresh, due) WHERE state = 1;
 CREATE INDEX parked ON hosts (site, head) WHERE state = 2;
+CREATE INDEX lines ON hosts (slot, due) WHERE state = 3;
 
 CREATE TABLE notes (
     host TEXT NOT NULL,

@@ -15,7 +15,7 @@ if action == 'set' then
 elseif action == 'enter' then
   -- The shortest lease of any worker, so that 'retire' never takes one that has just called for silent.
   local shortest = math.min(ARGV[4], call('HGET', CHARTER, 'lease_seconds') or math.huge)
-  call('HSET', CHARTER, 'ready', 1, 'lease_seconds', shortest)
+  call('HSET', CHARTER, 'ready', 1, 'lease_seconds', shortest, 'format', ARGV[5])
   call('ZADD', ALIVE, clock() + ARGV[4], ARGV[3])
 elseif action == 'retire' then
   -- Refused if a worker has called in the last ARGV[3] seconds, and its lease has not run out.

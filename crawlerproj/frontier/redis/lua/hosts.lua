@@ -1,8 +1,9 @@
 -- Each host's record: its queues and its gate. The record named for a site, which is the hosts behind one barrier,
--- also counts what that site has queued or leased at each level.
+-- also counts what that site has queued or leased at each level. A slot has a record too, and its queue holds the
+-- names of the hosts that wait for their turn in it.
 
 -- Where a host that has work is filed: see schedule.lua.
-local NOWHERE, IS_DUE, IS_FRESH, IS_HELD, IS_PARKED = 0, 1, 2, 3, 4
+local NOWHERE, IS_DUE, IS_FRESH, IS_HELD, IS_PARKED, IN_LINE = 0, 1, 2, 3, 4, 5
 local WHOLE_CRAWL = ''
 
 local host_records, hosts = Hash(HOSTS), {}
@@ -23,7 +24,7 @@ local function new_host(name)
   return {
     name = name, site = false, place = NOWHERE, rank = 0, counted = false, started = false, position = 0, busy = 0,
     gate = false, last = 0, jitter = 0, turn = 0, pause = 0, delay = false, floor = 0, version = 0, awaited = false,
-    queues = {}, levels = {}, low = CUT, parked = 0,
+    queues = {}, levels = {}, low = CUT, parked = 0, slot = false,
   }
 end
 
@@ -61,6 +62,7 @@ local function read_host(h, fields)
   local queues
   h.counted, h.site, h.place, h.rank, h.started, h.position, h.busy, h.gate, h.last, h.jitter, h.turn, h.pause,
     h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues = unpack(fields)
+  h.slot = fields[21] or false -- Format 1 has none.
   if h.site == true then h.site = h.name end
   for i, q in ipairs(queues) do
     h.queues[i] = {level = q[1], live = q[2], first = q[3], last = q[4], offset = q[5], context = q[6]}
@@ -72,7 +74,7 @@ local function pack_host(h)
   for i, q in ipairs(h.queues) do queues[i] = {q.level, q.live, q.first, q.last, q.offset, q.context} end
   return pack({
     h.counted, h.site == h.name or h.site, h.place, h.rank, h.started, h.position, h.busy, h.gate, h.last, h.jitter,
-    h.turn, h.pause, h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues,
+    h.turn, h.pause, h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues, h.slot,
   })
 end
 

@@ -8,18 +8,26 @@ local lease_records = Hash(LEASES)
 local function read_lease(token)
   local record = lease_records.get(token)
   if record then
-    local name, url, kind, version, gated, sent = unpack(unpack_all(record))
-    local host = host_named(name)
-    touch(host)
-    return {token = token, host = host, url = url, kind = kind, version = version, gated = gated, sent = sent}
+    local name, url, kind, version, gated, sent, slot = unpack(unpack_all(record))
+    local gates = {host_named(name), slot and host_named(slot) or nil}
+    for _, gate in ipairs(gates) do touch(gate) end
+    return {
+      token = token, host = gates[1], gates = gates, url = url, kind = kind, version = version, gated = gated,
+      sent = sent, slot = slot or false,
+    }
   end
 end
 
--- Lease the host's next entry into `granted`, if it may give one now.
-local function lease_from(host, granted)
+local function is_due(host)
   local place, due = place_of(host)
   touch(host)
-  while patience > 0 and (place == IS_FRESH or place == IS_DUE and due <= now) do
+  return place == IS_FRESH or place == IS_DUE and due <= now
+end
+
+-- Lease the host's next entry into `granted`, if it may give one now.
+local function lease_entry(host, granted, slot)
+  local may_give = is_due(host)
+  while patience > 0 and may_give do
     local kind, url = pop(host.name, host.queues[1])
     local wanted, superseded = take(host.name, kind, url)
     if wanted then
@@ -27,11 +35,14 @@ local function lease_from(host, granted)
         kind = {unpack(kind)}
         kind[MODE] = bor(kind[MODE], SUPERSEDED)
       end
-      local token, gated = string.format('%s.%010x.%04x', request.worker, request.seq, #granted), gap_of(host) > 0
-      lease_records.set(token, pack({host.name, url, kind, host.version, gated, false}))
-      granted[#granted + 1] = {token, url, host.name, kind, host.version, gated, host.position}
+      local token = string.format('%s.%010x.%04x', request.worker, request.seq, #granted)
+      local gated = gap_of(host) > 0 or slot ~= nil and gap_of(slot) > 0
+      lease_records.set(token, pack({host.name, url, kind, host.version, gated, false, host.slot}))
+      granted[#granted + 1] = {token, url, host.name, kind, host.version, gated, host.position, host.slot or ''}
       shorten(host, kind[LEVEL])
-      host.started, host.gate, host.busy, host.turn = true, gated, host.busy + 1, now
+      for _, gate in ipairs({host, slot}) do
+        gate.started, gate.gate, gate.busy, gate.turn = true, gated, gate.busy + 1, now
+      end
       state.leases = state.leases + 1
       if kind[LEVEL] ~= ERRAND then
         host.position, state.queued, state.in_flight = host.position + 1, state.queued - 1, state.in_flight + 1
@@ -41,6 +52,33 @@ local function lease_from(host, granted)
     patience = patience - 1
   end
   patience = patience - 1
+  return false
+end
+
+local function join_line(host)
+  local slot = host_named(host.slot)
+  unfile(host)
+  push_back(slot.name, (queue_at(slot, ERRAND)), {ERRAND, 0, 0, 0, false, '', '', 0}, host.name)
+  host.place, slot.started = IN_LINE, true
+  touch(slot)
+end
+
+-- Give a host or a slot its turn. Return whether that gave a lease.
+local function lease_from(gate, granted)
+  local is_slot = sub(gate.name, 1, 1) == SLOT
+  if not (is_slot or gate.slot) then return lease_entry(gate, granted) end
+  local has_turn = gate.place ~= IN_LINE and is_due(gate)
+  if not (has_turn and is_slot) then
+    if has_turn then join_line(gate) end
+    patience = patience - 1
+    return false
+  end
+  local host = host_named(select(2, pop(gate.name, gate.queues[1])))
+  shorten(gate, ERRAND)
+  host.place = NOWHERE
+  -- Its slot may have changed while it waited.
+  if host.slot == gate.name then return lease_entry(host, granted, gate) end
+  touch(host)
   return false
 end
 
@@ -73,18 +111,24 @@ end
 local function report_sent(token)
   local lease = read_lease(token)
   if lease and not lease.sent then
-    restart_delay(lease.host)
-    if lease.gated then lease.host.gate = false end
-    lease_records.set(token, pack({lease.host.name, lease.url, lease.kind, lease.version, lease.gated, true}))
+    for _, gate in ipairs(lease.gates) do
+      restart_delay(gate)
+      if lease.gated then gate.gate = false end
+    end
+    local fields = {lease.host.name, lease.url, lease.kind, lease.version, lease.gated, true, lease.slot}
+    lease_records.set(token, pack(fields))
   end
 end
 
-local function close_lease(lease)
-  local host = lease.host
+local function close_lease(lease, restarts_delay)
   lease_records.set(lease.token, false)
-  host.busy, state.leases = host.busy - 1, state.leases - 1
+  state.leases = state.leases - 1
   if lease.kind[LEVEL] ~= ERRAND then state.in_flight = state.in_flight - 1 end
-  if lease.gated and not lease.sent then host.gate = false end
+  for _, gate in ipairs(lease.gates) do
+    gate.busy = gate.busy - 1
+    if lease.gated and not lease.sent then gate.gate = false end
+    if restarts_delay then restart_delay(gate) end
+  end
 end
 
 local function requeue(lease, push)
@@ -107,13 +151,15 @@ local function adjust_delay(host, scale, offset, low, high)
 end
 
 -- Return whether the lease was still held.
-local function apply_result(token, outcome, sent, adjustment, pause, extra, tally, awaits)
+local function apply_result(token, outcome, sent, adjustment, pause, extra, tally, awaits, slot)
   local lease = read_lease(token)
   if not lease then return false end
   local host, level = lease.host, lease.kind[LEVEL]
-  close_lease(lease)
-  if sent and not lease.sent then restart_delay(host) end
-  if adjustment then adjust_delay(host, unpack(adjustment)) end
+  close_lease(lease, sent and not lease.sent)
+  if adjustment then
+    for _, gate in ipairs(lease.gates) do adjust_delay(gate, unpack(adjustment)) end
+  end
+  if slot then host.slot = slot ~= '' and slot end
   if pause > 0 then host.pause = math.max(host.pause, now + pause) end
   if outcome == 'done' then
     count_pending(host, level, -1)
@@ -123,6 +169,7 @@ local function apply_result(token, outcome, sent, adjustment, pause, extra, tall
     lease.kind[EXTRA] = extra
     requeue(lease, push_back)
   else
+    if extra ~= '' then lease.kind[EXTRA] = extra end
     requeue(lease, push_front)
     if awaits then await_note(lease, unpack(awaits)) end
   end
@@ -139,8 +186,7 @@ local function take_back(worker, losses)
   for i = #tokens, 1, -1 do
     local lease = read_lease(tokens[i])
     if lease then
-      close_lease(lease)
-      restart_delay(lease.host)
+      close_lease(lease, true)
       lease.kind[LOSSES] = lease.kind[LOSSES] + losses
       requeue(lease, push_front)
     end

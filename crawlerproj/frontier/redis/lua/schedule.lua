@@ -4,6 +4,7 @@
 --   FRESH   has had none; in order of arrival
 --   HELD    waits for a load to close, or for the whole crawl to reach its level; by level
 --   PARKED  waits for its site to reach its level; by site and level
+--   IN_LINE is due, and waits in its slot's queue; the slot is filed as DUE
 --
 -- A host that waits for one of its own leases or for a note is filed nowhere, since that event touches it.
 
@@ -63,8 +64,8 @@ local function unfile(host)
 end
 
 local function file(host)
-  -- A list has no cheap removal, so a fresh host stays there until its turn.
-  if host.place == IS_FRESH then return end
+  -- A list has no cheap removal, so a host stays in one until its turn.
+  if host.place == IS_FRESH or host.place == IN_LINE then return end
   local place, rank = place_of(host)
   if place == host.place and rank == host.rank then return end
   if place ~= IS_DUE or host.place ~= IS_DUE then unfile(host) end

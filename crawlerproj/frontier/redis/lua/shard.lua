@@ -5,7 +5,7 @@ local STATE, SEEN, HOSTS, CHUNKS, DUE, FRESH, HELD, PARKED, THAWING, LEASES, WOR
   EXPIRIES = unpack(KEYS)
 
 -- As in model.py.
-local ERRAND, LAST, CUT, NO_GAP, MARGIN = -1, 1000000, 1000001, 0.001, 0.005
+local ERRAND, LAST, CUT, NO_GAP, MARGIN, SLOT = -1, 1000000, 1000001, 0.001, 0.005, '@'
 -- How often the count of done entries is sampled, for the rate.
 local RATE_SECONDS = 5
 
