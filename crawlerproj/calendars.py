@@ -6,14 +6,14 @@ import time
 #: A calendar is followed this many years ahead, and back to this year. An archive's older years have an index.
 YEARS_AHEAD, FIRST_YEAR = 2, 1970
 #: For a calendar that counts its pages instead of naming dates.
-MAX_STEPS = 1000
+MAX_STEPS = 500
 
 _MONTH_NAME = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-_CALENDAR = re.compile(r"[ck]alend|agenda|schedule|(?<![a-z])i?cal(?![a-z])|month|week", re.IGNORECASE)
+_CALENDAR = re.compile(r"[ck]alend|agenda|schedule|(?<![a-z])i?cal(?![a-z])|(?:month|week)(?!ly)", re.IGNORECASE)
 # What shows that four digits are a year and no page's number: a month or a week beside them, or their name.
 _YEAR = re.compile(
     rf"(?<!\d)(\d{{4}})(?:[-/._]?(?:0[1-9]|1[0-2])(?:[-/._]?[0-3]\d)?(?!\d)|[-/._]?(?:w\d|{_MONTH_NAME}\b))"
-    rf"|(?:\b{_MONTH_NAME}[-/._]?|(?<!\d)(?:0[1-9]|\d\d?[-.]\d\d?|1[0-2](?=[-.]))[-/._]"
+    rf"|(?:\b{_MONTH_NAME}[-/._]?|(?<!\d)(?:0[1-9]|\d\d?[-.]\d\d?|\d\d/\d\d|1[0-2](?=[-.]))[-/._]"
     r"|(?:year|(?<![a-z])(?:yr?|jahr|an[no]o|annee))\w{0,3}[-=/:])(\d{4})(?!\d)",
     re.IGNORECASE,
 )
@@ -31,13 +31,13 @@ def calendar_reason(url: str, referrer: str, depth: int) -> str | None:
     """Say why a link is one more step through an endless calendar, or return None."""
     target, source = url.split("/", 3)[-1], referrer.split("/", 3)[-1]
     is_named = _CALENDAR.search(target) is not None
-    before, last_year = _years(source, is_named=is_named), time.gmtime().tm_year + YEARS_AHEAD
-    for year in _years(target, is_named=is_named):
-        if before and max(last_year, *before) < year <= max(before) + _LONGEST_STEP:
+    before, last_year = _years(source, is_named=True), time.gmtime().tm_year + YEARS_AHEAD
+    for year in _years(target, is_named=is_named) - before:
+        if year > last_year and not before.isdisjoint(range(year - _LONGEST_STEP, year)):
             return f"a calendar leads on past {last_year}"
-        if before and min(before) - _LONGEST_STEP <= year < min(FIRST_YEAR, *before):
+        if year < FIRST_YEAR and not before.isdisjoint(range(year, year + _LONGEST_STEP + 1)):
             return f"a calendar leads back past {FIRST_YEAR}"
-    if is_named and not before and depth > MAX_STEPS and differs_in_numbers_only(url, referrer):
+    if depth > MAX_STEPS and is_named and not before and differs_in_numbers_only(url, referrer):
         return f"a calendar goes on for more than {MAX_STEPS:,} pages"
     return None
 
@@ -47,7 +47,7 @@ def differs_in_numbers_only(one: str, other: str) -> bool:
 
 
 def _years(text: str, *, is_named: bool) -> set[int]:
-    text = text.replace("%2F", "/")
+    text = text.replace("%2F", "-")
     years = {int(match[1] or match[2]) for match in _YEAR.finditer(text)}
     years.update(map(int, (_FOUR_DIGITS if is_named else _UNPADDED_MONTH).findall(text)))
     # Midnight is on a quarter of an hour in every time zone, and few other long numbers are.

@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support import cli, ports  # noqa: E402
 from tests.support.nginx import POSTGRESQL_DOCS, PYTHON_DOCS, Nginx  # noqa: E402
+from tests.support.redis_server import RedisServer  # noqa: E402
 from tests.support.site import Site  # noqa: E402
 
 
@@ -29,6 +30,16 @@ def serve():
 def site(serve):
     """A `Site` whose `routes` the test fills in."""
     return serve()
+
+
+@pytest.fixture(params=["embedded", "redis"])
+def frontier(request):
+    """The settings that choose each kind of frontier."""
+    if request.param == "embedded":
+        yield {}
+    else:
+        with RedisServer() as server:
+            yield {"REDIS_URL": server.url}
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from crawlerproj.worker.waiting import reasons_for_waiting
 
 logger = logging.getLogger(__name__)
 
-LIVE_INTERVAL, LINE_INTERVAL = 0.25, 30.0
+LIVE_INTERVAL = 0.25
 #: The live rate is that of this many intervals.
 WINDOW = 20
 #: The live line leaves out shorter waits, which would only flicker.
@@ -50,7 +50,7 @@ class Progress:
         samples: deque[tuple[float, int]] = deque(maxlen=2)
         await self._counts(samples)
         while True:
-            await asyncio.sleep(LINE_INTERVAL)
+            await asyncio.sleep(self._crawler.settings.getfloat("PROGRESS_INTERVAL", 30))
             write(f"{await self._counts(samples)}{await self._waiting(0.0)}")
 
     async def _show_live(self) -> None:

@@ -64,7 +64,7 @@ class Note(NamedTuple):
     host: str
     name: str
     value: str
-    #: Seconds until it expires, a day at most. Reading gives the seconds that are left.
+    #: Seconds until it expires, NOTE_SECONDS_MAX at most. Reading gives the seconds that are left.
     ttl: float
     #: Raise the host's lasting floor on its delay to this (Crawl-delay), in the same step.
     floor: float = 0.0
@@ -138,6 +138,7 @@ class Limits:
 NO_GAP = 0.001
 #: Added to every gap, since two requests never take quite the same time to arrive.
 MARGIN = 0.005
+NOTE_SECONDS_MAX = 86400.0
 
 
 @dataclass

@@ -62,7 +62,7 @@ async def any_answers(servers: list[tuple[str, int]], seconds: float) -> bool:
     """Tell whether any of these addresses and ports takes or refuses a connection. Nothing is sent on it."""
     for address, port in reversed(servers):
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(seconds / len(servers)):
                 (await dial([address], port, seconds)).close()
         except (TimeoutError, UnreachableError):
             continue

@@ -4,13 +4,13 @@ from crawlerproj.frontier.model import Status
 from crawlerproj.plurals import counted
 from crawlerproj.worker.remarks import SHOWN
 from crawlerproj.worker.tallies import Tallies
+from crawlerproj.worker.visit import TRUNCATED
 from crawlerproj.worker.worker import Worker
 
 _WIDER = {"page": "host", "path": "host", "host": "domain or any", "domain": "any"}
 _REFUSED = {
     "robots": "kept out by robots.txt (-s ROBOTSTXT_OBEY=false, on a site of your own)",
     "throttled": "on hosts that asked for a long wait (raise HOST_WAIT_MAX)",
-    "given_up": "on hosts that stopped answering (raise HOST_WAIT_MAX)",
     "trap": "taken for traps, or over a limit (URLLENGTH_LIMIT, MAX_PAGES_PER_HOST, -s TRAPS_ENABLED=false)",
     "private_address": "at private addresses (-s ALLOW_PRIVATE_ADDRESSES=true)",
     "too_large": "too large to read (DOWNLOAD_MAXSIZE; for an outside page, CHECK_MAXSIZE)",
@@ -22,7 +22,7 @@ _PASSED_OVER = {
     "external": "on other hosts (-a external=true)",
 }
 _REMARKS = {
-    "given_up": ("Hosts given up:", "  {}: {}"),
+    "given_up": ("Hosts given up (raise HOST_WAIT_MAX to wait longer):", "  {}: {}"),
     "moved_start": ("Starts that redirect to another site, which was crawled in their place:", "  {} redirects to {}"),
 }
 
@@ -48,6 +48,8 @@ def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
     ]
     if tallies.errors:
         lines.append(f"Errors: {', '.join(f'{count:,} {name}' for name, count in tallies.errors.items())}")
+    if cut := tallies.outcomes[TRUNCATED]:
+        lines.append(f"{counted(cut, 'response')} broke off; what arrived was used, and is marked `truncated`.")
     if worker.spider_errors:
         lines.append(f"The spider's own code failed on {counted(worker.spider_errors, 'URL')}; see above.")
     if left_out := [f"  {count:,} {reason}" for count, reason in _left_out(worker, status, tallies) if count]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from crawlerproj.frontier.model import Status
-from crawlerproj.worker.visit import ANSWERED
+from crawlerproj.worker.visit import ANSWERED, TRUNCATED
 
 #: Errors that are the crawler's own choice not to fetch, and not a fault of the site.
 LEFT_OUT = ("robots", "throttled", "trap", "private_address")
@@ -31,7 +31,7 @@ class Tallies:
 
     @property
     def errors(self) -> dict[str, int]:
-        return {name: count for name, count in self.outcomes.most_common() if name != "ok" and name not in LEFT_OUT}
+        return {name: count for name, count in self.outcomes.most_common() if name not in ("ok", TRUNCATED, *LEFT_OUT)}
 
     @property
     def failed(self) -> int:

@@ -11,6 +11,8 @@ from crawlerproj.worker.notebook import HostNotes
 
 #: Added to the tally of an error that came after the server had begun to answer.
 ANSWERED = ":answered"
+#: The tally of a response that broke off, and was used all the same.
+TRUNCATED = "truncated"
 
 
 class Visit:
@@ -93,7 +95,8 @@ class Visit:
 
     def count(self, record: Record) -> None:
         """Have the crawl's counters take in how it ended."""
-        self.tally = (record["error"] or "ok") + ("" if record["status"] is None else ANSWERED)
+        outcome = record["error"] or (TRUNCATED if "truncated" in record else "ok")
+        self.tally = outcome + ("" if record["status"] is None else ANSWERED)
 
     def result(self) -> Result:
         extra = self.baggage.pack() if self.is_changed else ""

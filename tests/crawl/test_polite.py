@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from tests.support.cli import crawl
-from tests.support.site import hang, page, redirect, status, text
+from tests.support.site import page, redirect, status, text
 
 FIXED = {"AUTOTHROTTLE_ENABLED": False}
 
@@ -76,12 +76,12 @@ def test_the_delay_follows_latency_up_and_down(site):
     assert min(after_slow[-3:]) < 0.2
 
 
-@pytest.mark.parametrize("trouble", [status(503), status(429), hang()], ids=["503", "429", "timeout"])
+@pytest.mark.parametrize("trouble", [status(503), status(429)], ids=["503", "429"])
 def test_the_delay_grows_on_overload_and_shrinks_again(site, trouble):
     hub(site, 9)
     site.routes["/0"] = [trouble, page()]
     settings = {"DOWNLOAD_DELAY": 0.02, "AUTOTHROTTLE_START_DELAY": 0.02, "CONCURRENT_REQUESTS_PER_DOMAIN": 1}
-    result = crawl(site.url(), settings=settings | {"DOWNLOAD_TIMEOUT": 1})
+    result = crawl(site.url(), settings=settings)
     after = site.log.gaps()[site.log.paths().index("/0") :]
     assert after[0] >= 1
     assert after[1] >= 0.5

@@ -127,3 +127,36 @@ def test_a_start_can_be_a_sitemap(site):
 
 def test_starts_can_be_given_one_by_one(site):
     assert len(crawl(site.url("/a"), "-a", f"start={site.url('/b')}").by_url) == 2
+
+
+def test_a_check_follows_what_redirects_back_into_the_scope(site, frontier):
+    def by_way_of_www(path, delay=0.0):
+        site.routes[f"127.0.0.2{path}"] = redirect(site.url(path), 301, delay=delay)
+        return site.url(path, "127.0.0.2")
+
+    unfollowed = page(by_way_of_www("/unread"), head='<meta name="robots" content="nofollow">')
+    site.routes |= {
+        "/": page(by_way_of_www("/only", delay=0.3), by_way_of_www("/also"), "/a"),
+        "/a": page("/also", "/nofollow"),
+        "/also": page(),
+        "/only": page("/behind"),
+        "/behind": page("/gone"),
+        "/nofollow": unfollowed,
+        "/unread": page("/never"),
+    }
+    settings = frontier | {"DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABLED": False}
+    records = crawl(site.url(), "-a", "check=true", "-a", "depth=0", settings=settings).by_url
+    pages = {
+        url.removeprefix(site.url("")): record["depth"] for url, record in records.items() if record["role"] == "page"
+    }
+    assert pages == {"/": 0, "/a": 1, "/also": 2, "/nofollow": 2, "/only": 1, "/behind": 2, "/gone": 3}
+
+
+def test_the_summary_names_a_start_that_redirects_to_another_site(site, frontier):
+    site.routes |= {"127.0.0.1/": redirect(site.url("/parked", "127.0.0.2")), "/parked": page(), "/own": redirect("/")}
+    settings = frontier | {"DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABLED": False}
+    assert (
+        f"  {site.url()} redirects to {site.url('/parked', '127.0.0.2')}" in crawl(site.url(), settings=settings).stderr
+    )
+    site.routes["127.0.0.1/"] = page()
+    assert "redirects to" not in crawl(site.url("/own"), settings=settings).stderr

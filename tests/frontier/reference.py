@@ -1,10 +1,16 @@
-"""The frontier's contract as plain lists, with no thought for speed. It knows no time, and so no delays."""
+"""The frontier's contract as plain lists, with no thought for speed.
+
+It cannot know when a frontier read its clock, only that this was during a call. So each time is a pair: the earliest
+and the latest that it can have been. A lease must not come before the one, and must come after the other.
+"""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from crawlerproj.frontier.model import CUT, ERRAND, LAST, Entry, Outcome
+from crawlerproj.frontier.model import CUT, ERRAND, LAST, MARGIN, NO_GAP, NOTE_SECONDS_MAX, Entry, HostLimits, Outcome
 from crawlerproj.urls import domain_of
+
+EARLIEST, LATEST = 0, 1
 
 
 @dataclass(eq=False)
@@ -15,12 +21,39 @@ class Item:
     taken: bool = False
     losses: int = 0
     superseded: bool = False
+    #: While it is leased.
+    lease: object = None
+    was_reported: bool = False
+
+
+@dataclass
+class Gate:
+    """The limits of a host or a slot."""
+
+    limits: HostLimits
+    delay: float
+    floor: float = 0.0
+    last: tuple = (0.0, 0.0)
+    pause: tuple = (0.0, 0.0)
+    in_flight: int = 0
+    #: The lease whose request has to go out before the next is given.
+    holder: str | None = None
+
+    @property
+    def gap(self):
+        gap = max(self.limits.min_delay, self.floor, self.delay)
+        return gap if gap >= NO_GAP else 0.0
+
+    def is_open(self, now, side):
+        due = max(self.pause[side], self.last[side] + self.gap + MARGIN if self.gap else 0.0)
+        return not self.holder and self.in_flight < self.limits.concurrency and due <= now[1 - side]
 
 
 class Reference:
-    def __init__(self, barrier, concurrency):
+    def __init__(self, barrier, limits):
         self.site_of = {"host": lambda host: host, "domain": domain_of, "crawl": lambda host: ""}[barrier]
-        self.concurrency = concurrency
+        self.now = (0.0, 0.0)
+        self.gates, self.slots = defaultdict(lambda: Gate(limits, limits.start_delay)), {}
         self.seen, self.queued, self.leased = {}, [], {}
         self.done, self.tallies, self.hosts = Counter(), Counter(), set()
         self.cut = self.clock = 0
@@ -31,9 +64,32 @@ class Reference:
         self.clock += 1
         return self.clock
 
+    def after(self, seconds, at_most=float("inf")):
+        return tuple(time + min(seconds, at_most) for time in self.now)
+
+    def gates_of(self, host, slot):
+        return [self.gates[name] for name in (host, slot) if name]
+
+    def report(self, lease):
+        if item := self.leased.get(lease.token):
+            item.was_reported = True
+            for gate in self.gates_of(lease.entry.host, lease.slot):
+                gate.last, gate.holder = self.now, None
+
+    def release(self, lease, restarts_delay):
+        for gate in self.gates_of(lease.entry.host, lease.slot):
+            gate.in_flight -= 1
+            gate.holder = None if gate.holder == lease.token else gate.holder
+            gate.last = self.now if restarts_delay else gate.last
+
     def write(self, note):
         self.versions[note.host] += 1
-        self.notes[note.host][note.name] = (self.versions[note.host], note.value)
+        self.notes[note.host][note.name] = (
+            self.versions[note.host],
+            note.value,
+            self.after(note.ttl, NOTE_SECONDS_MAX),
+        )
+        self.gates[note.host].floor = max(self.gates[note.host].floor, note.floor)
         self.awaited[note.host].discard(note.name)
 
     def admit(self, entry):
@@ -61,6 +117,14 @@ class Reference:
         if item is None:
             return
         host = item.entry.host
+        self.release(lease, result.sent and not item.was_reported)
+        for gate in self.gates_of(host, lease.slot) if result.adjustment else ():
+            scale, offset, low, high = result.adjustment
+            gate.delay = min(high, max(low, gate.delay * scale + offset))
+        if result.pause:
+            self.gates[host].pause = tuple(map(max, self.gates[host].pause, self.after(result.pause)))
+        if result.slot is not None:
+            self.slots[host] = result.slot
         if result.outcome is Outcome.DONE:
             self.done[host] += item.entry.level != ERRAND
             self.tallies.update(filter(None, [result.tally]))
@@ -69,7 +133,7 @@ class Reference:
         if result.outcome is Outcome.AGAIN:
             item.entry, item.place = item.entry._replace(extra=result.extra), self.tick()
             return
-        item.place = -self.tick()
+        item.entry, item.place = item.entry._replace(extra=result.extra or item.entry.extra), -self.tick()
         if result.awaits:
             name, errand = result.awaits
             if self.notes[host].get(name, (0,))[0] <= lease.notes_version and name not in self.awaited[host]:
@@ -80,13 +144,14 @@ class Reference:
         place = -self.tick()
         for token in tokens:
             item = self.leased.pop(token)
+            self.release(item.lease, restarts_delay=True)
             item.place, item.losses = place, item.losses + losses
             self.queued.append(item)
 
-    def next_of(self, host):
+    def next_of(self, host, side):
         """Return the items of which the host may lease one now."""
         own = [item for item in self.queued if item.entry.host == host]
-        if not own or sum(item.entry.host == host for item in self.leased.values()) >= self.concurrency:
+        if not (own and all(gate.is_open(self.now, side) for gate in self.gates_of(host, self.slots.get(host)))):
             return []
         level, place = min((item.entry.level, item.place) for item in own)
         pending = (item.entry for item in [*self.queued, *self.leased.values()])
@@ -97,17 +162,22 @@ class Reference:
 
     def check_lease(self, lease):
         host = lease.entry.host
-        allowed = {(item.entry, item.losses, item.superseded): item for item in self.next_of(host)}
+        allowed = {(item.entry, item.losses, item.superseded): item for item in self.next_of(host, EARLIEST)}
         assert (lease.entry, lease.losses, lease.superseded) in allowed
         leased = sum(item.entry.host == host and item.entry.level != ERRAND for item in self.leased.values())
         assert (lease.position, lease.notes_version) == (self.done[host] + leased, self.versions[host])
         item = self.leased[lease.token] = allowed[lease.entry, lease.losses, lease.superseded]
-        item.taken = True
+        item.taken, item.lease, item.was_reported = True, lease, False
+        gates = self.gates_of(host, lease.slot)
+        assert (lease.slot, lease.gated) == (self.slots.get(host, ""), any(gate.gap for gate in gates))
+        for gate in gates:
+            gate.in_flight += 1
+            gate.holder = lease.token if lease.gated else None
         self.queued.remove(item)
 
     @property
     def has_more(self):
-        return any(map(self.next_of, self.hosts))
+        return any(self.next_of(host, LATEST) for host in self.hosts)
 
     @property
     def finished(self):

@@ -26,9 +26,9 @@ def in_loop(test):
 
 
 class Store:
-    async def join(self, barrier="host", limits=FREE, **options):
+    async def join(self, barrier="host", limits=FREE, throttle_by="host", **options):
         frontier = self.handle(**options)
-        await frontier.join(Terms({}, barrier))
+        await frontier.join(Terms({"throttle_by": throttle_by}, barrier))
         frontier.set_limits(limits)
         return frontier
 

@@ -162,9 +162,9 @@ async def test_another_format_is_refused(shared_server):
     store = RedisStore(shared_server)
     await finish(store)
     with shared_server.client() as client:
-        client.hset(Layout(store.name).charter, "format", 2)
+        client.hset(Layout(store.name).charter, "format", 3)
     frontier = store.handle(named=False)
-    with pytest.raises(FrontierError, match="stored in format 2, and this version reads format 1"):
+    with pytest.raises(FrontierError, match="stored in format 3, and this version reads formats up to 2"):
         await frontier.join(TERMS)
     await frontier.leave()
 

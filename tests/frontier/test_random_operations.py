@@ -3,11 +3,27 @@
 import asyncio
 import os
 import random
+import time
+from contextlib import contextmanager
 
 import pytest
 
-from crawlerproj.frontier.model import CUT, ERRAND, LAST, Batch, Entry, HostLimits, Limits, Note, Outcome, Result
-from tests.frontier.reference import Reference
+from crawlerproj.frontier.model import (
+    CUT,
+    ERRAND,
+    LAST,
+    SLOT,
+    Adjustment,
+    Batch,
+    Entry,
+    HostLimits,
+    Limits,
+    Note,
+    Outcome,
+    Result,
+)
+from crawlerproj.urls import domain_of
+from tests.frontier.reference import EARLIEST, LATEST, Reference
 from tests.frontier.stores import SqliteStore, done, in_loop
 
 HOSTS = ["a.test", "www.a.test", "img.a.test", "b.test", "www.c.test", "d.test", "127.0.0.9"]
@@ -15,18 +31,30 @@ LEVELS = [0, 0, 1, 1, 1, 2, 2, 3, 250, 251, 70000, LAST, LAST, CUT]
 NOTES = ["robots", "cookie"]
 SEEDS = range(max(3, int(os.environ.get("FUZZ_EXAMPLES", "0")) // 100))
 STEPS = 120
+#: For clocks that are read in other ways, and rounded.
+SLACK = 0.0005
 
 
 class Run:
     def __init__(self, store, barrier, seed):
         self.store, self.rng = store, random.Random(f"{barrier} {seed}")
-        concurrency = self.rng.choice([1, 3, 50])
-        self.options = {"barrier": barrier, "limits": Limits(HostLimits(0, 0, concurrency))}
-        self.model = Reference(barrier, concurrency)
+        self.delays = [0, 0, 0, 0.002, 0.01] if seed % 3 else [0]
+        limits = HostLimits(self.delays[-1] * (seed % 3 == 2) / 5, self.delay(), self.rng.choice([1, 3, 50]))
+        self.options = {"barrier": barrier, "limits": Limits(limits), "throttle_by": "domain"}
+        self.model = Reference(barrier, limits)
         self.held, self.spent, self.tokens = {}, [], set()
 
     async def join(self):
         self.held[await self.store.join(**self.options)] = []
+
+    def delay(self):
+        return self.rng.choice(self.delays)
+
+    @contextmanager
+    def timed(self):
+        before = time.time()
+        yield
+        self.model.now = (before - SLACK, time.time() + SLACK)
 
     def entry(self):
         rng = self.rng
@@ -50,20 +78,32 @@ class Run:
         errand = Entry(f"https://{host}/robots.txt", host, ERRAND)
         awaits = (rng.choice(NOTES), errand) if outcome is Outcome.RETURNED and rng.random() < 0.3 else None
         tally = rng.choice(["", "ok", "bad"]) if outcome is Outcome.DONE else ""
-        return Result(lease, outcome, rng.random() < 0.5, extra=f"try {rng.randrange(9)}", tally=tally, awaits=awaits)
+        adjustment = rng.choice([None, Adjustment(rng.choice([0, 0.5, 2]), self.delay(), 0, self.delays[-1])])
+        extra, slot = rng.choice(["", "try 1", "try 2"]), rng.choice([None] * 6 + ["", *[SLOT + domain_of(host)] * 2])
+        return Result(lease, outcome, rng.random() < 0.5, adjustment, self.delay(), extra, tally, awaits, slot)
+
+    def note(self):
+        rng = self.rng
+        ttl, floor = rng.choice([600, 600, 0.02, 10**6]), self.delay() / 2 * (rng.random() < 0.02)
+        return Note(rng.choice(HOSTS), rng.choice(NOTES), str(rng.random()), ttl, floor)
 
     def batch(self, frontier):
         rng, held = self.rng, self.held[frontier]
         ended = rng.sample(held, rng.randint(0, len(held))) + rng.sample(self.spent, min(1, len(self.spent)))
-        notes = [Note(rng.choice(HOSTS), rng.choice(NOTES), str(rng.random()), 600) for _ in range(rng.randrange(3))]
+        notes = [self.note() for _ in range(rng.randrange(3))]
         entries = [self.entry() for _ in range(rng.choice([0, 0, 0, 1, 2, 12]))]
-        return Batch(notes, entries, [], [self.result(lease) for lease in ended], rng.choice([0, 1, 4, 30]))
+        sent = [lease for lease in held if lease.gated and not self.model.leased[lease.token].was_reported]
+        sent = rng.sample(sent, rng.randint(0, len(sent)))
+        return Batch(notes, entries, sent, [self.result(lease) for lease in ended], rng.choice([0, 1, 4, 30]))
 
     async def exchange(self, frontier, batch):
-        model, grant = self.model, await frontier.exchange(batch)
+        with self.timed():
+            model, grant = self.model, await frontier.exchange(batch)
         for note in batch.notes:
             model.write(note)
         assert grant.admitted == [model.admit(entry) for entry in batch.entries]
+        for lease in batch.sent:
+            model.report(lease)
         for result in batch.results:
             model.settle(result)
             if result.lease in self.held[frontier]:
@@ -85,11 +125,12 @@ class Run:
 
     async def replace(self, frontier):
         crashed, leases = self.rng.random() < 0.5, self.held.pop(frontier)
-        await (self.store.crash(frontier) if crashed else frontier.leave())
+        with self.timed():
+            await (self.store.crash(frontier) if crashed else frontier.leave())
+            await self.join()
+            await next(iter(self.held)).exchange(Batch())
         self.model.take_back([lease.token for lease in leases], losses=int(crashed))
         self.spent += leases
-        await self.join()
-        await self.exchange(next(iter(self.held)), Batch())
 
     async def toggle_load(self, frontier):
         if self.model.open:
@@ -105,10 +146,17 @@ class Run:
         counts, status = self.model.counts(), await frontier.status()
         assert {name: getattr(status, name) for name in counts} == counts
         host, since = self.rng.choice(HOSTS), self.rng.randrange(8)
-        version, notes = await frontier.notes(host, since)
+        with self.timed():
+            version, notes = await frontier.notes(host, since)
         assert version == self.model.versions[host]
-        expected = {name: value for name, (written, value) in self.model.notes[host].items() if written > since}
-        assert {note.name: note.value for note in notes} == expected
+        found, now = {note.name: note for note in notes}, self.model.now
+        for name, (written, value, expires) in self.model.notes[host].items():
+            if note := found.pop(name, None):
+                assert (note.value, written > since) == (value, True)
+                assert max(0, expires[EARLIEST] - now[LATEST]) <= note.ttl <= expires[LATEST] - now[EARLIEST]
+            else:
+                assert written <= since or expires[EARLIEST] < now[LATEST]
+        assert not found
 
     async def finish(self):
         while self.model.open or not self.model.closed:
@@ -118,6 +166,7 @@ class Run:
             for frontier, held in self.held.items():
                 await self.exchange(frontier, Batch(notes=notes, results=done(held), want=30))
                 notes = []
+            await asyncio.sleep(self.delays[-1] / 5)
         for frontier in self.held:
             await self.compare(frontier)
             await frontier.leave()
@@ -139,6 +188,7 @@ async def test_a_random_run_keeps_the_contract(store, barrier, seed):
         elif dice < 0.2:
             await run.compare(frontier)
         else:
+            await asyncio.sleep(run.delay())
             await run.exchange(frontier, run.batch(frontier))
     await run.finish()
     assert run.model.done.total() > 50

@@ -11,7 +11,8 @@ class Graph:
 
     def __init__(self, site: Site, seed: int, *, size=120, hosts=4, slowest=0.08):
         rng = random.Random(seed)
-        self.hosts = [f"127.0.1.{number + 1}" for number in range(hosts)]
+        self.hosts = [f"127.0.1.{number + 1}" for number in range(hosts)] if isinstance(hosts, int) else hosts
+        hosts = len(self.hosts)
         self.urls = [site.url(f"/{number}", self.hosts[number % hosts]) for number in range(size)]
         self.start = self.urls[0]
         self.links: dict[str, list[str]] = {}

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import math
 from collections.abc import AsyncIterable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
 HTML = "text/html; charset=utf-8"
@@ -49,6 +49,18 @@ def redirect(location: str, code: int = 302, headers: dict[str, str] | None = No
 
 def raw(data: bytes, close: bool = True, **options) -> Reply:
     return Reply(data, raw=True, close=close, **options)
+
+
+def reset() -> Reply:
+    """Take the request, and answer with a TCP reset."""
+    return raw(b"", reset=True)
+
+
+def cut_short(reply: Reply, keep: float = 0.5) -> Reply:
+    """Promise the whole of a reply, and hang up after a share of its body."""
+    body = reply.body.encode() if isinstance(reply.body, str) else reply.body
+    headers = {**dict(reply.headers), "Content-Length": len(body)}
+    return replace(reply, body=body[: int(len(body) * keep)], headers=headers, close=True)
 
 
 def hang() -> Reply:

@@ -12,6 +12,7 @@ a list of routes to give in turn with the last repeating, or None for 404.
 import asyncio
 import inspect
 import itertools
+import math
 import re
 import socket
 import ssl
@@ -23,10 +24,24 @@ from http.client import responses
 from urllib.parse import urlsplit
 
 from tests.support.connection import Connection, stamp_arrivals
-from tests.support.replies import Reply, drip, endless, hang, page, raw, redirect, status, text
+from tests.support.replies import Reply, cut_short, drip, endless, hang, page, raw, redirect, reset, status, text
 from tests.support.request_log import Request, RequestLog
 
-__all__ = ["Reply", "Request", "Site", "drip", "endless", "hang", "page", "raw", "redirect", "status", "text"]
+__all__ = [
+    "Reply",
+    "Request",
+    "Site",
+    "cut_short",
+    "drip",
+    "endless",
+    "hang",
+    "page",
+    "raw",
+    "redirect",
+    "reset",
+    "status",
+    "text",
+]
 
 _LOOPBACK = re.compile(r"127(\.\d+){3}|\[::1\]")
 
@@ -67,10 +82,33 @@ class Site:
             return
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host.strip("[]"), self.port), family=family, backlog=1024)
-        listener.setblocking(False)
-        stamp_arrivals(listener)
         self.port = listener.getsockname()[1]
         self._listeners[host] = listener
+        self.listen_on(listener)
+
+    def go_away(self, seconds: float, host: str = "127.0.0.1") -> None:
+        """Drop the connections to an address, and refuse new ones for a time. Any thread may call this."""
+        self._loop.call_soon_threadsafe(self._go_away, seconds, host)
+
+    def _go_away(self, seconds: float, host: str) -> None:
+        listener = self._listeners[host]
+        if not self._loop.remove_reader(listener):
+            return
+        listener.close()
+        # Bound and not listening, it refuses connections and keeps the port.
+        self._listeners[host] = listener = socket.socket()
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, self.port))
+        for task in self._tasks:
+            if task.get_name() == host:
+                task.cancel()
+        if seconds < math.inf:
+            self._loop.call_later(seconds, self.listen_on, listener)
+
+    def listen_on(self, listener: socket.socket) -> None:
+        listener.listen(1024)
+        listener.setblocking(False)
+        stamp_arrivals(listener)
         self._loop.call_soon_threadsafe(self._loop.add_reader, listener, self._accept, listener)
 
     @property
@@ -112,7 +150,7 @@ class Site:
             sock, _ = listener.accept()
         except (BlockingIOError, ConnectionAbortedError):
             return
-        task = self._loop.create_task(self._serve(sock))
+        task = self._loop.create_task(self._serve(sock), name=sock.getsockname()[0])
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 

@@ -12,7 +12,6 @@ READABLE_FORMATS = (b"1", b"2")
 PUBLISHED_FORMAT = 1
 PREFIX = "crawlerproj:"
 SLOTS = 16384
-#: In the order in which lua/shard.lua reads them.
 SHARD_KEYS = (
     *("state", "seen", "hosts", "chunks", "due", "fresh", "held", "parked", "thawing"),
     *("leases", "workers", "alive", "loads", "closed", "notes", "expiries"),

@@ -4,6 +4,20 @@ import hashlib
 from functools import cached_property
 from importlib.resources import files
 
+from crawlerproj.frontier import model
+from crawlerproj.frontier.redis import wire
+from crawlerproj.frontier.redis.layout import SHARD_KEYS
+
+_CONSTANTS = {
+    **{
+        name: getattr(model, name) for name in ("CUT", "ERRAND", "LAST", "MARGIN", "NO_GAP", "NOTE_SECONDS_MAX", "SLOT")
+    },
+    **{name: getattr(wire, name) for name in ("FORCED", "PINNED", "SUPERSEDED")},
+}
+_DECLARATIONS = f"""
+local {", ".join(_CONSTANTS)} = {", ".join(map(repr, _CONSTANTS.values()))}
+local {", ".join(SHARD_KEYS).upper()} = unpack(KEYS)"""
+
 
 class Script:
     def __init__(self, *parts: str, flags: str = "") -> None:
@@ -15,7 +29,9 @@ class Script:
         # With this first line a Redis that is out of memory refuses the whole script, and never half of it.
         first_line = f"#!lua flags={self._flags}" if self._flags else "#!lua"
         folder = files(__package__) / "lua"
-        return b"\n".join([first_line.encode(), *((folder / f"{part}.lua").read_bytes() for part in self._parts)])
+        return b"\n".join(
+            [(first_line + _DECLARATIONS).encode(), *((folder / f"{part}.lua").read_bytes() for part in self._parts)]
+        )
 
     @cached_property
     def digest(self) -> str:

@@ -9,7 +9,7 @@ import orjson
 
 from crawlerproj.frontier.model import Entry, HostLimits, Lease, Limits, Note, Result
 
-# Bits of a kind's mode, as in lua/queues.lua.
+#: Bits of a kind's mode.
 FORCED, PINNED, SUPERSEDED = 1, 2, 4
 #: JSON has no infinity, and this many seconds are as good.
 FOREVER = 1e9

@@ -13,6 +13,7 @@ from crawlerproj.errors import FrontierError, reading_state
 from crawlerproj.frontier.model import (
     ERRAND,
     LAST,
+    NOTE_SECONDS_MAX,
     SLOT,
     Batch,
     Entry,
@@ -161,7 +162,7 @@ class SqliteFrontier:
             host.notes_version += 1
             host.floor = max(host.floor, note.floor)
             host.awaited = "\n".join(name for name in host.awaited.split("\n") if name != note.name)
-            row = (note.host, note.name, host.notes_version, now + note.ttl, note.value)
+            row = (note.host, note.name, host.notes_version, now + min(note.ttl, NOTE_SECONDS_MAX), note.value)
             self._db.execute("REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", row)
         if notes:
             self._db.execute("DELETE FROM notes WHERE expires < ?", (now - 60,))

@@ -9,7 +9,7 @@ return call('SET', KEYS[1], pack({
   -- Entries that are queued or leased: all of them, and those that an open load lets through.
   pending = 0, early = 0,
   -- The lowest pending level under the barrier "crawl", and the highest level that may be leased.
-  low = 1000001, ceiling = 1000000,
+  low = CUT, ceiling = LAST,
   -- When the shard last went back on its progress: see survey.py.
   revived = '',
   -- When it was last found to have lost writes, and with them the times of requests.

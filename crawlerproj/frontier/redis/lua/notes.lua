@@ -1,7 +1,6 @@
 -- Each host has an index of its notes, from name to version and expiry. Their values are fields of their own, so
 -- that a new cookie does not rewrite a robots.txt.
 
-local NOTE_SECONDS_MAX = 86400
 local PURGE_STEP = 100
 
 local note_records = Hash(NOTES)

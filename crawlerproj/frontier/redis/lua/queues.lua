@@ -7,8 +7,8 @@
 -- in place of the level.
 
 local LEVEL, DEPTH, FLAGS, MODE, REFERRER, EXTRA, KEY, LOSSES = 1, 2, 3, 4, 5, 6, 7, 8
--- Bits of MODE; wire.py knows the first three. An entry is REQUEUED once its key has been taken.
-local FORCED, PINNED, SUPERSEDED, REQUEUED, SHORT_REFERRER = 1, 2, 4, 8, 16
+-- Bits of MODE beside those of wire.py. An entry is REQUEUED once its key has been taken.
+local REQUEUED, SHORT_REFERRER = 2 * SUPERSEDED, 4 * SUPERSEDED
 local band, bor = bit.band, bit.bor
 
 -- With Redis's own header, a full chunk just fits an allocation of 2 KiB.

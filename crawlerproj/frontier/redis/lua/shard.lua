@@ -1,11 +1,6 @@
 -- What every script on a shard starts from: its keys, its counters and the request. docs/frontier.md has the layout.
+-- scripts.py declares the names of the keys, and the constants that Python shares.
 
--- In the order of SHARD_KEYS in layout.py.
-local STATE, SEEN, HOSTS, CHUNKS, DUE, FRESH, HELD, PARKED, THAWING, LEASES, WORKERS, ALIVE, LOADS, CLOSED, NOTES,
-  EXPIRIES = unpack(KEYS)
-
--- As in model.py.
-local ERRAND, LAST, CUT, NO_GAP, MARGIN, SLOT = -1, 1000000, 1000001, 0.001, 0.005, '@'
 -- How often the count of done entries is sampled, for the rate.
 local RATE_SECONDS = 5
 
