@@ -43,6 +43,13 @@ async def test_a_redis_that_cannot_be_used_is_an_error_at_the_start():
 
 
 @in_loop
+async def test_a_refusal_that_lasts_is_an_error_at_the_start(monkeypatch):
+    monkeypatch.setattr(connection, "SETTLING_SECONDS", 0.2)
+    with RedisServer(min_replicas_to_write=1) as server:
+        await refused(RedisStore(server).handle(), "failed: NOREPLICAS")
+
+
+@in_loop
 async def test_host_port_db_and_params_are_read_as_scrapy_redis_reads_them():
     with RedisServer(password="hunter2") as server:
         params = '{"password": "hunter2", "decode_responses": true, "socket_timeout": "30"}'

@@ -1,4 +1,4 @@
-"""A real redis-server, or a cluster of three, on free loopback ports."""
+"""A real redis-server, a cluster of three, or a master and replica under Sentinel, on free loopback ports."""
 
 import os
 import shutil
@@ -47,24 +47,35 @@ class _StartedByWith:
 class RedisServer(_StartedByWith):
     """One server, started by `with` or `start`. With `aof` its data outlives `kill`; without, a restart is empty.
 
-    `config` holds more directives, with underscores for hyphens: `maxmemory_policy="allkeys-lru"`.
+    `config` holds more directives, with underscores for hyphens: `maxmemory_policy="allkeys-lru"`. `tls` is an
+    Authority and the names on the server's certificate.
     """
 
-    def __init__(self, *, aof=False, password=None, **config):
+    def __init__(self, *, aof=False, password=None, tls=None, **config):
         self.port = free_port()
         self.password = password
         self.folder = Path(tempfile.mkdtemp(prefix="redis-"))
         self.config = {"bind": "127.0.0.1", "save": "", "appendonly": "yes" if aof else "no", **config}
         if password:
             self.config["requirepass"] = password
+        self._tls = {"ssl": True, "ssl_cert_reqs": "none"} if tls else {}
+        if tls:
+            authority, *names = tls
+            pem = authority.write_certificate(self.folder / "server.pem", *names)
+            self.config |= {"port": 0, "tls_port": self.port, "tls_cert_file": pem, "tls_key_file": pem}
+            self.config |= {"tls_ca_cert_file": authority.file, "tls_auth_clients": "no"}
+            self.config |= {"tls_cluster": "yes", "tls_replication": "yes"}
+        #: What comes before the directives on the command line.
+        self.arguments = []
         self.process = None
 
     @property
     def url(self):
-        return f"redis://{f':{self.password}@' if self.password else ''}127.0.0.1:{self.port}/0"
+        scheme = "rediss" if self._tls else "redis"
+        return f"{scheme}://{f':{self.password}@' if self.password else ''}127.0.0.1:{self.port}/0"
 
     def client(self):
-        return redis.Redis("127.0.0.1", self.port, password=self.password, retry=Retry(NoBackoff(), 0))
+        return redis.Redis("127.0.0.1", self.port, password=self.password, retry=Retry(NoBackoff(), 0), **self._tls)
 
     def start(self):
         program = shutil.which("redis-server")
@@ -72,7 +83,7 @@ class RedisServer(_StartedByWith):
             raise RuntimeError("these tests need redis-server 7 or later on PATH")
         options = {"port": self.port, "dir": self.folder, "logfile": self.folder / "log", **self.config}
         words = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", str(value))]
-        self.process = subprocess.Popen([program, *words], stdin=subprocess.DEVNULL)
+        self.process = subprocess.Popen([program, *self.arguments, *words], stdin=subprocess.DEVNULL)
         wait_until(self._answers, "redis-server to start")
         return self
 
@@ -114,10 +125,13 @@ class RedisServer(_StartedByWith):
 
 
 class RedisCluster(_StartedByWith):
-    """Three masters with a third of the slots each. `nodes` can be killed and restarted one by one."""
+    """Three masters with a third of the slots each. `nodes` can be killed and restarted one by one.
 
-    def __init__(self, *, aof=False, **config):
-        self.nodes = [RedisServer(aof=aof, cluster_enabled="yes", cluster_port=free_port(), **config) for _ in range(3)]
+    `config` is for all of them, and `each` has more for each in turn.
+    """
+
+    def __init__(self, *, each=({}, {}, {}), **config):
+        self.nodes = [RedisServer(cluster_enabled="yes", cluster_port=free_port(), **config, **own) for own in each]
 
     @property
     def url(self):
@@ -150,3 +164,37 @@ class RedisCluster(_StartedByWith):
     def close(self):
         for node in self.nodes:
             node.close()
+
+
+class RedisSentinels(_StartedByWith):
+    """A `master` and a `replica` as the service "main", and two `sentinels`, of which the first alone fails over."""
+
+    def __init__(self, *, password=None, sentinel_password=None, tls=None):
+        config = {"password": password, "tls": tls, "masterauth": password or "", "repl_diskless_sync_delay": 0}
+        self.master, self.replica = RedisServer(**config), RedisServer(**config)
+        self.replica.arguments = ["--replicaof", "127.0.0.1", str(self.master.port)]
+        self.sentinels = [RedisServer(password=sentinel_password, tls=tls) for _ in range(2)]
+        for sentinel, patience in zip(self.sentinels, (1000, 600_000), strict=True):
+            lines = [f"monitor main 127.0.0.1 {self.master.port} 1", f"down-after-milliseconds main {patience}"]
+            lines += ["failover-timeout main 5000", *([f"auth-pass main {password}"] if password else [])]
+            (sentinel.folder / "conf").write_text("".join(f"sentinel {line}\n" for line in lines))
+            sentinel.arguments = [sentinel.folder / "conf", "--sentinel"]
+        self.addresses = ",".join(f"127.0.0.1:{sentinel.port}" for sentinel in self.sentinels)
+        self.url = f"redis+sentinel://{self.addresses}/main"
+
+    def start(self):
+        self.master.start()
+        with self.replica.start().client() as client:
+            wait_until(lambda: client.info("replication")["master_link_status"] == "up", "the replica")
+        for sentinel in self.sentinels:
+            sentinel.start()
+        with self.sentinels[0].client() as client:
+            wait_until(
+                lambda: [each["master-link-status"] for each in client.sentinel_slaves("main")] == ["ok"],
+                "Sentinel to find the replica",
+            )
+        return self
+
+    def close(self):
+        for server in (*self.sentinels, self.replica, self.master):
+            server.close()

@@ -1,17 +1,32 @@
 """A certificate authority for servers that the tests start."""
 
 import ssl
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
 import trustme
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+
+_STRICT = """
+import runpy, ssl
+def strict(*args, create=ssl.create_default_context, **options):
+    context = create(*args, **options)
+    context.verify_flags |= ssl.VERIFY_X509_STRICT
+    return context
+ssl.create_default_context = strict
+runpy.run_module("scrapy", run_name="__main__")
+"""
+#: `scrapy` with the default context of Python 3.13 and later, on any Python.
+STRICT_SCRAPY = (sys.executable, "-c", _STRICT)
 
 
 class Authority:
     """Issues certificates. A process trusts it when `env` is in its environment."""
 
-    def __init__(self, folder):
-        self._ca = trustme.CA()
+    def __init__(self, folder, *, key_usage=True):
+        self._ca = trustme.CA() if key_usage else _without_key_usage(trustme.CA())
         self.file = Path(folder) / "authority.pem"
         self._ca.cert_pem.write_to_path(self.file)
         self.env = {"SSL_CERT_FILE": str(self.file)}
@@ -27,6 +42,17 @@ class Authority:
         """Write a key and its certificate to one PEM file, as nginx reads them."""
         self._ca.issue_cert(*names).private_key_and_cert_chain_pem.write_to_path(path)
         return path
+
+
+def _without_key_usage(ca):
+    """Return the authority as Elasticsearch, or a plain `openssl req -x509`, would have made it."""
+    old = x509.load_pem_x509_certificate(ca.cert_pem.bytes())
+    key = serialization.load_pem_private_key(ca.private_key_pem.bytes(), None)
+    kept = [extension for extension in old.extensions if not isinstance(extension.value, x509.KeyUsage)]
+    validity = old.not_valid_before_utc, old.not_valid_after_utc
+    new = x509.CertificateBuilder(old.issuer, old.subject, key.public_key(), old.serial_number, *validity, kept)
+    pem = new.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+    return trustme.CA.from_pem(pem, ca.private_key_pem.bytes())
 
 
 def untrusted_context(*names):

@@ -1,4 +1,4 @@
-"""Calls to one Redis or to a cluster, which wait out its absences.
+"""Calls to one Redis, to a cluster or to the master that Sentinel names, which wait out its absences.
 
 redis-py's connections are used without its clients, whose own retries could repeat a call unseen, and which need to
 be told whether they face a cluster.
@@ -7,16 +7,20 @@ be told whether they face a cluster.
 import asyncio
 import logging
 import math
+import re
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
+from itertools import pairwise
 from typing import Any, Self
 
 import redis.asyncio
 from redis import exceptions
-from redis.asyncio.connection import AbstractConnection
+from redis.asyncio.connection import AbstractConnection, SSLConnection
 from redis.asyncio.retry import Retry
+from redis.asyncio.sentinel import SentinelConnectionPool
 from redis.backoff import NoBackoff
 from scrapy.settings import BaseSettings
 
@@ -24,8 +28,12 @@ from crawlerproj.errors import FrontierError
 from crawlerproj.frontier.redis.clients import client_from_settings
 from crawlerproj.frontier.redis.layout import SLOTS, slot_of
 from crawlerproj.frontier.redis.scripts import Script
+from crawlerproj.frontier.redis.sentinels import ROUND_SECONDS, Sentinels
+from crawlerproj.frontier.redis.tls import NodeConnection
 
 logger = logging.getLogger(__name__)
+# A process can have several connections.
+_warn_once = cache(logger.warning)
 
 #: A cluster's node, or None for the server that the settings name.
 Node = tuple[str, int] | None
@@ -33,18 +41,25 @@ Word = str | bytes | int | float
 
 RETRY_SECONDS_MAX = 0.5
 REDIRECTS_MAX = 5
-#: A node says that its cluster is down for 2 s after it starts, so even the impatient wait this long.
-SETTLING_SECONDS = 5
+#: A Redis that refuses for now, or that Sentinel names, is no mistyped address. Even the impatient wait this long.
+SETTLING_SECONDS = 10
 #: A Redis that is frozen or cut off refuses nothing. It counts as away after this long, and each new try waits longer.
 SILENCE_SECONDS = 5
-_PASSING = (
-    *(OSError, exceptions.ConnectionError, exceptions.TimeoutError),
-    *(exceptions.ClusterDownError, exceptions.TryAgainError, exceptions.ReadOnlyError, exceptions.AskError),
-)
+SENTINEL_CHECK_SECONDS = 0.5
+_UNREACHABLE = (OSError, exceptions.ConnectionError, exceptions.TimeoutError)
+#: The replies of a Redis that has done nothing of a call, and may do it later. Those in words have only the code ERR.
+_REFUSED_FOR_NOW = re.compile(
+    r"^(ASK|CLUSTERDOWN|MASTERDOWN|MISCONF|MOVED|NOREPLICAS|READONLY|TRYAGAIN) "
+    r"|max number of clients|(readonly|stale) replica|while the cluster is down|Script killed"
+).search
 
 
 class StateLostError(FrontierError):
     """Keys that a crawl needs are not there."""
+
+
+class DeniedError(FrontierError):
+    """The user lacks a right, or the server a command."""
 
 
 class Connection:
@@ -60,23 +75,35 @@ class Connection:
             "socket_timeout": None,
         }
         host, port = self._options.get("host", "localhost"), self._options.get("port", 6379)
+        #: What a node's certificate may be for, beside its address: the hosts in the settings, and what it announces.
+        self._hosts, self._announced = [host], dict[Node, list[str]]()
         #: For messages: it holds no password.
         self.address: str = self._options.get("path") or f"{host}:{port}"
+        self._sentinels = Sentinels(pool) if isinstance(pool, SentinelConnectionPool) else None
+        self._watch: asyncio.Task[None] | None = None
+        self._held_until = 0.0
+        if self._sentinels:
+            del self._options["connection_pool"]
+            self._hosts, self.address = self._sentinels.hosts, self._sentinels.address
         #: Whether to wait for a Redis that is away. One that is loading its data is always waited for.
         self.patient = False
         #: The node of each slot.
         self.owners: list[Node] = [None] * SLOTS
         self._clustered = False
         self._idle: defaultdict[Node, list[AbstractConnection]] = defaultdict(list)
-        #: The nodes whose latest call ended without a reply.
+        #: The nodes whose latest call ended without a reply, or was refused for now.
         self._silent: set[Node] = set()
         self._opened = False
+        self._may_ask_info = True
         self._waiting = 0
 
     @classmethod
     def from_settings(cls, settings: BaseSettings) -> Self:
         """Read the settings as scrapy-redis does, without connecting."""
-        return cls(client_from_settings(settings, redis.asyncio.Redis).connection_pool)
+        pool = client_from_settings(settings, redis.asyncio.Redis).connection_pool
+        if "redis_cls" in settings.getdict("REDIS_PARAMS"):
+            _warn_once("redis_cls in REDIS_PARAMS is not used; REDIS_URL can name a cluster's node, or Sentinels")
+        return cls(pool)
 
     @property
     def nodes(self) -> list[Node]:
@@ -90,28 +117,33 @@ class Connection:
         """Find out what is there, unless that is known."""
         if self._opened:
             return
-        info = await self._info(None, "server", "cluster")
-        if int(info["redis_version"].partition(".")[0]) < 7:
-            raise FrontierError(f"Redis at {self.address} is version {info['redis_version']}; 7 or later is needed")
-        self._clustered = info.get("cluster_enabled") == "1"
+        if self._sentinels:
+            self.owners = [await self._sentinels.find_master()] * SLOTS
+            self._watch = self._watch or asyncio.create_task(self._follow_sentinels())
+        # Unlike INFO and ROLE, this is allowed to every user.
+        reply = await self._ask_if_allowed(self.owners[0], "HELLO") or [b"version", b"5 or older"]
+        hello = dict(zip(reply[::2], reply[1::2], strict=True))
+        if re.match(r"[0-6]\b", version := hello[b"version"].decode()):
+            raise FrontierError(f"Redis at {self.address} is version {version}; 7 or later is needed")
+        if hello.get(b"mode") == b"sentinel":
+            raise FrontierError(f"{self.address} is a Sentinel: write redis+sentinel://{self.address}/SERVICE")
+        self._clustered = hello.get(b"mode") == b"cluster"
         if self._clustered:
             self._learn(await self.ask(None, "CLUSTER", "SLOTS"))
         self._opened = True
 
     async def refuse_eviction(self) -> None:
-        # The volatile policies evict only keys that expire, and a crawl has none.
-        for node in self.nodes:
-            policy = (await self._info(node, "memory")).get("maxmemory_policy", "")
-            if policy.startswith("allkeys"):
+        for node in self.nodes if self._may_ask_info else ():
+            info = await self._ask_if_allowed(node, "INFO", "memory")
+            if info is None:
+                self._may_ask_info = False
+                _warn_once(f"Redis at {self.address} denies INFO, so make sure that its maxmemory-policy is noeviction")
+            # The volatile policies evict only keys that expire, and a crawl has none.
+            elif policy := re.search(r"maxmemory_policy:(allkeys\S*)", info.decode()):
                 raise FrontierError(
-                    f"Redis at {self._name(node)} may evict the crawl's keys: its maxmemory-policy is {policy}, "
+                    f"Redis at {self._name(node)} may evict the crawl's keys: its maxmemory-policy is {policy[1]}, "
                     "and must be noeviction"
                 )
-
-    async def _info(self, node: Node, *sections: str) -> dict[str, str]:
-        # One at a time, since a Redis that is too old takes no more.
-        lines = [line for section in sections for line in (await self.ask(node, "INFO", section)).decode().splitlines()]
-        return dict(line.split(":", 1) for line in lines if ":" in line)
 
     async def run(self, script: Script, keys: Sequence[str], *arguments: Word) -> Any:
         """Run a script, which must be safe to repeat."""
@@ -124,6 +156,10 @@ class Connection:
         """Send a command that has no key."""
         return await self._call(node, words)
 
+    async def _ask_if_allowed(self, node: Node, *words: Word) -> Any:
+        with suppress(DeniedError):
+            return await self.ask(node, *words)
+
     async def scan(self, pattern: str) -> set[bytes]:
         found: set[bytes] = set()
         for node in self.nodes:
@@ -134,6 +170,10 @@ class Connection:
         return found
 
     async def close(self) -> None:
+        if self._watch:
+            self._watch.cancel()
+        if self._sentinels:
+            await self._sentinels.close()
         idle, self._idle = self._idle, defaultdict(list)
         for connections in idle.values():
             for connection in connections:
@@ -143,6 +183,10 @@ class Connection:
         away_since = None
         try:
             while True:
+                if (held := self._held_until - time.monotonic()) > 0:
+                    await asyncio.sleep(held)
+                if not isinstance(target, int) and target is not None and target not in self.owners:
+                    target = self.owners[0]
                 waited = time.monotonic() - away_since if away_since else 0
                 try:
                     # One timeout around a whole call costs less than one for each read and write.
@@ -158,8 +202,6 @@ class Connection:
                             logger.warning("Redis at %s is away (%s); waiting for it", name, _describe(error))
                     await asyncio.sleep(min(RETRY_SECONDS_MAX, 0.02 + (time.monotonic() - away_since) / 4))
                     await self._look_for_failover()
-                    if not isinstance(target, int) and target is not None and target not in self.owners:
-                        target = self.owners[0]
                     continue
                 if away_since is not None and self._waiting == 1:
                     logger.warning("Redis is back after %.1f s; going on", time.monotonic() - away_since)
@@ -181,15 +223,15 @@ class Connection:
             raise StateLostError(
                 f"the crawl's state is gone from Redis at {name}: the crawl was reset, or Redis lost its data"
             ) from None
+        if isinstance(error, exceptions.NoPermissionError) or "unknown command" in text:
+            raise DeniedError(f"Redis at {name} failed: {text}") from None
         if isinstance(error, exceptions.BusyLoadingError) or text.startswith("BUSY"):
             return
-        if not isinstance(error, _PASSING):
-            raise FrontierError(f"Redis at {name} failed: {text}") from None
-        is_settling = (
-            isinstance(error, exceptions.ClusterError | exceptions.TryAgainError) and waited < SETTLING_SECONDS
-        )
-        if not (self.patient or is_settling):
-            raise FrontierError(f"cannot reach Redis at {name}: {text}") from None
+        is_refusal, is_unreachable = _REFUSED_FOR_NOW(text), isinstance(error, _UNREACHABLE)
+        is_settling = (is_refusal or self._sentinels) and waited < SETTLING_SECONDS
+        if not ((is_refusal or is_unreachable) and (self.patient or is_settling)):
+            what = f"cannot reach Redis at {name}" if is_unreachable else f"Redis at {name} failed"
+            raise FrontierError(f"{what}: {text}") from None
 
     async def _follow(self, target: int | Node, words: tuple[Word, ...], script: Script | None) -> Any:
         node, asking = self.owners[target] if isinstance(target, int) else target, False
@@ -222,7 +264,7 @@ class Connection:
             await connection.send_command(*words)
             reply = await connection.read_response()
         except BaseException as error:
-            if not isinstance(error, exceptions.ResponseError):
+            if not isinstance(error, exceptions.ResponseError) or _REFUSED_FOR_NOW(_describe(error)):
                 self._silent.add(node)
             # Its reply may yet come, or its address may lead to another server by now.
             await connection.disconnect(nowait=True)
@@ -233,9 +275,23 @@ class Connection:
 
     def _connection_to(self, node: Node) -> AbstractConnection:
         options = self._options if node is None else {**self._options, "host": node[0], "port": node[1]}
-        return self._connection_class(**options)
+        if issubclass(self._connection_class, SSLConnection):
+            return NodeConnection([*self._announced.get(node, ()), *self._hosts], **options)
+        return (redis.asyncio.Connection if self._sentinels else self._connection_class)(**options)
+
+    async def _follow_sentinels(self) -> None:
+        """Ask all the time, since a master that has been replaced can go on taking writes, which are lost."""
+        while True:
+            await asyncio.sleep(SENTINEL_CHECK_SECONDS)
+            await self._look_for_failover()
 
     async def _look_for_failover(self) -> None:
+        with suppress(FrontierError):
+            if self._sentinels and (master := await self._sentinels.find_master()) != self.owners[0]:
+                logger.warning("Redis at %s has failed over to %s", self.address, self._name(master))
+                self.owners = [master] * SLOTS
+                # Until all workers have heard, the old master gives them leases on the same hosts.
+                self._held_until = time.monotonic() + SENTINEL_CHECK_SECONDS + ROUND_SECONDS
         for node in [*self.nodes, None] if self._clustered else []:
             with suppress(OSError, exceptions.RedisError, FrontierError):
                 async with asyncio.timeout(1):
@@ -245,8 +301,12 @@ class Connection:
     def _learn(self, ranges: list[Any]) -> None:
         if sum(last - first + 1 for first, last, *_ in ranges) < SLOTS:
             raise FrontierError(f"the Redis Cluster at {self.address} has slots that no node serves")
-        for first, last, (host, port, *_), *_ in ranges:
+        for first, last, (host, port, *more), *_ in ranges:
             node = (host.decode() if host else self._options["host"], port)
+            # After the node's id come pairs of a key and a value.
+            self._announced[node] = [
+                name.decode() for pairs in more[1:2] for key, name in pairwise(pairs) if key == b"hostname" and name
+            ]
             self.owners[first : last + 1] = [node] * (last - first + 1)
 
     def _name(self, node: Node) -> str:
@@ -254,4 +314,7 @@ class Connection:
 
 
 def _describe(error: Exception) -> str:
-    return str(error).rstrip(".") or "no answer in time"
+    # redis-py takes the code off the replies that it has a class for.
+    code = error.status_code if isinstance(error, exceptions.RedisError) and error.status_code != "ERR" else None
+    text = str(error).rstrip(".") or "no answer in time"
+    return f"{code} {text}" if code and not text.startswith(code) else text
