@@ -2,6 +2,7 @@
 
 import json
 import logging
+from datetime import UTC, datetime
 from typing import Any
 
 import orjson
@@ -25,6 +26,12 @@ def url_of(record: dict[str, Any]) -> bytes | None:
     """Return the URL that identifies a record. A subclass's own items may have none."""
     url = record.get("url")
     return url.encode(errors="backslashreplace") if isinstance(url, str) else None
+
+
+def stamped(document: bytes, field: str) -> bytes:
+    """Add the time that a data stream requires, unless the record has that field."""
+    record = json.loads(document)
+    return encode({field: record.get("fetched_at") or datetime.now(UTC).isoformat()} | record)
 
 
 def stand_in(document: bytes, destination: str, reason: str) -> bytes | None:

@@ -62,6 +62,7 @@ class IndexClient:
             )
         #: Without credentials.
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{prefix}/{quote(index)}"
+        self._stream_url = "/_data_stream/".join(self.url.rsplit("/", 1))
         self._headers = {}
         if api_key:
             self._headers["Authorization"] = f"ApiKey {str(api_key).strip()}"
@@ -69,21 +70,24 @@ class IndexClient:
             pair = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self._headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
         try:
-            self._tls = ssl.create_default_context(cafile=ca_certs) if ca_certs else True
+            self._tls = ssl.create_default_context(cafile=ca_certs or None)
         except OSError as error:
             raise InputError(f"ELASTICSEARCH_CA_CERTS: cannot read {ca_certs}: {error.strerror}") from None
+        # Python 3.13 turns this on, and then refuses the CA that Elasticsearch makes, which has no key usage.
+        self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
         self._session: aiohttp.ClientSession | None = None
 
-    async def request(self, method: str, path: str = "", body: bytes | None = None) -> Answer:
+    async def request(self, method: str, path: str = "", body: bytes | None = None, *, stream: bool = False) -> Answer:
         """Raise AwayError where trying again may help, and OutputError for a bad certificate or login."""
         if self._session is None:
             connector = aiohttp.TCPConnector(ssl=self._tls, resolver=aiohttp.ThreadedResolver())
             self._session = aiohttp.ClientSession(connector=connector, headers=self._headers, timeout=_TIMEOUT)
         headers = {"Content-Type": "application/x-ndjson" if path.startswith("/_bulk") else "application/json"}
+        url = (self._stream_url if stream else self.url) + path
         data = None if body is None else aiohttp.BytesIOPayload(io.BytesIO(body))
         try:
             async with self._session.request(
-                method, self.url + path, data=data, headers=headers, allow_redirects=False
+                method, url, data=data, headers=headers, allow_redirects=False
             ) as response:
                 answer = Answer(response.status, _as_object(await response.read()))
         except aiohttp.ClientConnectorCertificateError as error:

@@ -63,6 +63,18 @@ def test_what_trying_again_cannot_mend_is_an_error(server, sink, reply, words):
         deliver(sink, RECORDS)
 
 
+def test_an_index_that_neither_we_nor_a_write_may_create_is_an_error(server, sink):
+    server.denied, server.judge = {"PUT"}, lambda document: 404
+    with pytest.raises(OutputError, match=r"cannot create .*HTTP 403"):
+        deliver(sink, RECORDS)
+
+
+def test_a_user_who_may_not_write_at_all_is_an_error(server, sink):
+    server.judge = lambda document: 403
+    with pytest.raises(OutputError, match=r"cannot write .*HTTP 403"):
+        deliver(sink, RECORDS)
+
+
 def test_a_cancelled_flush_loses_nothing_and_a_later_record_of_a_url_wins(site, server, sink):
     server.replies = [hang()]
     later = record(0, title="later")

@@ -7,7 +7,9 @@ from crawlerproj.sinks.elasticsearch import ElasticsearchSink
 from crawlerproj.sinks.mapping import MAPPING
 from tests.sinks.driving import deliver, opened, record, send, until
 from tests.sinks.outage_crawl import PAGES, start_and_stop_sink
+from tests.support import cli
 from tests.support.opensearch import OpenSearch
+from tests.support.site import page
 
 pytestmark = [pytest.mark.opensearch, pytest.mark.timeout(600)]
 
@@ -110,6 +112,35 @@ def test_a_blocked_index_is_waited_for(cluster, caplog, block):
 
     asyncio.run(run())
     assert cluster.documents(block) == by_id(records)
+
+
+@pytest.mark.parametrize(("name", "field", "exists"), [("new", "@timestamp", False), ("made", "seen", True)])
+def test_a_data_stream_keeps_the_records_of_every_crawl(cluster, site, name, field, exists):
+    template = {"index_patterns": [name], "data_stream": {"timestamp_field": {"name": field}}}
+    cluster.ask("PUT", f"/_index_template/{name}", template)
+    if exists:
+        cluster.ask("PUT", f"/_data_stream/{name}")
+    site.routes = {"/": page("/next", head='<meta name="a" content="1"><meta name="a.b" content="2">'), "/next": page()}
+    results = [cli.crawl(site.url(), settings={"ELASTICSEARCH_URL": cluster.url(name)}) for _ in range(2)]
+    assert [(each.code, "WARNING" in each.stderr) for each in results] == [(0, False)] * 2, results[0].stderr
+    sent = [each | {field: each["fetched_at"]} for result in results for each in result.records]
+    assert sorted(cluster.documents(name).values(), key=lambda each: each[field]) == sent
+
+
+def test_a_data_stream_takes_repeats_and_items_with_no_time_and_is_closed_again_after_a_rollover(cluster):
+    cluster.ask("PUT", "/_index_template/rolling", {"index_patterns": ["rolling"], "data_stream": {}})
+    first = record(1)
+
+    async def run():
+        async with opened(ElasticsearchSink(cluster.url("rolling"))) as sink:
+            await send(sink, [first, {"price": 1}])
+            await send(sink, [first])
+            cluster.ask("POST", "/rolling/_rollover")
+            await send(sink, [record(2)])
+            await send(sink, [record(3, meta={"a": "1", "a.b": "2"})])
+
+    asyncio.run(run())
+    assert ["sink_error" in each for each in cluster.documents("rolling").values()] == [False] * 4
 
 
 def test_a_node_that_is_killed_in_mid_crawl_and_restarted_has_every_record(cluster, site):
