@@ -3,11 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Callable, Mapping
+from functools import partial
+from time import monotonic
 from typing import Any
 
-from crawlerproj.errors import FatalError
+from crawlerproj.errors import FatalError, InputError
+from crawlerproj.plurals import counted
 from crawlerproj.seeds.seed import Seed, parse_seed
-from crawlerproj.sinks.kafka_client import DENIED, NO_TOPIC, Client, Topic, confluent_kafka
+from crawlerproj.sinks.kafka_client import DENIED, NO_TOPIC, Client, Code, Topic, confluent_kafka
 from crawlerproj.sinks.kafka_publisher import Message
 from crawlerproj.sinks.outage import START_TIMEOUT, Outage
 
@@ -17,6 +20,7 @@ logger = logging.getLogger(__name__)
 BARE_HEADER = "bare"
 POLL_SECONDS = 0.3
 POLL_MESSAGES = 1000
+QUERY_SECONDS = 10
 _DEFAULTS = {
     "auto.offset.reset": "earliest",
     "session.timeout.ms": 10_000,
@@ -26,6 +30,8 @@ _DEFAULTS = {
     "queued.max.messages.kbytes": 4096,
     "fetch.queue.backoff.ms": 50,
 }
+#: An offset is committed only once its URL is safe, and the end of a partition is an offset to commit too.
+_FIXED = {"enable.auto.commit": False, "auto.commit.interval.ms": None, "enable.partition.eof": True}
 
 
 def message_for(seed: Seed) -> Message:
@@ -66,11 +72,15 @@ class KafkaSeeds:
         self._topic = Topic.parse(url, "seeds")
         self._on_bad_row = on_bad_row
         self._start_timeout = start_timeout
-        self._outage = Outage(str(self._topic))
-        self._client = Client(self._topic, params)
-        fixed = {"group.id": group, "enable.auto.commit": False, "enable.partition.eof": False}
-        self._consumer = self._client.make(confluent_kafka.Consumer, _DEFAULTS, fixed)
-        self._is_subscribed = self._is_in_group = self._is_away = False
+        self._outage, self._backlog = Outage(str(self._topic)), Outage(str(self._topic))
+        # confluent-kafka would abort the process.
+        if params.get("group.id", group) in ("", None):
+            raise InputError("KAFKA_PARAMS: group.id cannot be empty")
+        self._client = Client(self._topic, params, "consumer")
+        self._consumer = self._client.make(confluent_kafka.Consumer, _DEFAULTS | {"group.id": group}, _FIXED)
+        self._is_subscribed = self._is_away = False
+        #: Until when an assignment is waited for. With group.protocol=consumer, a member that gets none is not told.
+        self._joining_until = monotonic() + start_timeout
         self._partitions: set[int] = set()
         #: It outlives a poll that times out or is cancelled, whose messages a later commit would otherwise skip.
         self._fetch: asyncio.Future[list[confluent_kafka.Message]] | None = None
@@ -80,7 +90,21 @@ class KafkaSeeds:
     @property
     def assigned(self) -> bool:
         """Whether an empty poll means an empty topic. It does not while the group forms or the brokers are away."""
-        return self._is_in_group and not self._is_away
+        return self._is_subscribed and monotonic() > self._joining_until and not self._is_away
+
+    async def is_drained(self) -> bool:
+        """Tell whether the group has read the whole topic. Raise FatalError if there is no such topic."""
+        read = dict(self._uncommitted)
+        try:
+            unread = await self._client.call(lambda: self._count_unread(read))
+        except confluent_kafka.KafkaException as error:
+            if error.args[0].code() in (*DENIED, *NO_TOPIC, Code.TOPIC_EXCEPTION):
+                raise FatalError(f"cannot read {self._topic}: {error.args[0].str()}") from None
+            self._outage.note(error.args[0].str())
+            return False
+        if unread:
+            self._backlog.note(f"its group has left {counted(unread, 'message')} unread")
+        return not unread
 
     async def poll(self) -> list[Seed]:
         """Return the seeds that arrive within a moment. Raise FatalError if the topic can never be read."""
@@ -96,6 +120,13 @@ class KafkaSeeds:
             self._client.trouble = None
         elif self._partitions and not self._is_away:
             self._outage.end()
+        if 0 < self._joining_until < monotonic():
+            self._joining_until = 0
+            logger.warning(
+                "This worker has no partition of %s: the topic is missing, others have them all, or the brokers do "
+                "not know the group.protocol",
+                self._topic,
+            )
         return [seed for message in messages if (seed := self._read(message))]
 
     async def commit(self) -> None:
@@ -114,14 +145,16 @@ class KafkaSeeds:
             await self._client.close(self._consumer.close, patience=3)
 
     def _read(self, message: confluent_kafka.Message) -> Seed | None:
-        if error := message.error():
-            if error.code() in DENIED or error.fatal():
-                raise FatalError(f"cannot read {self._topic}: {error.str()}")
-            # No group forms around a topic that is not there, and the wait for one is idle time.
-            self._is_in_group |= error.code() in NO_TOPIC
-            self._outage.note(error.str())
-            return None
         partition, offset = message.partition() or 0, message.offset() or 0
+        if error := message.error():
+            if error.code() == Code._PARTITION_EOF:
+                # It lies beyond the last message where that was part of a transaction, or the group began at the end.
+                self._uncommitted[partition] = offset
+            elif error.code() in (*DENIED, Code._AUTO_OFFSET_RESET) or error.fatal():
+                raise FatalError(f"cannot read {self._topic}: {error.str()}")
+            else:
+                self._outage.note(error.str())
+            return None
         self._uncommitted[partition] = offset + 1
         try:
             return seed_from(message.key(), message.value(), bare=BARE_HEADER in dict(message.headers() or ()))
@@ -136,12 +169,14 @@ class KafkaSeeds:
     def _consume(self) -> list[confluent_kafka.Message]:
         try:
             if not self._is_subscribed:
-                self._client.reach(self._consumer, lambda: self._consumer.poll(0), self._start_timeout, FatalError)
+                serve = partial(self._consumer.poll, 0)
+                if error := self._client.reach(self._consumer, serve, self._start_timeout, FatalError):
+                    self._outage.note(error.str())
                 self._consumer.subscribe([self._topic.name], on_assign=self._on_assign, on_revoke=self._on_revoke)
                 self._is_subscribed = True
             messages = self._consumer.consume(POLL_MESSAGES, timeout=POLL_SECONDS / 2)
-        except confluent_kafka.KafkaException as error:
-            raise FatalError(f"cannot read {self._topic}: {error.args[0].str()}") from None
+        except confluent_kafka.KafkaException as failure:
+            raise FatalError(f"cannot read {self._topic}: {failure.args[0].str()}") from None
         # librdkafka reports that brokers have gone, but not that they are back.
         if self._is_away or self._client.trouble is not None:
             self._is_away = True  # Also while the answer is awaited.
@@ -154,6 +189,22 @@ class KafkaSeeds:
         except confluent_kafka.KafkaException:
             return False
         return True
+
+    def _count_unread(self, read: dict[int, int]) -> int:
+        topic = self._consumer.list_topics(self._topic.name, timeout=QUERY_SECONDS).topics[self._topic.name]
+        if topic.error:
+            raise confluent_kafka.KafkaException(topic.error)
+
+        def offsets(query: Callable[..., Any], which: int) -> dict[int, int]:
+            asked = [confluent_kafka.TopicPartition(self._topic.name, number, which) for number in topic.partitions]
+            answers = query(asked, timeout=QUERY_SECONDS)
+            if errors := [each.error for each in answers if each.error]:
+                raise confluent_kafka.KafkaException(errors[0])
+            return {each.partition: each.offset for each in answers}
+
+        ends = offsets(self._consumer.offsets_for_times, confluent_kafka.OFFSET_END)
+        committed = offsets(self._consumer.committed, confluent_kafka.OFFSET_INVALID)
+        return sum(max(0, end - max(committed[number], read.get(number, 0))) for number, end in ends.items())
 
     def _commit(self, offsets: dict[int, int]) -> bool:
         # A partition that has gone to another member is that member's to commit.
@@ -176,8 +227,9 @@ class KafkaSeeds:
 
     def _on_assign(self, _: object, partitions: list[confluent_kafka.TopicPartition]) -> None:
         self._partitions |= {each.partition for each in partitions}
-        self._is_in_group = True
+        self._joining_until = 0
 
     def _on_revoke(self, _: object, partitions: list[confluent_kafka.TopicPartition]) -> None:
         self._partitions -= {each.partition for each in partitions}
-        self._is_in_group = bool(self._partitions)
+        if not self._partitions:
+            self._joining_until = monotonic() + self._start_timeout

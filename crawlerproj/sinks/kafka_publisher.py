@@ -19,7 +19,8 @@ _DEFAULTS = {
     # Java's partitioner, so that a URL goes to the same partition whoever sends it.
     "partitioner": "murmur2_random",
 }
-_FIXED = {"acks": "all", "delivery.report.only.error": False}
+#: Losing nothing depends on these.
+_FIXED = {"acks": "all", "delivery.report.only.error": False, "on_delivery": None, "transactional.id": None}
 _TOO_LARGE = (Code.MSG_SIZE_TOO_LARGE, Code.RECORD_LIST_TOO_LARGE)
 _HOPELESS = (*DENIED, *NO_TOPIC, Code.TOPIC_EXCEPTION, Code.INVALID_RECORD, Code.POLICY_VIOLATION)
 
@@ -42,7 +43,7 @@ class Publisher:
         start_timeout: float = START_TIMEOUT,
     ) -> None:
         self._topic = topic
-        self._client = Client(topic, params)
+        self._client = Client(topic, params, "producer")
         self._shrink = shrink
         self._start_timeout = start_timeout
         self._outage = Outage(str(topic))

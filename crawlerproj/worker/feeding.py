@@ -22,6 +22,9 @@ class Source(Protocol):
     def assigned(self) -> bool:
         """Whether it is ready, so that silence means that there is nothing."""
 
+    async def is_drained(self) -> bool:
+        """Make sure, before the worker ends for idleness, that nothing is left to come."""
+
     async def poll(self) -> list[Seed]:
         """Return what has come, within a fraction of a second."""
 
@@ -38,7 +41,7 @@ async def feed(worker: Worker, loading: Loading, source: Source, max_idle: float
     """
     busy_at = monotonic()
     try:
-        while not max_idle or monotonic() - busy_at < max_idle:
+        while True:
             seeds = await source.poll()
             await loading.admit(seeds)
             if is_kept:
@@ -49,6 +52,10 @@ async def feed(worker: Worker, loading: Loading, source: Source, max_idle: float
             if not (is_kept or has_work):
                 await source.commit()
             if has_work or not source.assigned:
+                busy_at = monotonic()
+            elif max_idle and monotonic() - busy_at >= max_idle:
+                if await source.is_drained():
+                    break
                 busy_at = monotonic()
     finally:
         await source.close()
@@ -75,6 +82,9 @@ class StartList:
         self._frontier = frontier
         self._worker = worker
         self._polled: list[bytes] = []
+
+    async def is_drained(self) -> bool:
+        return not await self._frontier.waiting_starts(self._worker.plan.spider, 1)
 
     async def poll(self) -> list[Seed]:
         self._polled = await self._frontier.waiting_starts(self._worker.plan.spider, 1000)

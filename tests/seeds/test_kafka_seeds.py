@@ -150,18 +150,6 @@ def test_polling_goes_on_through_an_outage_which_is_not_idle_time(kafka, topic, 
     asyncio.run(run())
 
 
-def test_a_missing_topic_is_waited_for_as_idle_time(kafka, caplog):
-    kafka.fail_topic("urls", KafkaError.UNKNOWN_TOPIC_OR_PART)
-
-    async def run():
-        async with member(f"kafka://{kafka.brokers}/urls") as seeds:
-            while not seeds.assigned:
-                assert await seeds.poll() == []
-
-    asyncio.run(run())
-    assert "Unknown topic" in caplog.text
-
-
 def first_seed(url, **options):
     async def run():
         async with member(url, **options) as seeds:

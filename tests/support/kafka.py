@@ -13,7 +13,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 PARTITIONS = 4
 #: Kafka's numbers for its requests.
-PRODUCE, OFFSET_COMMIT, JOIN_GROUP = 0, 8, 11
+PRODUCE, FETCH, OFFSET_COMMIT, JOIN_GROUP = 0, 1, 8, 11
 
 
 @cache
@@ -37,6 +37,7 @@ class KafkaCluster:
         self._cluster = c_void_p(library.rd_kafka_mock_cluster_new(self._owner, 1))
         self.brokers = self._control("cluster_bootstraps").decode()
         self._control("group_initial_rebalance_delay_ms", 0)
+        self._control("set_group_consumer_heartbeat_interval_ms", 200)
         self._config = {"bootstrap.servers": self.brokers, "log_level": 0}
         return self
 
@@ -61,6 +62,9 @@ class KafkaCluster:
     def fail_next(self, request, *codes):
         """Answer the next requests of one kind with these error codes, where 0 is no error."""
         self._control("push_request_errors_array", request, c_size_t(len(codes)), (c_int * len(codes))(*codes))
+
+    def delay_next(self, request, seconds):
+        assert self._control("broker_push_request_error_rtts", 1, request, c_size_t(1), 0, seconds * 1000) == 0
 
     def fail_topic(self, name, code):
         self._control("topic_set_error", name.encode(), code)
