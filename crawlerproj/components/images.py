@@ -17,8 +17,8 @@ from scrapy.http import Response
 
 from crawlerproj.components.context import Settled, visit_of, worker_of
 from crawlerproj.components.responses import content_type_of, full_size
-from crawlerproj.errors import UrlError
 from crawlerproj.extract.exif import HEAD_BYTES, MAX_BYTES, Missing, OverBudgetError, find_position
+from crawlerproj.extract.failures import as_url_error
 from crawlerproj.extract.mime import sniff
 from crawlerproj.records import Position
 from crawlerproj.tasks import IMAGE, ROBOTS, SITEMAP
@@ -82,7 +82,10 @@ class Images:
                     visit.fields["thumbnail"] = await self._thumbnail(visit, response, position, self._store)
         except OverBudgetError:
             visit.fields = {"warning": "only a part of the image was searched for a position"}
-        except UrlError as error:
+        except Settled:
+            raise
+        except BaseException as raised:
+            error = as_url_error(raised, visit.entry.url)
             visit.fields = (visit.fields or {}) | {"error": error.kind, "error_detail": error.detail}
         return response
 

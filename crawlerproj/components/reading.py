@@ -12,6 +12,7 @@ from crawlerproj.components.context import VISIT, header_text, robots_token, sha
 from crawlerproj.components.redirects import REDIRECT_STATUSES, location_of
 from crawlerproj.components.responses import response_record
 from crawlerproj.errors import UrlError
+from crawlerproj.extract.failures import as_url_error
 from crawlerproj.extract.html import Page, read_html
 from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
 from crawlerproj.records import Record
@@ -61,7 +62,8 @@ class Reader:
         if response.status < 300 and not record["error"]:
             try:
                 self._read_body(visit, response, record)
-            except UrlError as error:
+            except BaseException as raised:
+                error = as_url_error(raised, visit.entry.url)
                 record["error"], record["error_detail"] = error.kind, error.detail
         elif response.status in REDIRECT_STATUSES and (location := location_of(response)):
             # It came here only because redirects are turned off.

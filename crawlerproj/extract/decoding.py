@@ -3,7 +3,6 @@
 import re
 from functools import lru_cache
 
-from frostwork import _frostwork
 from frostwork import encoding as whatwg
 
 from crawlerproj.extract.mime import charset_of
@@ -19,7 +18,7 @@ _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 def decode_html(body: bytes, url: str, content_type: str | None, *, xml: bool = False) -> tuple[str, str]:
     """Return the text and its encoding: that of the BOM, the header, a declaration in the page, or a guess."""
     name, start = whatwg.bom_encoding(body) or (_labelled(charset_of(content_type)), 0)
-    name = name or whatwg.declared_encoding(body) or (UTF8 if xml else _guess(body, url))
+    name = name or _declared(body) or (UTF8 if xml else _guess(body, url))
     return _decode(body[start:], name), name
 
 
@@ -33,17 +32,18 @@ def decode_css(body: bytes, content_type: str | None) -> tuple[str, str]:
     return _decode(body[start:], name or UTF8), name or UTF8
 
 
+def _declared(body: bytes) -> str | None:
+    # A browser drops a tag that the page ends in. frostwork would take its charset, or panic on a bare `<meta`.
+    return whatwg.declared_encoding(body[: body.rfind(b">") + 1])
+
+
 @lru_cache(maxsize=64)
 def _labelled(label: str | None) -> str | None:
     """Return the encoding that a WHATWG label names."""
     if not label or not label.isascii():
         return None
-    try:
-        # frostwork's public functions also take Python's codec names, such as `latin-1`, which browsers ignore.
-        _frostwork.decode(b"", label)
-    except LookupError:
-        return None
-    return whatwg.resolve_label(label)
+    # `resolve_label` also takes Python's codec names, such as `latin-1`, which browsers ignore. The prescan does not.
+    return whatwg.resolve_label(label) if _declared(f'<meta charset="{label}">'.encode()) else None
 
 
 def _guess(body: bytes, url: str) -> str:

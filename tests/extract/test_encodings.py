@@ -75,3 +75,8 @@ def test_a_refused_encoding_is_a_warning():
 def test_query_is_sent_in_the_encoding_of_the_page(label, href, url):
     markup = f'<a href="{href}">x</a>'.encode("ascii", "xmlcharrefreplace")
     assert hrefs(markup, f"text/html; charset={label}") == [url]
+
+
+@pytest.mark.parametrize("end", ["<meta", "<META ", "<meta charset=koi8-r", "<meta charset='koi8-r'"])
+def test_a_tag_that_the_page_ends_in_declares_nothing(end):
+    assert read(f"<title>é</title>{end}", "text/html").title == "é"
