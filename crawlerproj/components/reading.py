@@ -15,6 +15,7 @@ from crawlerproj.errors import UrlError
 from crawlerproj.extract.failures import as_url_error
 from crawlerproj.extract.html import Page, read_html
 from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
+from crawlerproj.options import is_set
 from crawlerproj.records import Record
 from crawlerproj.tasks import CHECK, IMAGE, OUTSIDE, SITEMAP, START, Baggage
 from crawlerproj.urls import WEB_SCHEMES, normalize, without_credentials
@@ -26,7 +27,6 @@ ERROR_BODY = 1024 * 1024
 MAX_SITEMAP_SIZE = 50 * 1024 * 1024
 #: The protocol lets no index name another, though some sites do it.
 MAX_SITEMAP_NESTING = 4
-_SITEMAP_TYPES = frozenset({"application/gzip", "application/x-gzip", "application/xml", "text/xml"})
 _UNTYPED = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
 _ROBOTS_TAG = re.compile(r"\s*(?:(?!max-|unavailable_after)([\w-]+)\s*:)?(.*)", re.DOTALL)
 _NOFOLLOW = re.compile(r"(?:^|[,\s])(?<!:)(?<!: )(?:nofollow|none)\b")
@@ -37,6 +37,8 @@ class Reader:
         self._crawler = crawler
         self._worker = worker_of(crawler)
         self._token = robots_token(crawler)
+        self._max_size = crawler.settings.getint("DOWNLOAD_MAXSIZE")
+        self._is_size_chosen = is_set(crawler.settings, "DOWNLOAD_MAXSIZE")
 
     @cached_property
     def _obeys_robots(self) -> bool:
@@ -45,12 +47,9 @@ class Reader:
     def body_limit(self, visit: Visit) -> Callable[[int, str | None], int | None]:
         """Return the rule for how much of a body is worth reading."""
         flags = visit.entry.flags
-        if (
-            flags & SITEMAP
-            or self._may_be_sitemap(visit)
-            or visit.baggage.request
-            or not (self._worker.plan.check or flags & CHECK)
-        ):
+        if flags & SITEMAP or self._may_be_sitemap(visit):
+            return _all_but_errors if self._is_size_chosen else _as_for_a_sitemap
+        if visit.baggage.request or not (self._worker.plan.check or flags & CHECK):
             return _all_but_errors
         outside = flags & OUTSIDE and flags & CHECK
         return partial(_pages_only, self._crawler.settings.getint("CHECK_MAXSIZE") if outside else None)
@@ -77,8 +76,8 @@ class Reader:
     def _read_body(self, visit: Visit, response: Response, record: Record) -> None:
         flags, content_type = visit.entry.flags, record["content_type"]
         kind = essence(content_type)
-        if self._may_be_sitemap(visit) and kind in _SITEMAP_TYPES:
-            visit.baggage.start, record["role"] = visit.entry.url, "sitemap"
+        if self._may_be_sitemap(visit):
+            self._judge_start(visit, response, record)
         if record.get("role") == "sitemap":
             self._read_sitemap(visit, response, record)
             return
@@ -100,6 +99,14 @@ class Reader:
             record["embeds"] = sheet.embeds
             self._worker.discovery.check(visit, sheet.embed_targets)
             self._worker.discovery.invalid(visit, sheet.invalid)
+
+    def _judge_start(self, visit: Visit, response: Response, record: Record) -> None:
+        from crawlerproj.extract.sitemap import is_sitemap
+
+        if is_sitemap(response.body):
+            visit.baggage.start, record["role"] = visit.entry.url, "sitemap"
+        elif 0 < self._max_size < len(response.body):
+            raise UrlError("too_large", f"the body is larger than {self._max_size:,} bytes (DOWNLOAD_MAXSIZE)")
 
     def _take_page(self, visit: Visit, response: Response, page: Page, record: Record) -> None:
         plan, flags = self._worker.plan, visit.entry.flags
@@ -140,7 +147,9 @@ class Reader:
     def _read_sitemap(self, visit: Visit, response: Response, record: Record) -> None:
         from crawlerproj.extract.sitemap import read_sitemap
 
-        sitemap = read_sitemap(response.body, visit.entry.url, MAX_SITEMAP_SIZE)
+        if len(response.body) > MAX_SITEMAP_SIZE and not self._is_size_chosen:
+            raise UrlError("too_large", f"the sitemap is larger than the protocol's {MAX_SITEMAP_SIZE:,} bytes")
+        sitemap = read_sitemap(response.body, visit.entry.url, max(MAX_SITEMAP_SIZE, self._max_size))
         record["listed"] = sitemap.pages
         self._worker.discovery.listed(visit, sitemap.pages)
         self._worker.discovery.invalid(visit, sitemap.invalid)
@@ -153,6 +162,11 @@ class Reader:
 
 def _all_but_errors(status: int, content_type: str | None) -> int | None:
     return None if status < 300 else ERROR_BODY
+
+
+def _as_for_a_sitemap(status: int, content_type: str | None) -> int:
+    """A limit goes before DOWNLOAD_MAXSIZE. The byte beyond it shows that a sitemap is too large."""
+    return MAX_SITEMAP_SIZE + 1 if status < 300 else ERROR_BODY
 
 
 def _pages_only(limit: int | None, status: int, content_type: str | None) -> int | None:

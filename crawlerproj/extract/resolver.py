@@ -59,6 +59,7 @@ class Resolver:
     __slots__ = (
         "_characters",
         "_legacy",
+        "_max_characters",
         "_origin",
         "base",
         "by_directory",
@@ -68,11 +69,12 @@ class Resolver:
         "own_target",
     )
 
-    def __init__(self, base: str, encoding: str = "UTF-8") -> None:
+    def __init__(self, base: str, encoding: str = "UTF-8", max_characters: int = MAX_URL_CHARACTERS) -> None:
         self.base = base
         self.encoding = encoding
         self._legacy = None if encoding in UNICODE_ENCODINGS else encoding
         self._characters = 0
+        self._max_characters = max_characters
         web = base.startswith(WEB_SCHEMES)
         #: The target of an empty href.
         self.own_target = base if web else None
@@ -125,8 +127,8 @@ class Resolver:
 
     def _charge(self, characters: int) -> None:
         self._characters += characters
-        if self._characters > MAX_URL_CHARACTERS:
-            raise too_many(MAX_URL_CHARACTERS, "characters of URLs")
+        if self._characters > self._max_characters:
+            raise too_many(self._max_characters, "characters of URLs")
 
     def _parse(self, href: str) -> Resolved:
         written = href.strip(PADDING)

@@ -1,22 +1,29 @@
-"""Sitemaps: XML lists and indexes, and plain text, gzipped or not."""
+"""Sitemaps: XML lists and indexes, RSS, Atom and plain text, gzipped or not."""
 
 import re
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from xml.parsers import expat
 
 from crawlerproj.errors import UrlError
-from crawlerproj.extract.limits import MAX_REFERENCES, too_many
+from crawlerproj.extract.limits import MAX_REFERENCES, MAX_URL_CHARACTERS, too_many
 from crawlerproj.extract.resolver import Resolver
+from crawlerproj.urls import parse
 
 _GZIP = b"\x1f\x8b"
 _MAX_GZIP_LAYERS = 3
 _MAX_GZIP_MEMBERS = 100
-_MAX_ELEMENTS = 1_000_000
-_MAX_ESCAPES = 500_000
+#: More than 50 MB can hold of the protocol's elements.
+_MAX_ELEMENTS = 3_000_000
+_MAX_REPAIRS = 500_000
 _MAX_DEPTH = 100
+_MAX_URL_LENGTH = 2048
 _MAX_TAG_BYTES = 256 * 1024
-_ENTRIES = {"urlset": "url", "sitemapindex": "sitemap"}
+_SNIFFED_BYTES = 64 * 1024
+#: For each root element, the path from it to an entry's URL.
+_PATHS = {"urlset": "url loc", "sitemapindex": "sitemap loc", "rss": "channel item link", "feed": "entry link"}
+_ROOT = re.compile(rb"(?:\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*+>)*+<(?:[\w.-]++:)?(\w++)[\s/>]", re.DOTALL)
 # Unescaped ampersands are the commonest fault in sitemaps, and what they mean is plain.
 _BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?![#\w]{1,32}+;)", re.DOTALL)
 _LINE = re.compile(r"\S[^\r\n]*+")
@@ -32,19 +39,30 @@ class Sitemap:
     invalid: list[str]
 
 
+def is_sitemap(body: bytes) -> bool:
+    """Tell by how it begins whether a body is meant as a sitemap. Servers give sitemaps every Content-Type."""
+    with suppress(zlib.error):
+        for _ in range(_MAX_GZIP_LAYERS):
+            if body.startswith(_GZIP):
+                body = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(body, _SNIFFED_BYTES)
+    head = _without_bom(body[:_SNIFFED_BYTES])
+    if head.startswith(b"<"):
+        return bool((root := _ROOT.match(head)) and root[1].decode() in _PATHS)
+    lines = _lines(head)
+    return 0 < len(lines) <= 2 * sum(bool(_ABSOLUTE.match(line)) for line in lines)
+
+
 def read_sitemap(body: bytes, url: str, max_size: int) -> Sitemap:
     """Read the sitemap at the normalized `url`. Unpacked it may have `max_size` bytes; 0 is no limit.
 
     Raises UrlError where it passes a limit or is no sitemap.
     """
-    body = _unpack(body, max_size)
-    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
-        body = re.sub(r"\A\s*<\?xml[^>]*>", "", body.decode("utf-16", "replace")).encode()
-    body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
+    body = _without_bom(_unpack(body, max_size))
     xml = body.startswith(b"<")
-    root, entries = _XmlReader().read(body) if xml else ("urlset", _lines(body))
+    root, entries = _XmlReader(url).read(body) if xml else ("urlset", _lines(body))
 
-    resolver = Resolver(url)
+    # URLs may fill the whole file, and percent-encoding triples a byte.
+    resolver = Resolver(url, max_characters=MAX_URL_CHARACTERS + 3 * len(body))
     found: dict[str, None] = {}
     invalid: dict[str, None] = {}
     for entry in entries:
@@ -55,7 +73,14 @@ def read_sitemap(body: bytes, url: str, max_size: int) -> Sitemap:
             invalid[entry if target else absolute] = None
     if not xml and not found:
         raise UrlError("protocol", "not a sitemap: neither XML nor a list of URLs")
-    return Sitemap(list(found), [], list(invalid)) if root == "urlset" else Sitemap([], list(found), list(invalid))
+    pages, sitemaps = ([], list(found)) if root == "sitemapindex" else (list(found), [])
+    return Sitemap(pages, sitemaps, list(invalid))
+
+
+def _without_bom(body: bytes) -> bytes:
+    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
+        body = re.sub(r"\A\s*<\?xml[^>]*>", "", body.decode("utf-16", "replace")).encode()
+    return body.removeprefix(b"\xef\xbb\xbf").lstrip()
 
 
 def _unpack(body: bytes, max_size: int) -> bytes:
@@ -97,10 +122,12 @@ def _lines(body: bytes) -> list[str]:
 
 
 class _XmlReader:
-    """Takes each `loc` that is a child of an entry, and so not those of images and videos."""
+    """Takes each entry's own URL, and so not those of images, videos and enclosures."""
 
-    def __init__(self) -> None:
+    def __init__(self, url: str) -> None:
         self._path: list[str] = []
+        #: What `xml:base` makes the base of each open element in Atom.
+        self._bases = [url]
         self._root = ""
         self._wanted: list[str] = []
         self._elements = 0
@@ -109,10 +136,8 @@ class _XmlReader:
 
     def read(self, body: bytes) -> tuple[str, list[str]]:
         """Return the root element's name and the entries."""
-        if body.count(b"&") + body.count(b"<![CDATA[") > _MAX_ESCAPES:
-            raise too_many(_MAX_ESCAPES, "character references and CDATA sections")
         if b"&" in body:
-            body = _BARE_AMPERSAND.sub(lambda match: match[1] or b"&amp;", body)
+            body = _BARE_AMPERSAND.sub(lambda match: match[1] or b"&amp;", body, _MAX_REPAIRS)
         parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.StartDoctypeDeclHandler = self._doctype
@@ -139,15 +164,27 @@ class _XmlReader:
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         if not self._root:
             prefix, colon, self._root = name.rpartition(":")
-            if self._root not in _ENTRIES:
+            if self._root not in _PATHS:
                 raise UrlError("protocol", f"not a sitemap: its root element is <{name[:40]}>")
-            self._wanted = [name, prefix + colon + _ENTRIES[self._root], prefix + colon + "loc"]
+            self._wanted = [name, *(prefix + colon + step for step in _PATHS[self._root].split())]
         self._path.append(name)
         self._elements += 1
         if len(self._path) > _MAX_DEPTH:
             raise too_many(_MAX_DEPTH, "nested elements in a sitemap")
         if self._elements > _MAX_ELEMENTS:
             raise too_many(_MAX_ELEMENTS, "elements in a sitemap")
+        if self._root == "feed" and self._path == self._wanted[: len(self._path)]:
+            self._start_in_atom(attributes)
+
+    def _start_in_atom(self, attributes: dict[str, str]) -> None:
+        del self._bases[len(self._path) :]
+        base = self._bases[-1]
+        if "xml:base" in attributes and len(base := parse(attributes["xml:base"], base) or base) > _MAX_URL_LENGTH:
+            raise too_many(_MAX_URL_LENGTH, "characters in an xml:base")
+        self._bases.append(base)
+        is_page = self._path == self._wanted and attributes.get("rel", "alternate") == "alternate"
+        if is_page and (href := attributes.get("href")):
+            self._pieces.append(parse(href, base) or href)
 
     def _text(self, text: str) -> None:
         if self._path == self._wanted:

@@ -46,6 +46,17 @@ def test_plain_text():
     assert (short(sitemap.pages), sitemap.invalid) == (["/a", "/b"], ["words"])
 
 
+def test_atom_links_are_resolved_against_xml_base():
+    entries = "<entry xml:base='b/'><link href='1'/></entry><entry><link href='2'/><link href=''/></entry>"
+    assert short(read(f"<feed xml:base='/a/'>{entries}</feed>").pages) == ["/a/b/1", "/a/2"]
+
+
+def test_fifty_megabytes_may_be_all_urls_or_references():
+    assert len(read("".join(f"{ORIGIN}/{n}/{'é' * 500}\n" for n in range(20_000))).pages) == 20_000
+    item = f"<item><link>/a</link><description>{'&lt;p&gt;' * 400_000}</description></item>"
+    assert short(read(f"<rss><channel>{item}</channel></rss>").pages) == ["/a"]
+
+
 def test_the_largest_list_that_the_protocol_allows():
     entries = "".join(f"<url><loc>{ORIGIN}/{n}</loc><priority>1</priority></url>" for n in range(50_000))
     assert len(read(f"<urlset>{entries}</urlset>").pages) == 50_000
