@@ -1,7 +1,6 @@
-"""The words that the formats share, and how text from a crawled page is made safe to show."""
+"""The words that the formats share."""
 
-import re
-
+from crawlerproj.escaping import printable as printable
 from crawlerproj.plurals import counted
 from crawlerproj.report.model import Problem, Referrer, Report
 from crawlerproj.report.verdicts import Finding, Verdict
@@ -22,13 +21,6 @@ UNCHECKED = {
 #: A link that this many pages hold was hardly written into each of them.
 TEMPLATE_PAGES = 25
 EXAMPLES = 3
-# Controls, which terminals obey and XML forbids; line separators; and marks that reorder the text around them.
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """Return text on one line, with each character that would act instead of show spelled as its escape."""
-    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def headline(report: Report) -> str:

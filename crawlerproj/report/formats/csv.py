@@ -4,12 +4,11 @@ import csv
 from collections.abc import Iterable
 from typing import TextIO
 
+from crawlerproj.escaping import csv_cell
 from crawlerproj.report.model import Host, Referrer, Report
 from crawlerproj.report.verdicts import FAULTS
-from crawlerproj.report.wording import printable
 
 FINDING_COLUMNS = ("url", "verdict", "status", "error", "cause", "detail", "moved_to", "suspect", "suggestion")
-FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def write(report: Report, out: TextIO) -> None:
@@ -38,6 +37,4 @@ def _cell(value: object) -> str:
         return ""
     if isinstance(value, bool):
         return str(value).lower()
-    text = printable(" ".join(value) if isinstance(value, list) else str(value))
-    # A spreadsheet would run it. The apostrophe makes it text.
-    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+    return csv_cell(" ".join(value) if isinstance(value, list) else str(value))
