@@ -5,6 +5,7 @@ Each further request goes back through the frontier, so that it is as polite as 
 
 import asyncio
 import base64
+import logging
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -19,15 +20,19 @@ from crawlerproj.components.context import Settled, visit_of, worker_of
 from crawlerproj.components.responses import content_type_of, full_size
 from crawlerproj.extract.exif import HEAD_BYTES, MAX_BYTES, Missing, OverBudgetError, find_position
 from crawlerproj.extract.failures import as_url_error
+from crawlerproj.extract.heif import is_heif
 from crawlerproj.extract.mime import sniff
 from crawlerproj.records import Position
 from crawlerproj.tasks import IMAGE, ROBOTS, SITEMAP
 from crawlerproj.worker.visit import Visit
 
+logger = logging.getLogger(__name__)
+
 MAX_RANGES = 5
+_NO_HEIC = "thumbnails of HEIC images need an extra: pip install 'crawlerproj[heic]'"
 #: How servers refuse `Range`, or the `Accept-Encoding` that goes with it.
 _RANGE_REFUSALS = frozenset({400, 406, 416, 501})
-_IMAGE_NAME = re.compile(r"\.(?:jpe?g|png|tiff?|webp)(?:\?|$)", re.IGNORECASE).search
+_IMAGE_NAME = re.compile(r"\.(?:jpe?g|png|tiff?|webp|hei[cf]|avif)(?:\?|$)", re.IGNORECASE).search
 _RANGE_START = re.compile(rb"bytes[ =](\d{1,18})-").match
 
 BodyLimit = Callable[[int, str | None], int | None]
@@ -40,6 +45,7 @@ class Images:
         self._store = Path(store) if store else None
         # Decoding takes much memory, so one image at a time.
         self._decoding = asyncio.Semaphore()
+        self._has_warned = False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -67,6 +73,8 @@ class Images:
         state, ranged = visit.baggage.image or {}, b"Range" in request.headers
         if response.status in (200, 206):
             is_image = sniff(content_type_of(response), response.body).startswith("image/")
+            # Few servers know a type for HEIC.
+            is_image = is_image or bool(is_heif(response.body))
             if is_image or "want" in state or "gps" in state or visit.entry.flags & IMAGE:
                 return self._examine(visit, response, state)
         if ranged and (response.status == 206 or response.status in _RANGE_REFUSALS):
@@ -79,7 +87,7 @@ class Images:
             if position:
                 visit.fields = {"gps": position}
                 if self._store:
-                    visit.fields["thumbnail"] = await self._thumbnail(visit, response, position, self._store)
+                    visit.fields |= await self._thumbnail(visit, response, position, self._store)
         except OverBudgetError:
             visit.fields = {"warning": "only a part of the image was searched for a position"}
         except Settled:
@@ -109,13 +117,19 @@ class Images:
         onward = {"want": [found.offset, found.length], "pieces": kept, "dropped": dropped, "steps": steps}
         raise _again(visit, state | onward)
 
-    async def _thumbnail(self, visit: Visit, response: Response, position: Position, store: Path) -> str:
+    async def _thumbnail(self, visit: Visit, response: Response, position: Position, store: Path) -> dict[str, str]:
         from crawlerproj.extract.thumbnail import store_thumbnail
 
         if not _is_whole(response) and "gps" not in (visit.baggage.image or {}):
             raise _again(visit, {"gps": position})
-        async with self._decoding:
-            return await asyncio.to_thread(store_thumbnail, response.body, visit.entry.url, store)
+        try:
+            async with self._decoding:
+                return {"thumbnail": await asyncio.to_thread(store_thumbnail, response.body, visit.entry.url, store)}
+        except ImportError:
+            if not self._has_warned:
+                logger.warning("Positions are recorded, but %s", _NO_HEIC)
+            self._has_warned = True
+            return {"warning": _NO_HEIC}
 
 
 def _candidate(request: Request) -> Visit | None:

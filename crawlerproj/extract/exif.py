@@ -1,4 +1,4 @@
-"""The GPS position of a JPEG, PNG, WebP or TIFF image, from as little of the file as will do.
+"""The GPS position of a JPEG, PNG, WebP, TIFF, HEIC or AVIF image, from as little of the file as will do.
 
 Pillow cannot do this: it wants a WebP whole, and decodes a PNG's pixels to reach what follows them.
 """
@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from crawlerproj.errors import UrlError
+from crawlerproj.extract.heif import exif_extents, is_heif
 from crawlerproj.extract.pieces import GapError, Pieces
 from crawlerproj.extract.tiff import SIGNATURES, Tiff
 from crawlerproj.records import Position
@@ -28,7 +29,7 @@ _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _JPEG_WITHOUT_LENGTH = frozenset({0x00, 0x01, *range(0xD0, 0xD9)})
 _PNG_EXIF = re.compile(rb"eXIf|(?:tEXt|zTXt)Raw profile type (?:exif|APP1)\0")
 _WEBP_EXIF = re.compile(rb"EXIF(....)(?=Exif\0\0|II\*\0|MM\0\*)", re.DOTALL)
-#: GIF, BMP, icons, AVIF and HEIC, JPEG XL, JPEG 2000, Photoshop, and SVG plain or gzipped.
+#: GIF, BMP, icons, video, JPEG XL, JPEG 2000, Photoshop, and SVG plain or gzipped.
 _OTHER_IMAGE = re.compile(
     rb"GIF8[79]a|BM|\0\0[\1\2]\0|....ftyp|\xff\x0a|\0\0\0\x0c(?:JXL |jP  )|8BPS|\x1f\x8b"
     rb"|(?:\xef\xbb\xbf)?\s*+(?!(?i:<!doctype html|<html))(?=<).*?<(?:\w{1,20}:)?svg|(?:\xff\xfe|\xfe\xff\0)<",
@@ -236,6 +237,16 @@ def _search_tiff(file: Pieces) -> Position | None:
         return None
 
 
+def _search_heif(file: Pieces) -> Position | None:
+    extents = exif_extents(file)
+    if sum(length for _, length in extents) > MAX_BYTES:
+        raise OverBudgetError
+    block = b"".join(file.read(*extent) for extent in extents)
+    # The item begins with the distance to its TIFF header.
+    start = 4 + int.from_bytes(block[:4])
+    return _position_in(Pieces({0: block}, len(block)), start, len(block) - start)
+
+
 def _tail(file: Pieces, not_before: int) -> tuple[int, bytes]:
     assert file.size is not None
     start = min(file.size, max(not_before, file.size - _TAIL_BYTES))
@@ -247,4 +258,5 @@ _FORMATS = (
     _Format("PNG", re.compile(rb"\x89PNG\r\n\x1a\n").match, _search_png, 128 * KIB),
     _Format("WebP", re.compile(rb"RIFF....WEBP", re.DOTALL).match, _search_webp, 96 * KIB),
     _Format("TIFF", lambda head: head.startswith(SIGNATURES), _search_tiff, 96 * KIB),
+    _Format("HEIF", is_heif, _search_heif, 96 * KIB),
 )

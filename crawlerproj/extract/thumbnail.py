@@ -8,10 +8,20 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from PIL import (
+    AvifImagePlugin,
+    ExifTags,
+    Image,
+    ImageFile,
+    JpegImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+    WebPImagePlugin,
+)
 
 from crawlerproj.errors import OutputError, UrlError
 from crawlerproj.extract.exif import check_dimensions
+from crawlerproj.extract.heif import is_heif
 
 SIDE = 256
 #: An image whose decoding would take more memory than this is too large.
@@ -26,7 +36,7 @@ _READERS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"MM": TiffImagePlugin.TiffImageFile,
 }
 #: Measured peaks, in bytes for each decoded pixel.
-_BYTES_PER_PIXEL = {"JPEG": 4, "PNG": 4, "TIFF": 11, "WEBP": 16}
+_BYTES_PER_PIXEL = {"JPEG": 4, "PNG": 4, "TIFF": 11, "WEBP": 16, "HEIF": 10, "AVIF": 12}
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -46,13 +56,13 @@ _one_at_a_time = threading.Lock()
 def store_thumbnail(body: bytes, url: str, folder: Path) -> str:
     """Write an upright JPEG of at most `SIDE` pixels a side, and return its path under `folder`. This blocks.
 
-    A corrupt image raises UrlError("protocol"), an enormous one UrlError("too_large"), and a folder that cannot be
-    written OutputError.
+    A corrupt image raises UrlError("protocol"), an enormous one UrlError("too_large"), a folder that cannot be
+    written OutputError, and HEIC without its extra ImportError.
     """
     with _one_at_a_time:
         try:
             jpeg = _render(body)
-        except UrlError:
+        except (UrlError, ImportError):
             raise
         except MemoryError:
             raise UrlError("too_large", "the image does not fit in memory") from None
@@ -64,11 +74,22 @@ def store_thumbnail(body: bytes, url: str, folder: Path) -> str:
     return name
 
 
+def _reader_for(body: bytes) -> type[ImageFile.ImageFile]:
+    if body[:2] in _READERS:
+        return _READERS[body[:2]]
+    if not is_heif(body):
+        raise UrlError("protocol", "the body is not a JPEG, PNG, WebP, TIFF, HEIC or AVIF image")
+    brands = body[: int.from_bytes(body[:4])]
+    if b"avif" in brands or b"avis" in brands:
+        return AvifImagePlugin.AvifImageFile
+    from pillow_heif import HeifImageFile
+
+    return HeifImageFile
+
+
 def _render(body: bytes) -> bytes:
-    if body[:2] not in _READERS:
-        raise UrlError("protocol", "the body is not a JPEG, PNG, WebP or TIFF image")
     file = io.BytesIO(body)
-    with _READERS[body[:2]](file) as image:
+    with _reader_for(body)(file) as image:
         width, height = image.size
         check_dimensions(width, height)
         needed = _working_bytes(image, body, file.tell())
@@ -95,6 +116,8 @@ def _working_bytes(image: Image.Image, body: bytes, header_end: int) -> int:
         # A tile may be far larger than its image.
         tags = image.tag_v2
         return 8 * int(tags.get(ExifTags.Base.TileWidth, 0)) * int(tags.get(ExifTags.Base.TileLength, 0))
+    if image.format in ("HEIF", "AVIF") and image.mode == "RGBA":
+        return 3 * image.width * image.height
     if image.format != "JPEG":
         return 0
     if body.count(_SCAN) > _MAX_SCANS:

@@ -7,8 +7,15 @@ import zlib
 from functools import cache
 
 from PIL import ExifTags, Image
+from pillow_heif import register_heif_opener
+
+from crawlerproj.extract.heif import exif_extents
+from crawlerproj.extract.pieces import Pieces
+
+register_heif_opener()
 
 FORMATS = ["JPEG", "PNG", "WEBP", "TIFF"]
+HEIF_FORMATS = ["HEIF", "AVIF"]
 SYDNEY_TAGS = {1: "S", 2: (33.0, 51.0, 36.0), 3: "E", 4: (151.0, 12.0, 54.0)}
 SYDNEY = {"lat": -33.86, "lon": 151.215}
 
@@ -61,6 +68,17 @@ def tiff_with_directory_last(image, has_position):
     data = encoded(image, "TIFF", exif=exif(SYDNEY_TAGS if has_position else None))
     count = struct.unpack_from("<H", data, 8)[0]
     return data[:4] + struct.pack("<I", len(data)) + data[8:] + data[8 : 8 + 2 + 12 * count + 4]
+
+
+def heif_with_exif_last(form, has_position, gap=1_000_000):
+    """The EXIF item is moved behind a large box, as if that were the pixels."""
+    data = small(form, SYDNEY_TAGS if has_position else {2: (1.0, 2.0, 3.0)})
+    ((offset, length),) = exif_extents(Pieces({0: data}, len(data)))
+    table = data.index(b"iloc")
+    at = data.index(struct.pack(">I", offset), table)
+    moved = data[:at] + struct.pack(">I", len(data) + 8 + gap) + data[at + 4 : offset] + bytes(length)
+    box = struct.pack(">I4s", 8 + gap + length, b"mdat") + bytes(gap) + data[offset : offset + length]
+    return moved + data[offset + length :] + box
 
 
 def with_segments(jpeg, segments):

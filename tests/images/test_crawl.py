@@ -1,11 +1,12 @@
 import asyncio
 import gzip
 import re
+import sys
 
 from PIL import Image
 
 from tests.images import pictures
-from tests.images.pictures import FORMATS, SYDNEY, SYDNEY_TAGS, photograph, small
+from tests.images.pictures import FORMATS, HEIF_FORMATS, SYDNEY, SYDNEY_TAGS, photograph, small
 from tests.support import cli
 from tests.support.site import Reply, page, redirect, status
 
@@ -108,3 +109,29 @@ def test_a_bad_image_is_a_record_with_an_error(site, tmp_path):
     records = crawl_images(site.url(), tmp_path, DOWNLOAD_MAXSIZE=1_000_000)
     assert {name: records[name]["error"] for name in files} == {name: error for name, (_, error) in files.items()}
     assert [path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("*/*")] == [records["fine"]["thumbnail"]]
+
+
+def test_heic_and_avif_give_their_position_and_a_thumbnail(site, tmp_path):
+    files = {f"{form}-{has}": pictures.heif_with_exif_last(form, has) for form in HEIF_FORMATS for has in (True, False)}
+    routes = {name: ranged(data) for name, data in files.items()}
+    routes |= {f"whole-{form}": Reply(files[f"{form}-True"], content_type="image/heic") for form in HEIF_FORMATS}
+    site.routes = {f"/{name}": route for name, route in routes.items()}
+    site.routes["/"] = page("/linked.heic", body=gallery(routes).body)
+    site.routes["/linked.heic"] = Reply(small("HEIF", SYDNEY_TAGS), content_type="application/octet-stream")
+    records = crawl_images(site.url(), tmp_path, DOWNLOAD_DELAY=0, AUTOTHROTTLE_ENABLED=0)
+    for name in (*routes, "linked.heic"):
+        if name.endswith("False"):
+            assert (records[name]["error"], "gps" in records[name]) == (None, False)
+            assert sum(request.sent for request in site.log.to(path=f"/{name}")) < 200_000
+        else:
+            with Image.open(tmp_path / records[name]["thumbnail"]) as thumbnail:
+                assert (records[name]["gps"], thumbnail.size) == (SYDNEY, (40, 30))
+
+
+def test_without_its_extra_heic_has_a_position_and_one_line_says_what_to_install(site, tmp_path):
+    site.routes = {"/": gallery("ab")} | dict.fromkeys(("/a", "/b"), Reply(small("HEIF", SYDNEY_TAGS)))
+    program = (sys.executable, "-c", "import sys, scrapy.cmdline as c; sys.modules['pillow_heif'] = None; c.execute()")
+    result = cli.crawl(site.url(), "-a", "exif=true", settings={"IMAGES_STORE": tmp_path}, program=program)
+    record = result.by_url[site.url("/a")]
+    assert (record["gps"], record["error"], "thumbnail" in record) == (SYDNEY, None, False)
+    assert result.stderr.count("crawlerproj[heic]") == record["warning"].count("crawlerproj[heic]") == 1

@@ -9,7 +9,7 @@ from PIL.TiffImagePlugin import IFDRational
 from crawlerproj.errors import UrlError
 from crawlerproj.extract.exif import HEAD_BYTES, MAX_BYTES, Missing, OverBudgetError, find_position
 from tests.images import pictures
-from tests.images.pictures import FORMATS, SYDNEY, SYDNEY_TAGS, encoded, exif, photograph, small
+from tests.images.pictures import FORMATS, HEIF_FORMATS, SYDNEY, SYDNEY_TAGS, encoded, exif, photograph, small
 from tests.seeds.fuzzing import EXAMPLES
 
 
@@ -25,7 +25,7 @@ def search(data, head=HEAD_BYTES):
     return answer, len(lengths), sum(lengths.values())
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", FORMATS + HEIF_FORMATS)
 @pytest.mark.parametrize("endian", "<>")
 def test_the_position_is_found_wherever_the_first_piece_ends(form, endian):
     data = small(form, SYDNEY_TAGS, endian=endian)
@@ -136,7 +136,7 @@ def test_an_enormous_image_is_an_error(form):
     assert raised.value.kind == "too_large"
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", FORMATS + HEIF_FORMATS)
 def test_no_damage_gives_anything_but_an_answer_or_an_error(form):
     chance, data, outcomes = random.Random(form), small(form, SYDNEY_TAGS), Counter()
     for _ in range(EXAMPLES * 10):
@@ -144,6 +144,8 @@ def test_no_damage_gives_anything_but_an_answer_or_an_error(form):
             answer = search(pictures.damaged(data, chance), chance.choice([20, 100, HEAD_BYTES]))[0]
         except UrlError as error:
             outcomes[error.kind] += 1
+        except OverBudgetError:
+            assert form in HEIF_FORMATS
         else:
             assert answer is None or (abs(answer["lat"]) <= 90 and abs(answer["lon"]) <= 180)
             outcomes[answer is None] += 1

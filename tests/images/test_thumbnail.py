@@ -7,7 +7,7 @@ from PIL import Image, ImageOps
 from crawlerproj.errors import OutputError, UrlError
 from crawlerproj.extract.thumbnail import store_thumbnail
 from tests.images import pictures
-from tests.images.pictures import FORMATS, SYDNEY_TAGS, encoded, exif, small
+from tests.images.pictures import FORMATS, HEIF_FORMATS, SYDNEY_TAGS, encoded, exif, small
 from tests.seeds.fuzzing import EXAMPLES
 
 URL = "https://site.test/../../photo?size=large"
@@ -30,12 +30,12 @@ def corners(image):
     ]
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", FORMATS + HEIF_FORMATS)
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_thumbnail_is_upright_and_keeps_its_proportions(thumbnail, form, orientation):
     stored = Image.frombytes("RGB", (2, 2), bytes([255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255]))
     stored = stored.resize((400, 200), Image.Resampling.NEAREST)
-    result = thumbnail(encoded(stored, form, exif=exif(SYDNEY_TAGS, orientation)))
+    result = thumbnail(encoded(stored.copy(), form, exif=exif(SYDNEY_TAGS, orientation)))
     stored.info["exif"] = exif(orientation=orientation)
     assert corners(result) == corners(ImageOps.exif_transpose(stored))
     assert result.size == ((256, 128) if orientation < 5 else (128, 256))
@@ -97,7 +97,7 @@ def test_a_small_tiff_with_enormous_tiles_is_not_decoded(thumbnail):
         thumbnail(body.replace(b"\xe8\xfd", b"\x42\x01").replace(b"\xe9\xfd", b"\x43\x01"))
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", FORMATS + HEIF_FORMATS)
 def test_an_image_that_is_cut_short_is_an_error_and_leaves_no_file(thumbnail, tmp_path, form):
     data = encoded(pictures.noise(100, 100), form)
     with pytest.raises(UrlError, match="corrupt") as raised:
@@ -112,7 +112,7 @@ def test_a_folder_that_cannot_be_written_ends_the_run(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", FORMATS + HEIF_FORMATS)
 def test_no_damage_gives_anything_but_a_thumbnail_or_an_error(thumbnail, form):
     chance, data, outcomes = random.Random(form), small(form, SYDNEY_TAGS), Counter()
     for _ in range(EXAMPLES):
