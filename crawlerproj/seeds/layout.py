@@ -67,9 +67,9 @@ class Table:
         return len(self.best), self.has_header, self.widths[self.width]
 
 
-def find_layout(lines: list[str], column: str | None, name: str, *, is_csv: bool) -> Layout | None:
+def find_layout(lines: list[str], column: str | None, name: str, *, is_csv: bool, separator: str = "") -> Layout | None:
     """Return the layout, or None if these lines hold no seed. Raise InputError where it would be a guess."""
-    table = _choose_table(lines, column, name, is_csv)
+    table = Table(lines, separator) if separator else _choose_table(lines, column, name, is_csv)
     if not table.best:
         return None
     header = None

@@ -1,9 +1,11 @@
 """A list of URLs or domains, as people save them. docs/survey.md has the forms."""
 
 import hashlib
+import logging
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 from crawlerproj.errors import InputError
 from crawlerproj.seeds.layout import Layout, find_layout
@@ -11,12 +13,25 @@ from crawlerproj.seeds.rows import Row, RowSplitter, is_blank, is_comment, seed_
 from crawlerproj.seeds.seed import Seed, plain_seed
 from crawlerproj.seeds.source import Source
 
+logger = logging.getLogger(__name__)
+
 #: The layout is judged by this many rows. If they hold no seed, more are read, up to the limits below.
 SAMPLE_ROWS = 200
 MAX_SAMPLE_LINES = 20_000
 MAX_SAMPLE_CHARACTERS = 4_000_000
 #: A pipe that is silent for this many seconds is judged by what it has sent.
 PATIENCE = 0.5
+#: How many of a sheet's rows make a batch.
+BATCH_ROWS = 2000
+
+
+class _Part(NamedTuple):
+    """A whole text file, or one sheet of a spreadsheet."""
+
+    layout: Layout
+    chunks: Iterable[list[str]]
+    #: Added to the reason for a bad row.
+    place: str = ""
 
 
 class SeedList:
@@ -34,16 +49,21 @@ class SeedList:
         self._source = Source(source)
         self._chunks = self._source.chunks()
         self._head: list[str] = []
+        column = (column or "").strip() or None
         try:
-            self._layout = self._sniff((column or "").strip() or None)
+            if self._source.sheets:
+                self._parts = self._sniff_sheets(self._source.sheets, column)
+            else:
+                self._parts = [_Part(self._sniff(column), chain([self._head], self._chunks))]
         except BaseException:
             self.close()
             raise
+        layout = self._parts[0].layout
         #: The lines at the top that were taken for a title or a header.
-        self.heading_lines = self._layout.heading_lines
+        self.heading_lines = layout.heading_lines
         #: Whether the same content gives the same `identity`. It does not through a pipe.
         self.repeatable = self._source.digest is not None
-        content = f"{self._source.digest or secrets.token_hex()} {self._layout.separator} {self._layout.column}"
+        content = f"{self._source.digest or secrets.token_hex()} {layout.separator} {layout.column}"
         #: Names the load.
         self.identity = hashlib.sha256(content.encode()).hexdigest()[:16]
 
@@ -57,19 +77,19 @@ class SeedList:
 
     def batches(self) -> Iterator[list[Seed]]:
         """Yield the seeds a few thousand at a time, or sooner where a pipe pauses."""
-        splitter = RowSplitter(self._layout.separator)
-        head, self._head = self._head, []
-        for lines in chain([head], self._chunks):
-            if seeds := self._seeds_in(splitter.split(lines)):
+        for part in self._parts:
+            splitter = RowSplitter(part.layout.separator)
+            for lines in part.chunks:
+                if seeds := self._seeds_in(splitter.split(lines), part):
+                    yield seeds
+            if seeds := self._seeds_in(splitter.split([], last=True), part):
                 yield seeds
-        if seeds := self._seeds_in(splitter.split([], last=True)):
-            yield seeds
 
     def close(self) -> None:
         self._source.close()
 
-    def _seeds_in(self, rows: Iterable[Row]) -> list[Seed]:
-        separator, column, width, heading_lines, code_page = self._layout
+    def _seeds_in(self, rows: Iterable[Row], part: _Part) -> list[Seed]:
+        separator, column, width, heading_lines, code_page = part.layout
         is_last = column == width - 1
         seeds = []
         for number, cells in rows:
@@ -84,8 +104,35 @@ class SeedList:
                 if not is_blank(cells):
                     self.bad_rows += 1
                     if self._on_bad_row:
-                        self._on_bad_row(number, str(error) if cell.strip() else f"nothing is in column {column + 1}")
+                        reason = str(error) if cell.strip() else f"nothing is in column {column + 1}"
+                        self._on_bad_row(number, reason + part.place)
         return seeds
+
+    def _sniff_sheets(self, sheets: dict[str, list[str]], column: str | None) -> list[_Part]:
+        """Take every sheet that has seeds, and name those that have none."""
+        parts, reasons = [], []
+        for title, lines in sheets.items():
+            name = f"sheet {title!r} of {self._source.name}"
+            samples = (lines[:size] for size in (SAMPLE_ROWS, MAX_SAMPLE_LINES))
+            layouts = (find_layout(sample, column, name, is_csv=True, separator="\t") for sample in samples)
+            try:
+                layout = next(filter(None, layouts), None)
+            except InputError as error:
+                # To name a column is also to choose the sheets that have it.
+                if column is None:
+                    raise
+                reasons.append(str(error))
+                continue
+            if layout is None:
+                reasons.append(f"{name} holds no URLs or domains")
+            else:
+                chunks = [lines[start : start + BATCH_ROWS] for start in range(0, len(lines), BATCH_ROWS)]
+                parts.append(_Part(layout, chunks, f" (sheet {title!r})"))
+        if not parts:
+            raise InputError(reasons[0])
+        for reason in reasons:
+            logger.warning("A sheet is left out: %s", reason)
+        return parts
 
     def _sniff(self, column: str | None) -> Layout:
         name = self._source.name

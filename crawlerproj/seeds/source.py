@@ -19,6 +19,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from crawlerproj.errors import InputError
+from crawlerproj.seeds.workbook import read_sheets
 
 CHUNK_BYTES = 32 * 1024
 #: Of a longer line only a little more than this is kept, so that one without an end cannot fill the memory.
@@ -32,7 +33,6 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
-_SPREADSHEET = "is a spreadsheet or a document: save it as CSV"
 
 
 class Source:
@@ -44,6 +44,8 @@ class Source:
         self.inner_name = path.lower().removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz")
         #: A hash of the bytes. None for a pipe, which cannot be read twice.
         self.digest: str | None = None
+        #: The lines of each sheet, which a spreadsheet has in place of `chunks`.
+        self.sheets: dict[str, list[str]] | None = None
         self._size = 0
         self._has_ended = False
         self._stack = ExitStack()
@@ -119,18 +121,26 @@ class Source:
         if magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return self._unzip()
         if magic.startswith(b"\xd0\xcf\x11\xe0"):
-            raise InputError(f"{self.name} {_SPREADSHEET}")
+            return self._read_sheets(self._seekable())
         return self._file
 
+    def _seekable(self) -> IO[bytes]:
+        if self.digest is not None:
+            return self._file
+        copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(self._file, copy)
+        return copy
+
+    def _read_sheets(self, file: IO[bytes]) -> io.BufferedIOBase:
+        self.sheets, self._has_ended = read_sheets(file, self.name), True
+        return io.BytesIO()
+
     def _unzip(self) -> io.BufferedIOBase:
-        file: IO[bytes] = self._file
-        if self.digest is None:
-            # A zip file's directory is at its end.
-            file = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            shutil.copyfileobj(self._file, file)
+        # A zip file's directory is at its end.
+        file = self._seekable()
         archive = self._stack.enter_context(zipfile.ZipFile(file))
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            raise InputError(f"{self.name} {_SPREADSHEET}")
+            return self._read_sheets(file)
         members = [member for member in archive.infolist() if _may_be_the_list(member)]
         if not members:
             raise InputError(f"{self.name} is an archive with no list in it")
@@ -151,7 +161,9 @@ class Source:
         if max(even, odd) > len(head) / 10 and min(even, odd) <= max(even, odd) / 10:
             return "utf-16-le" if odd > even else "utf-16-be"
         if even + odd > max(1, len(head) / 1000):
-            raise InputError(f"{self.name} is not text: a list is plain text, CSV or TSV, also in gzip or zip")
+            raise InputError(
+                f"{self.name} is not text: a list is a spreadsheet, or text such as CSV, also in gzip or zip"
+            )
         return "utf-8"
 
 
