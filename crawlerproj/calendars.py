@@ -32,7 +32,9 @@ def calendar_reason(url: str, referrer: str, depth: int) -> str | None:
     target, source = url.split("/", 3)[-1], referrer.split("/", 3)[-1]
     is_named = _CALENDAR.search(target) is not None
     before, last_year = _years(source, is_named=True), time.gmtime().tm_year + YEARS_AHEAD
-    for year in _years(target, is_named=is_named) - before:
+    # One of the two has to be plainly a date. The other may be less plain, as 12/2030 is beside 01/2031.
+    years = _years(target, is_named=is_named) or _years(target, is_named=_YEAR.search(source) is not None)
+    for year in years - before:
         if year > last_year and not before.isdisjoint(range(year - _LONGEST_STEP, year)):
             return f"a calendar leads on past {last_year}"
         if year < FIRST_YEAR and not before.isdisjoint(range(year, year + _LONGEST_STEP + 1)):

@@ -68,7 +68,9 @@ class RunSpiderCommand(BaseRunSpiderCommand):
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         assert self.settings is not None
-        self.settings["FEED_EXPORTERS_BASE"].setdefault("ndjson", "scrapy.exporters.JsonLinesItemExporter")
+        # The feed extension takes a compressed feed's real format from the rest of its name.
+        for ending in ("ndjson", "gz", "bz2", "xz"):
+            self.settings["FEED_EXPORTERS_BASE"].setdefault(ending, "scrapy.exporters.JsonLinesItemExporter")
         for outputs in (opts.output, opts.overwrite_output):
             if outputs:
                 outputs[:] = ["-:jsonlines" if output == "-" else output for output in outputs]

@@ -10,6 +10,7 @@ from scrapy.settings import BaseSettings
 
 from crawlerproj import __version__
 from crawlerproj.components.logs import hide_secrets
+from crawlerproj.escaping import PrintableRecord
 from crawlerproj.options import check_settings, is_set, uses_redis
 
 _OURS = "crawlerproj.components"
@@ -155,3 +156,4 @@ class Addon:
         if not (settings.getdict("FEEDS") or settings["FEED_URI"]):
             settings.set("FEEDS", {"stdout:": {"format": "jsonlines"}}, settings.getpriority("FEEDS") or "addon")
         logging.getLogger("scrapy.crawler").addFilter(hide_secrets)
+        logging.setLogRecordFactory(PrintableRecord)

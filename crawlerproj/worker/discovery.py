@@ -16,7 +16,7 @@ from crawlerproj.worker.visit import Visit
 #: How many URLs are remembered, to spare the frontier the links that every page repeats.
 MEMORY = 150_000
 _UNKNOWN = CUT + 1
-_SITEMAP_NAME = re.compile(r"^[^?]*(?:sitemap|\.(?:xml|gz|txt)(?:\?|$))", re.IGNORECASE).search
+_SITEMAP_NAME = re.compile(r"^[^?]*(?:sitemap|\b(?:feeds?|rss|atom)\b|\.(?:xml|gz|txt)(?:\?|$))", re.IGNORECASE).search
 
 
 class Discovery:

@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.shared.crew import hold
-from tests.support.cli import crawl, parse_records, start_crawl, wait_until
+from tests.support.cli import crawl, parse_records, run, start_crawl, wait_until
 from tests.support.redis_server import RedisServer
 from tests.support.site import Reply, page
 
@@ -210,3 +210,27 @@ def test_no_control_character_reaches_stdout_raw(site, form):
     spelled = r"＝é 日本 \x1b[2J\x07\x7f\x9b"
     assert record["title"] == {"csv": f"'{spelled}", "xml": spelled}.get(form, f"＝{TITLE}")
     assert form != "csv" or json.loads(record["links"])[0]["text"] == TITLE
+
+
+def test_the_name_of_a_feed_says_how_it_is_compressed(site, urls, tmp_path):
+    outputs = [tmp_path / name for name in ("a.jsonl.gz", "a.csv.bz2", "a.jsonl.xz")]
+    arguments, settings = [f"--output={output}" for output in outputs], FAST | {"JOBDIR": tmp_path / "job"}
+    kill_near_the_end(site, *arguments, settings=settings)
+    crawl(site.url(), *arguments, settings=settings)
+    assert [sorted(urls_in(output)) for output in outputs] == [urls] * 3
+    refused = crawl(site.url(), "-o", tmp_path / "a.gz")
+    assert (refused.code, "records.jsonl.gz" in refused.stderr) == (2, True)
+
+
+def test_no_control_character_reaches_the_log_raw(site, tmp_path):
+    site.routes["/"] = page(title=TITLE)
+    (tmp_path / "loud.py").write_text(
+        "from crawlerproj.spiders import links\n"
+        "class Loud(links.LinksSpider):\n"
+        "    name = 'loud'\n"
+        "    def parse(self, response):\n"
+        "        self.logger.warning(response.text)\n"
+        "        raise ValueError(response.text)\n"
+    )
+    result = run("runspider", tmp_path / "loud.py", "-a", f"start={site.url()}")
+    assert (RAW_CONTROL.search(result.stderr), result.stderr.count(r"\x1b[2J\x07\x7f\x9b")) == (None, 2)

@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from tests.support.cli import crawl, run
-from tests.support.site import Reply, page, text
+from tests.support.site import Reply, page, redirect, text
 
 FAST = {"DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABLED": False}
 LIMIT = 50 * 1024 * 1024
@@ -71,3 +71,8 @@ def test_the_size_limit_is_the_protocols_unless_the_user_sets_one(site):
     assert len(records[site.url("/full")]["listed"]) == 50_000
     records = crawl(site.url("/full"), "-a", "sitemap=true", settings=FAST | {"DOWNLOAD_MAXSIZE": 10**6}).by_url
     assert "DOWNLOAD_MAXSIZE" in records[site.url("/full")]["error_detail"]
+
+
+def test_a_sitemap_may_redirect_to_a_feed(site):
+    site.routes |= {"/": page(), "/sitemap.xml": redirect("/feed/"), "/feed/": Reply(FORMS["rss"].format("/post"))}
+    assert site.url("/post") in crawl(site.url(), "-a", "sitemap=true", settings=FAST).by_url
