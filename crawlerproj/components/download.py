@@ -14,6 +14,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Headers, HtmlResponse, Response, TextResponse
 from scrapy.settings import BaseSettings
 
+from crawlerproj.config import config_of
 from crawlerproj.errors import InputError, UrlError
 from crawlerproj.net.addresses import literal_address
 from crawlerproj.net.endpoint import split_url
@@ -122,14 +123,19 @@ def _response_class(content_type: str | None) -> type[Response]:
 
 
 def _build_network(settings: BaseSettings) -> Network:
+    config = config_of(settings)
     # Scrapy's DNS_TIMEOUT of a minute would let one lookup outlast several downloads.
-    timeout = min(_number(settings, name) or _A_YEAR for name in ("DNS_TIMEOUT", "DOWNLOAD_TIMEOUT"))
-    cache_size = int(_number(settings, "DNSCACHE_SIZE")) if _flag(settings, "DNSCACHE_ENABLED") else 0
+    timeout = config.DNS_TIMEOUT or min(60, config.DOWNLOAD_TIMEOUT)
     return Network(
-        Resolver(settings.getlist("DNS_SERVERS"), timeout, cache_size),
-        Tls(verify=_flag(settings, "DOWNLOAD_VERIFY_CERTIFICATES")),
-        Proxies(os.environ if _flag(settings, "HTTPPROXY_ENABLED") else {}),
-        allow_private=_flag(settings, "ALLOW_PRIVATE_ADDRESSES"),
+        Resolver(config.DNS_SERVERS, timeout, config.DNSCACHE_SIZE if config.DNSCACHE_ENABLED else 0),
+        Tls(
+            verify=config.DOWNLOAD_VERIFY_CERTIFICATES,
+            ciphers=config.DOWNLOADER_CLIENT_TLS_CIPHERS,
+            oldest=config.DOWNLOAD_TLS_MIN_VERSION,
+            newest=config.DOWNLOAD_TLS_MAX_VERSION,
+        ),
+        Proxies(os.environ if config.HTTPPROXY_ENABLED else {}),
+        allow_private=bool(config.ALLOW_PRIVATE_ADDRESSES),
         local_address=_local_address(settings),
     )
 

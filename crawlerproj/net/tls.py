@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 
-from crawlerproj.errors import UrlError
+from crawlerproj.errors import InputError, UrlError
 from crawlerproj.net.connection import Connection
 from crawlerproj.net.shortage import is_shortage, raise_if_short
 
@@ -12,20 +12,52 @@ _OP_LEGACY_SERVER_CONNECT = 0x4
 # The caller's deadline is the one that counts, and asyncio has no way to turn its own off.
 _NO_TIMEOUT = 86400.0
 _NOT_TLS = "the server does not speak TLS on this port"
+_VERSIONS = {
+    "TLSv1.0": ssl.TLSVersion.TLSv1,
+    "TLSv1.1": ssl.TLSVersion.TLSv1_1,
+    "TLSv1.2": ssl.TLSVersion.TLSv1_2,
+    "TLSv1.3": ssl.TLSVersion.TLSv1_3,
+}
+#: How servers say that they have none of the ciphers offered. Others just close the connection.
+_NO_SHARED_CIPHER = ("_ALERT_HANDSHAKE_FAILURE", "_ALERT_INSUFFICIENT_SECURITY")
+MAX_DHE_SERVERS = 10_000
 
 
 class Tls:
-    """Secures connections. Certificate stores load on first use, since that takes tens of milliseconds."""
+    """Secures connections. Certificate stores load on first use, since that takes tens of milliseconds.
 
-    def __init__(self, *, verify: bool = True) -> None:
+    Browsers offer no DHE, so a server's DH key can be too small for years and nobody notices. It is offered here only
+    to a server that has refused all else.
+    """
+
+    def __init__(
+        self, *, verify: bool = True, ciphers: str | None = None, oldest: str | None = None, newest: str | None = None
+    ) -> None:
         self._verify = verify
-        self._contexts: dict[bool, ssl.SSLContext] = {}
+        self._newest = newest or max(_VERSIONS)
+        self._oldest = oldest or min("TLSv1.2", self._newest)
+        if self._oldest > self._newest:
+            raise InputError("setting DOWNLOAD_TLS_MIN_VERSION is above DOWNLOAD_TLS_MAX_VERSION")
+        # OpenSSL 3 has the versions before 1.2 only at its lowest security level.
+        level = "@SECLEVEL=0:" if self._oldest < "TLSv1.2" else ""
+        if ciphers in (None, "DEFAULT"):
+            self._ciphers, self._with_dhe = f"DEFAULT:{level}!kDHE", f"DEFAULT:{level}"
+        else:
+            self._ciphers = self._with_dhe = f"{ciphers}:{'' if '@SECLEVEL' in str(ciphers) else level}"
+            try:
+                ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers(self._ciphers)
+            except (ssl.SSLError, ValueError):
+                raise InputError(f"setting DOWNLOADER_CLIENT_TLS_CIPHERS names no cipher: {ciphers!r}") from None
+        self._contexts: dict[tuple[bool, str], ssl.SSLContext] = {}
+        self._may_need_dhe: set[object] = set()
 
     async def secure(self, connection: Connection, host: str) -> None:
         """Shake hands over an open connection, or raise UrlError."""
         # OpenSSL lets no wildcard stand for a label with an underscore, and browsers do.
         check_here = self._verify and "_" in host
-        context = self._context(check_name=self._verify and not check_here)
+        server = (host, connection.transport.get_extra_info("peername"))
+        offered_dhe = server in self._may_need_dhe
+        context = self._context(self._verify and not check_here, self._with_dhe if offered_dhe else self._ciphers)
         if connection.early:  # plain text, which must not pass for a reply that TLS vouches for
             raise UrlError("tls", _NOT_TLS)
         try:
@@ -44,11 +76,11 @@ class Tls:
             # asyncio in Python 3.11.7 raises this in place of a failed handshake inside another TLS layer.
             if not isinstance(error.__context__, ssl.SSLError):
                 raise
-            raise UrlError("tls", _describe(error.__context__)) from None
+            raise self._failure(error.__context__, server, offered_dhe) from None
         except (OSError, ValueError) as error:
             if isinstance(error, OSError) and is_shortage(error):
                 raise
-            raise UrlError("tls", _describe(error)) from None
+            raise self._failure(error, server, offered_dhe) from None
         connection.transport = transport
         if check_here:
             names = (transport.get_extra_info("peercert") or {}).get("subjectAltName", ())
@@ -57,13 +89,29 @@ class Tls:
             if host not in valid and not ("." in parent and f"*.{parent}" in valid):
                 raise UrlError("tls", f"bad certificate: it is not valid for {host!r}")
 
-    def _context(self, *, check_name: bool) -> ssl.SSLContext:
-        if check_name not in self._contexts:
+    def _failure(self, error: Exception, server: object, offered_dhe: bool) -> UrlError:
+        """Return the error for a failed handshake. It is `stale` where the next one will offer more."""
+        reason = getattr(error, "reason", None) or ""
+        is_refusal = reason.endswith(_NO_SHARED_CIPHER) or isinstance(error, ConnectionError | ssl.SSLEOFError)
+        will_differ = is_refusal and not offered_dhe and self._ciphers != self._with_dhe
+        if will_differ:
+            if len(self._may_need_dhe) >= MAX_DHE_SERVERS:
+                self._may_need_dhe.clear()
+            self._may_need_dhe.add(server)
+        elif reason == "DH_KEY_TOO_SMALL":
+            # The refusal may have been a passing one.
+            self._may_need_dhe.discard(server)
+        return UrlError("tls", _describe(error), stale=will_differ)
+
+    def _context(self, check_name: bool, ciphers: str) -> ssl.SSLContext:
+        if (check_name, ciphers) not in self._contexts:
             # Not create_default_context(), whose strict mode from Python 3.13 refuses chains that browsers take.
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             context.check_hostname = check_name
             context.options |= _OP_LEGACY_SERVER_CONNECT
-            context.set_ciphers("DEFAULT")
+            context.minimum_version = _VERSIONS[self._oldest]
+            context.maximum_version = _VERSIONS[self._newest]
+            context.set_ciphers(ciphers)
             context.set_alpn_protocols(["http/1.1"])
             if self._verify:
                 import certifi
@@ -74,8 +122,8 @@ class Tls:
                 context.load_verify_locations(certifi.where())
             else:
                 context.verify_mode = ssl.CERT_NONE
-            self._contexts[check_name] = context
-        return self._contexts[check_name]
+            self._contexts[check_name, ciphers] = context
+        return self._contexts[check_name, ciphers]
 
 
 def _describe(error: Exception) -> str:

@@ -1,8 +1,13 @@
 import asyncio
+import ssl
+import subprocess
 
 import pytest
+import trustme
 
 from tests.net.wire import Client, Wire, ok, until
+from tests.support.cli import crawl
+from tests.support.site import page
 from tests.support.tls import untrusted_context
 
 
@@ -67,3 +72,51 @@ async def test_a_handshake_that_stalls_times_out_or_can_be_cancelled():
         await until(lambda: server.connections == 2)
         download.cancel()
         await until(lambda: server.open == 0)
+
+
+UNVERIFIED = {"DOWNLOAD_VERIFY_CERTIFICATES": False}
+SMALL, LARGE = "group:dh_1024_160", "group:ffdhe2048"
+
+
+def server_with(ciphers, folder, dh=LARGE, version=ssl.TLSVersion.TLSv1_2):
+    """Return the context of a server that has one version, and prefers its own order of ciphers."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.set_ciphers(f"{ciphers}:@SECLEVEL=0")
+    context.minimum_version = context.maximum_version = version
+    trustme.CA().issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA).configure_cert(context)
+    command = ["openssl", "genpkey", "-genparam", "-algorithm", "DH", "-pkeyopt", dh, "-out", folder / "dh.pem"]
+    subprocess.run(command, check=True, capture_output=True)
+    context.load_dh_params(folder / "dh.pem")
+    return context
+
+
+def has_dhe():
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.set_ciphers("DEFAULT")
+    return any(cipher["kea"] == "kx-dhe" for cipher in context.get_ciphers())
+
+
+@pytest.mark.skipif(not has_dhe(), reason="this OpenSSL has no DHE ciphers")
+def test_dhe_is_offered_only_to_a_server_that_has_nothing_else(serve, tmp_path):
+    kinds = [("kDHE:kECDHE", SMALL), ("kDHE:kRSA", SMALL), ("kDHE", LARGE), ("kDHE", SMALL)]
+    sites = [serve({"/": page()}, tls=server_with(ciphers, tmp_path, dh)) for ciphers, dh in kinds]
+    records = crawl(" ".join(site.url() for site in sites), settings=UNVERIFIED).by_url
+    assert [records[site.url()]["status"] for site in sites] == [200, 200, 200, None]
+    assert "dh key too small" in records[sites[-1].url()]["error_detail"]
+
+
+@pytest.mark.filterwarnings("ignore:ssl.TLSVersion")
+@pytest.mark.parametrize(
+    ("settings", "reached"),
+    [
+        ({}, [False, True, True]),
+        ({"DOWNLOAD_TLS_MIN_VERSION": "TLSv1.3"}, [False, False, True]),
+        ({"DOWNLOAD_TLS_MIN_VERSION": "TLSv1.0", "DOWNLOAD_TLS_MAX_VERSION": "TLSv1.2"}, [True, True, False]),
+        ({"DOWNLOADER_CLIENT_TLS_CIPHERS": "AES256-SHA"}, [False, False, True]),
+    ],
+)
+def test_the_version_and_cipher_settings_hold(serve, tmp_path, settings, reached):
+    versions = (ssl.TLSVersion.TLSv1, ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3)
+    sites = [serve({"/": page()}, tls=server_with("kECDHE", tmp_path, version=version)) for version in versions]
+    records = crawl(" ".join(site.url() for site in sites), settings=UNVERIFIED | settings).by_url
+    assert [records[site.url()]["error"] for site in sites] == [None if ok else "tls" for ok in reached]
