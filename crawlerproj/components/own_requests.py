@@ -4,20 +4,25 @@ import base64
 import hashlib
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 import orjson
 from scrapy import Request, Spider
+from scrapy.http import Headers
 
+from crawlerproj.components.context import VISIT
 from crawlerproj.errors import FatalError
 from crawlerproj.tasks import Baggage
+from crawlerproj.urls import origin_of
 
+#: The key in `Request.meta` for the user's cookies that a request was sent with, or would have been.
+GIVEN_COOKIES = "_given_cookies"
 #: What the components put in `meta` for one download, and a spider may copy by accident.
 TRANSIENT_META = frozenset(
-    {"_visit", "body_limit", "depth", "download_latency", "download_warning", "on_send", "verbatim_url"}
+    {VISIT, GIVEN_COOKIES, "body_limit", "depth", "download_latency", "download_warning", "on_send", "verbatim_url"}
 )
 _TAG = "\0"
 _DECODERS: dict[str, Callable[[Any], Any]] = {
@@ -34,6 +39,44 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+class Added(bytes):
+    """A header's value that a middleware of ours has added, and will add again where it belongs. It is never stored.
+
+    The mark is on the value because that is what every copy of a request, or of its headers, keeps.
+    """
+
+    #: The values that it stands in place of.
+    replaced: Sequence[bytes] = ()
+
+
+def own_headers(request: Request) -> dict[bytes, list[bytes]]:
+    """Return a request's headers, less those that our middlewares added to the request that it was made from."""
+    if not request.headers:
+        return {}
+    source: Request | None = getattr(request.meta.get(VISIT), "request", None)
+    # A value that went through text has lost its mark. To another origin, it is one that the spider chose to send.
+    known = source.headers if source and request.url.startswith(origin_of(source.url) + "/") else Headers()
+    own = {name: _without_added(values, known.getlist(name)) for name, values in request.headers.items()}
+    return {name: values for name, values in own.items() if values or not request.headers.getlist(name)}
+
+
+def _without_added(values: Sequence[bytes], known: list[bytes]) -> list[bytes]:
+    own: list[bytes] = []
+    for value in values:
+        added = next((one for one in (value, *known) if isinstance(one, Added) and _holds(value, one)), None)
+        if added is None:
+            own.append(value)
+        else:
+            own += _without_added(added.replaced, [])
+            own += filter(None, [value.replace(added, b"").strip(b"; ")])
+    return own
+
+
+def _holds(value: bytes, part: bytes) -> bool:
+    """Tell whether a value is another, or is that with further cookies."""
+    return b"; " + part + b";" in b"; " + value + b";"
+
+
 def pack_request(request: Request, spider: Spider) -> dict[str, Any] | None:
     """Return what sets a request apart from a plain link, or None if nothing does."""
     try:
@@ -41,7 +84,7 @@ def pack_request(request: Request, spider: Spider) -> dict[str, Any] | None:
             "callback": None if request.callback == spider.parse else _method_name(spider, request.callback),
             "errback": _method_name(spider, request.errback),
             "method": None if request.method == "GET" else request.method,
-            "headers": dict(request.headers),
+            "headers": own_headers(request),
             "body": request.body,
             "cookies": request.cookies,
             "meta": {name: value for name, value in request.meta.items() if name not in TRANSIENT_META},
@@ -100,7 +143,7 @@ def _encode(value: Any) -> Any:
         return {key: _encode(item) for key, item in value.items()}
     if kind in (dict, tuple, set, frozenset):
         return {_TAG: [kind.__name__, [_encode(item) for item in (value.items() if kind is dict else value)]]}
-    if kind is bytes:
+    if isinstance(value, bytes):
         return {_TAG: ["bytes", base64.b64encode(value).decode()]}
     if kind in (date, datetime):
         return {_TAG: [kind.__name__, value.isoformat()]}

@@ -43,6 +43,8 @@ class Cookie:
     secure: bool
     #: Seconds to keep it from when it was set; 0 or less deletes it. Whoever stores the cookie keeps this time.
     ttl: float = field(default=MAX_TTL, compare=False)
+    #: Orders the cookies of one path. A cookie that replaces another keeps the other's.
+    created: float = field(default=0.0, compare=False)
 
     @property
     def key(self) -> str:
@@ -51,13 +53,13 @@ class Cookie:
 
     def encode(self) -> str:
         """Return one line of ASCII. It leaves `ttl` out, so a cookie that is merely renewed encodes the same."""
-        parts = [self.name, self.value, self.domain, self.path, int(self.host_only), int(self.secure)]
+        parts = [self.name, self.value, self.domain, self.path, int(self.host_only), int(self.secure), self.created]
         return json.dumps(parts, separators=(",", ":"))
 
     @classmethod
     def decode(cls, text: str) -> Self:
-        name, value, domain, path, host_only, secure = json.loads(text)
-        return cls(name, value, domain, path, bool(host_only), bool(secure))
+        name, value, domain, path, host_only, secure, *created = json.loads(text)
+        return cls(name, value, domain, path, bool(host_only), bool(secure), created=created[0] if created else 0.0)
 
     def matches_host(self, host: str) -> bool:
         return host == self.domain or (not self.host_only and _is_under(host, self.domain))
@@ -73,16 +75,20 @@ def parse_cookies(url: str, headers: list[bytes]) -> list[Cookie]:
     return list(cookies.values())
 
 
-def cookie_header(cookies: Iterable[Cookie], url: str) -> bytes | None:
-    """Return the Cookie header for a normalized URL: longest paths first, as many as fit."""
+def matching(cookies: Iterable[Cookie], url: str) -> list[Cookie]:
+    """Return the cookies that are for a normalized URL."""
     host, path, secure = host_of(url), _path_of(url), _is_secure(url)
-    matching = [
+    return [
         cookie
         for cookie in cookies
         if cookie.ttl > 0 and cookie.matches_host(host) and (secure or not cookie.secure) and _covers(cookie.path, path)
     ]
-    pairs, room = [], MAX_HEADER_BYTES
-    for cookie in sorted(matching, key=lambda cookie: -len(cookie.path)):
+
+
+def cookie_header(cookies: Iterable[Cookie], url: str, room: int = MAX_HEADER_BYTES) -> bytes | None:
+    """Return the Cookie header for a normalized URL: longest paths first, then oldest first, as many as fit."""
+    pairs = []
+    for cookie in sorted(matching(cookies, url), key=lambda cookie: (-len(cookie.path), cookie.created)):
         pair = f"{cookie.name}={cookie.value}" if cookie.name else cookie.value
         if len(pair) <= room:
             pairs.append(pair)

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from email.utils import formatdate
 from time import time
 
@@ -125,3 +126,9 @@ def test_any_header_is_safe_to_store_and_to_send():
         assert Cookie.decode(cookie.encode()) == cookie
         assert cookie.matches_host("www.example.org")
         assert b"\n" not in (cookie_header([cookie], PAGE) or b"")
+
+
+def test_a_cookie_stored_without_its_age_is_read_as_the_oldest():
+    [new] = parse("a=1; Path=/")
+    stored = [replace(new, created=time()).encode(), '["z","0","www.example.org","/",1,0]']
+    assert cookie_header(map(Cookie.decode, stored), PAGE) == b"z=0; a=1"
