@@ -5,12 +5,26 @@ import pytest
 from scrapy import Request
 from scrapy.settings import Settings
 
+from crawlerproj.components.context import worker_of
 from crawlerproj.components.identity import Identity
 from crawlerproj.errors import InputError
+from crawlerproj.plan import Plan
 
 
-def identity(spider=None, **settings):
-    return Identity.from_crawler(SimpleNamespace(settings=Settings(settings), spider=SimpleNamespace(**spider or {})))
+class Crawler:
+    """All that the middleware needs of one."""
+
+    def __init__(self, spider, settings):
+        self.spider, self.settings = SimpleNamespace(**spider), Settings(settings)
+
+    def get_downloader_middleware(self, kind):
+        return None
+
+
+def identity(spider=None, start=(), scope="host", **settings):
+    crawler = Crawler(spider or {}, settings)
+    worker_of(crawler).plan = Plan(start=start, scope=scope)
+    return Identity.from_crawler(crawler)
 
 
 def headers_for(middleware, url, **options):
@@ -25,7 +39,8 @@ def login_for(middleware, url, **options):
 
 
 def test_defaults_fill_in_what_the_request_lacks():
-    middleware = identity(USER_AGENT="bot/1", DEFAULT_REQUEST_HEADERS={"accept": "*/*", "X-A": "1", "X-Off": None})
+    headers = {"accept": "*/*", "X-A": "1", "Accept-Language": None}
+    middleware = identity(start=["http://a.test/"], USER_AGENT="bot/1", DEFAULT_REQUEST_HEADERS=headers)
     headers_for(middleware, "http://a.test/").appendlist("Accept", "text/html")
     assert headers_for(middleware, "http://a.test/", headers={"x-a": "2"}) == {
         b"Accept": [b"*/*"],
@@ -76,10 +91,32 @@ def test_a_requests_own_credentials_win():
     assert headers_for(middleware, "http://a.test/", headers={"Authorization": "Own"})["Authorization"] == b"Own"
 
 
-def test_secret_default_headers_go_to_the_start_hosts_only():
-    middleware = identity({"start_hosts": {"a.test"}}, DEFAULT_REQUEST_HEADERS={"authorization": "T", "Cookie": "a=1"})
-    assert set(headers_for(middleware, "https://a.test:81/")) == {b"Authorization", b"Cookie", b"User-Agent"}
-    assert set(headers_for(middleware, "https://www.a.test/")) == {b"User-Agent"}
+@pytest.mark.parametrize(
+    ("start", "scope", "url", "sent"),
+    [
+        ("http://a.test/", "host", "http://a.test./x", "Authorization Cookie X-Key"),
+        ("http://a.test/", "host", "https://a.test/x", "Authorization Cookie X-Key"),
+        ("http://[::1]:81/", "host", "http://[::1]:81/x", "Authorization Cookie X-Key"),
+        ("https://a.test/", "host", "http://a.test/", ""),
+        ("http://a.test/", "host", "http://a.test:81/", ""),
+        ("http://a.test/", "host", "http://www.a.test/", ""),
+        ("http://a.test/", "any", "http://b.test/", ""),
+        ("http://www.a.test/", "domain", "https://b.a.test:81/", "X-Key"),
+        ("https://www.a.test/", "domain", "http://b.a.test/", ""),
+        ("https://a.github.io/", "domain", "https://b.github.io/", ""),
+    ],
+)
+def test_where_secret_default_headers_go(start, scope, url, sent):
+    headers = {"authorization": "T", "Cookie": "a=1", "X-Key": "k", "Sec-Fetch-Mode": "navigate"}
+    middleware = identity(start=[start], scope=scope, DEFAULT_REQUEST_HEADERS=headers)
+    expected = f"Accept Accept-Language Sec-Fetch-Mode User-Agent {sent}"
+    assert set(headers_for(middleware, url)) == set(expected.encode().split())
+
+
+def test_a_copy_that_bypasses_the_frontier_takes_no_secret_along():
+    middleware = identity(start=["http://a.test/"], DEFAULT_REQUEST_HEADERS={"X-Key": "k"})
+    headers = headers_for(middleware, "http://a.test/", headers={"X-Own": "1"})
+    assert set(headers) - set(headers_for(middleware, "http://b.test/", headers=headers)) == {b"X-Key"}
 
 
 @pytest.mark.parametrize(
