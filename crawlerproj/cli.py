@@ -2,9 +2,12 @@
 
 import os
 
-from scrapy.cmdline import execute
+from crawlerproj.interrupts import exit_on_interrupt
 
 
 def main() -> None:
+    exit_on_interrupt()
+    from scrapy.cmdline import execute
+
     os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "crawlerproj.settings")
     execute()

@@ -11,8 +11,8 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcessBase
 
 from crawlerproj.command import say
 from crawlerproj.components.context import worker_of
+from crawlerproj.config import uses_redis
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.options import uses_redis
 from crawlerproj.worker.summary import summary
 from crawlerproj.worker.tallies import Tallies
 
@@ -42,6 +42,8 @@ def run_crawl(
     task = process.crawl(crawler, **arguments)
     _calm_the_collector()
     process.start()
+    if not (task.done() or worker.has_begun or worker.error):
+        raise KeyboardInterrupt  # Scrapy took the signal, and stopped its reactor under a crawl that was still opening.
     if task.done() and not task.cancelled() and (error := task.exception()):
         if worker.has_begun or not isinstance(error, ValueError | ImportError | NameError):
             raise error
