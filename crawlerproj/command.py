@@ -8,7 +8,10 @@ from pathlib import Path
 
 from scrapy.commands import BaseRunSpiderCommand, ScrapyCommand
 from scrapy.exceptions import UsageError
+from scrapy.settings import BaseSettings
 
+from crawlerproj import interrupts
+from crawlerproj.config import check_settings, unused
 from crawlerproj.errors import FatalError, InputError
 
 
@@ -24,6 +27,15 @@ def refuse_unknown_options(args: list[str]) -> None:
             raise InputError(f"unknown option {argument}; see --help")
 
 
+def _check_table(settings: BaseSettings, name: str, value: str) -> None:
+    """Scrapy parses a table as it is set, and its error does not say which."""
+    if isinstance(settings[name], BaseSettings):
+        try:
+            BaseSettings(value)
+        except (TypeError, ValueError):
+            raise InputError(f"setting {name} must be a JSON object") from None
+
+
 class BaseCommand(ScrapyCommand):
     """A command that turns a FatalError into one line and an exit code."""
 
@@ -33,7 +45,10 @@ class BaseCommand(ScrapyCommand):
             for flag, pairs in (("-s", opts.set), ("-a", getattr(opts, "spargs", ()))):
                 if bad := [pair for pair in pairs if "=" not in pair]:
                     raise UsageError(f"{flag} takes NAME=VALUE, not {bad[0].rpartition('@')[2]!r}")
+            for name, _, value in (pair.partition("=") for pair in opts.set):
+                _check_table(self.settings, name, value)
             super().process_options(args, opts)
+            check_settings(self.settings)
             if log_file := self.settings["LOG_FILE"]:
                 Path(log_file).open("a").close()
             level = self.settings["LOG_LEVEL"]
@@ -41,19 +56,25 @@ class BaseCommand(ScrapyCommand):
                 if level.upper() not in logging.getLevelNamesMapping():
                     raise UsageError(f"the log level must be DEBUG, INFO, WARNING, ERROR or CRITICAL, not {level!r}")
                 self.settings.set("LOG_LEVEL", level.upper(), self.settings.getpriority("LOG_LEVEL") or 0)
-        except (UsageError, OSError) as error:
+        except (UsageError, InputError, OSError) as error:
             say(f"error: {error}")
             sys.exit(2)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.settings is not None
         try:
+            # In a crawl, the add-on warns and Scrapy takes over Ctrl-C.
+            if not self.requires_crawler_process:
+                for line in (*unused.unknown(self.settings), *unused.without_effect(self.settings, "cmdline")):
+                    say(f"warning: {line}")
+                interrupts.raise_on_interrupt()
             self.exitcode = self.execute(args, opts)
         except FatalError as error:
             say(f"error: {error}")
             self.exitcode = self.exit_code_for(error)
         except KeyboardInterrupt:
-            say("Stopped.")
-            self.exitcode = 130
+            say(interrupts.STOPPED)
+            self.exitcode = interrupts.EXIT_CODE
 
     def exit_code_for(self, error: FatalError) -> int:
         return error.exit_code

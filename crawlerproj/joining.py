@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from scrapy.settings import BaseSettings
 
+from crawlerproj.config import Config
 from crawlerproj.errors import InputError, reading_state
 from crawlerproj.frontier.model import Membership
 from crawlerproj.frontier.protocol import Frontier
@@ -32,9 +33,9 @@ class Joined:
     membership: Membership
 
 
-def chosen_throttle_by(settings: BaseSettings) -> str | None:
-    chosen: str | None = settings["THROTTLE_BY"] or None
-    if not settings.getint("CONCURRENT_REQUESTS_PER_IP"):
+def chosen_throttle_by(config: Config) -> str | None:
+    chosen = config.THROTTLE_BY
+    if not config.CONCURRENT_REQUESTS_PER_IP:
         return chosen
     if chosen not in (None, "address"):
         raise InputError(f"CONCURRENT_REQUESTS_PER_IP means THROTTLE_BY=address, and that is set to {chosen}")

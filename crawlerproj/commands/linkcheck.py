@@ -13,8 +13,8 @@ from scrapy.settings import Settings
 
 from crawlerproj.command import BaseCommand, RunSpiderCommand, refuse_unknown_options
 from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options
+from crawlerproj.config import is_set, uses_redis
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.options import is_set, uses_redis
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

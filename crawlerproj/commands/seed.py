@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from scrapy.settings import BaseSettings
 
 from crawlerproj.command import BaseCommand, refuse_unknown_options
+from crawlerproj.config import uses_redis
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.options import check_settings, uses_redis
 
 if TYPE_CHECKING:
     from crawlerproj.spiders.params import LinksParams
@@ -68,7 +68,6 @@ class Command(BaseCommand):
             raise InputError("-a seeds is for workers; here the list is the FILE")
         if not uses_redis(self.settings):
             raise InputError("a shared crawl needs -s REDIS_URL=…; without Redis, use crawl links -a seeds=FILE")
-        check_settings(self.settings)
         logging.basicConfig(format="warning: %(message)s", level=logging.WARNING)
         # Millions of short-lived tuples, none in a cycle, would have the collector run all the time.
         gc.set_threshold(100_000)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from scrapy.settings import Settings
 
 from crawlerproj.command import BaseCommand
+from crawlerproj.config import uses_redis
 from crawlerproj.errors import InputError
-from crawlerproj.options import uses_redis
 
 if TYPE_CHECKING:
     from crawlerproj.frontier.model import Status

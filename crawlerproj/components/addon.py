@@ -1,4 +1,4 @@
-"""The add-on that holds all defaults and wires the components. Whatever a user sets wins over it."""
+"""The add-on that sets the defaults and wires the components. Whatever a user sets wins over it."""
 
 import logging
 from importlib.util import find_spec
@@ -7,51 +7,27 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 
-from crawlerproj import __version__
 from crawlerproj.components.logs import hide_secrets
+from crawlerproj.components.setting_warnings import SettingWarnings
+from crawlerproj.config import check_settings, defaults, is_set, uses_redis
+from crawlerproj.config.unused import watch
+from crawlerproj.errors import InputError
 from crawlerproj.escaping import PrintableRecord
-from crawlerproj.options import check_settings, is_set, uses_redis
+
+logger = logging.getLogger(__name__)
 
 _OURS = "crawlerproj.components"
 
-DEFAULTS: dict[str, Any] = {
-    "USER_AGENT": f"crawlerproj/{__version__} (a polite crawler and link checker; obeys robots.txt)",
-    "ROBOTSTXT_OBEY": True,
-    "DEPTH_LIMIT": 3,
-    "CONCURRENT_REQUESTS": 64,
-    "CONCURRENT_REQUESTS_PER_DOMAIN": 2,
-    "DOWNLOAD_DELAY": 0.25,
-    "DOWNLOAD_DELAY_JITTER": 0,
-    "AUTOTHROTTLE_ENABLED": True,
-    "AUTOTHROTTLE_START_DELAY": 1,
-    "AUTOTHROTTLE_MAX_DELAY": 60,
-    "AUTOTHROTTLE_TARGET_CONCURRENCY": 1,
-    "HOST_WAIT_MAX": 120,
-    "DOWNLOAD_TIMEOUT": 20,
-    "DOWNLOAD_MAXSIZE": 16 * 1024 * 1024,
-    "CHECK_MAXSIZE": 4 * 1024 * 1024,
-    "DOWNLOAD_VERIFY_CERTIFICATES": True,
-    "URLLENGTH_LIMIT": 4096,
-    "TRAPS_ENABLED": True,
-    "MAX_PAGES_PER_HOST": 0,
-    "FRONTIER_LEASE_SECONDS": 60,
-    "SCHEDULER_PERSIST": True,
-    "MAX_IDLE_TIME_BEFORE_CLOSE": 0,
-    "FEED_EXPORT_ENCODING": "utf-8",
-    "PROGRESS_ENABLED": True,
-    # Both open a port that runs code.
-    "TELNETCONSOLE_ENABLED": False,
-    "REMOTE_CONTROL_ENABLED": False,
-    # For speed: a page gives one item, and finding versions or reading a callback's source takes long.
-    "CONCURRENT_ITEMS": 1,
-    "LOG_VERSIONS": [],
-    "WARN_ON_GENERATOR_RETURN_VALUE": False,
-}
+DEFAULTS = defaults(links=True)
+#: The project's other spiders get the defaults too, but for these, which would weaken Scrapy's own components.
+_NOT_FOR_OTHERS = ("DOWNLOAD_FAIL_ON_DATALOSS", "DOWNLOADER_STATS")
 
 ADDED: dict[str, dict[str, Any]] = {
     "DOWNLOADER_MIDDLEWARES": {
         f"{_OURS}.guard.Guard": 40,
+        f"{_OURS}.crawled_sites.CrawledSites": 50,
         f"{_OURS}.robotstxt.RobotsTxt": 100,
         f"{_OURS}.identity.Identity": 400,
         f"{_OURS}.images.Images": 530,
@@ -82,7 +58,6 @@ REMOVED = {
     "DOWNLOADER_MIDDLEWARES": {
         "CookiesMiddleware",
         "DefaultHeadersMiddleware",
-        "DownloaderStats",
         "DownloadTimeoutMiddleware",
         "HttpAuthMiddleware",
         "HttpCompressionMiddleware",
@@ -108,6 +83,7 @@ REMOVED = {
 }
 #: Parts that are removed while their setting is off, because importing them takes a quarter of the start-up time.
 OPTIONAL = {
+    "DownloaderStats": "DOWNLOADER_STATS",
     "HttpCacheMiddleware": "HTTPCACHE_ENABLED",
     "RemoteControl": "REMOTE_CONTROL_ENABLED",
     "TelnetConsole": "TELNETCONSOLE_ENABLED",
@@ -121,13 +97,16 @@ class Addon:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         # Other spiders in the project, `scrapy shell`'s for one, keep Scrapy's own parts.
-        if not hasattr(crawler.spider, "orders"):
+        is_on_frontier = hasattr(crawler.spider, "orders")
+        SettingWarnings(crawler, is_on_frontier=is_on_frontier)
+        if not is_on_frontier:
             raise NotConfigured
         return cls(crawler)
 
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
-        settings.setdict(DEFAULTS, "addon")
+        watch(settings)
+        settings.setdict({name: value for name, value in DEFAULTS.items() if name not in _NOT_FOR_OTHERS}, "addon")
         if find_spec("uvloop") and settings.getpriority("TWISTED_REACTOR") == 0:
             settings.set("ASYNCIO_EVENT_LOOP", "uvloop.Loop", "addon")
         if settings["LOG_FILE"]:
@@ -146,6 +125,15 @@ class Addon:
             "LOG_FORMATTER": "logs.QuietFormatter",
         }
         settings.setdict({name: f"{_OURS}.{path}" for name, path in parts.items()}, "addon")
+        for name in ("SCHEDULER", "DOWNLOADER"):
+            if not _extends(settings, name, f"{_OURS}.{parts[name]}"):
+                raise InputError(f"setting {name} must be {_OURS}.{parts[name]} or a subclass; unset it to use that")
+        if not _extends(settings, "DUPEFILTER_CLASS", f"{_OURS}.dupefilter.FrontierDupeFilter"):
+            logger.warning(
+                "setting DUPEFILTER_CLASS has no effect: it is no subclass of FrontierDupeFilter, "
+                "and the frontier drops repeated requests"
+            )
+            settings.set("DUPEFILTER_CLASS", f"{_OURS}.{parts['DUPEFILTER_CLASS']}", "cmdline")
         # Into the base tables, since a table given with -s replaces the whole of the user's.
         unused = {part for part, switch in OPTIONAL.items() if not settings.getbool(switch)}
         for name, added in ADDED.items():
@@ -153,7 +141,19 @@ class Addon:
             for key in [key for key in table if str(key).rpartition(".")[2] in removed]:
                 del table[key]
             table.update(added, "addon")
+        # With TWISTED_REACTOR_ENABLED off, Scrapy later puts a handler of its own in the base table.
+        for scheme, handler in ADDED["DOWNLOAD_HANDLERS"].items():
+            settings["DOWNLOAD_HANDLERS"].setdefault(scheme, handler, "cmdline")
         if not (settings.getdict("FEEDS") or settings["FEED_URI"]):
             settings.set("FEEDS", {"stdout:": {"format": "jsonlines"}}, settings.getpriority("FEEDS") or "addon")
         logging.getLogger("scrapy.crawler").addFilter(hide_secrets)
         logging.setLogRecordFactory(PrintableRecord)
+
+
+def _extends(settings: BaseSettings, name: str, ours: str) -> bool:
+    """Tell whether a setting names one of our classes or a subclass of it."""
+    try:
+        # Not issubclass(), for which anything with a scheduler's methods is a subclass of every scheduler.
+        return load_object(ours) in load_object(settings[name]).__mro__
+    except (AttributeError, ImportError, NameError, TypeError, ValueError) as error:
+        raise InputError(f"setting {name} names no class: {error}") from None

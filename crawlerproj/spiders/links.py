@@ -9,11 +9,13 @@ from typing import Any, Self, cast
 from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
 from scrapy_spider_metadata import Args
 
 from crawlerproj.components.addon import Addon
 from crawlerproj.components.reading import Reader
-from crawlerproj.options import check_settings
+from crawlerproj.config import check_settings
+from crawlerproj.config.unused import watch
 from crawlerproj.spiders.params import LinksParams
 from crawlerproj.urls import origin_of
 from crawlerproj.worker.orders import Orders
@@ -30,7 +32,6 @@ class LinksSpider(Args[LinksParams], Spider):
     #: A subclass with arguments of its own names its subclass of LinksParams here.
     params: type[LinksParams] = LinksParams
     orders: Orders
-    start_hosts: set[str]
     #: A user and password for each origin that was given with them. They stay in this process.
     credentials: dict[str, tuple[str, str]]
 
@@ -41,6 +42,11 @@ class LinksSpider(Args[LinksParams], Spider):
         self.args = self.params.parse(arguments)
 
     @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        watch(settings)
+
+    @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         # For use in other projects. Not in `update_settings`, whose changes to a table Scrapy's commands undo.
         crawler.settings.setdefault_in_component_priority_dict("ADDONS", Addon, 0)
@@ -49,7 +55,6 @@ class LinksSpider(Args[LinksParams], Spider):
         if spider.start_urls and not (spider.args.start or spider.args.seeds):
             spider._fill_in({"start": spider.start_urls})
         starts = spider.args.start_seeds()
-        spider.start_hosts = {seed.host for seed in starts}
         spider.credentials = {origin_of(seed.url): seed.credentials for seed in starts if seed.credentials}
         spider.orders = Orders(
             offer=spider.args.offer(crawler.settings, spider.name),

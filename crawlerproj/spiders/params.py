@@ -1,20 +1,23 @@
 """The arguments of the `links` spider."""
 
 import difflib
+import logging
 import re
 from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
+from crawlerproj.config import config_of, is_set
 from crawlerproj.errors import InputError
 from crawlerproj.joining import Offer, chosen_throttle_by
-from crawlerproj.options import is_set, value_of
 from crawlerproj.plan import Plan
 from crawlerproj.scope import Scope
 from crawlerproj.seeds.seed import Seed, parse_seed
+
+logger = logging.getLogger(__name__)
 
 _PLAIN_FIELDS = ("scope", "allow", "deny", "sitemap", "check", "external", "exif")
 
@@ -97,15 +100,18 @@ class LinksParams(BaseModel):
         """Return the plan that these arguments and settings ask for."""
         extra = self.model_dump(mode="json", exclude=set(LinksParams.model_fields))
         given = self.model_fields_set & {"start", "depth", *_PLAIN_FIELDS, *extra}
+        config = config_of(settings)
         depth = Plan.depth if self.depth is None else self.depth
         if self.depth is None and is_set(settings, "DEPTH_LIMIT"):
-            depth = int(value_of(settings, "DEPTH_LIMIT"))
+            depth = config.DEPTH_LIMIT
             given.add("depth")
+        elif settings.getpriority("DEPTH_LIMIT") == SETTINGS_PRIORITIES["cmdline"] and depth != config.DEPTH_LIMIT:
+            logger.warning("setting DEPTH_LIMIT has no effect: -a depth=%d holds", depth)
         exact = self.scope != "any" or depth > 0
-        if is_set(settings, "FRONTIER_EXACT_DEPTH"):
-            exact = bool(value_of(settings, "FRONTIER_EXACT_DEPTH"))
+        if config.FRONTIER_EXACT_DEPTH is not None:
+            exact = config.FRONTIER_EXACT_DEPTH
             given.add("exact")
-        if throttle_by := chosen_throttle_by(settings):
+        if throttle_by := chosen_throttle_by(config):
             given.add("throttle_by")
         seeds = self.start_seeds()
         start, bare = (

@@ -1,0 +1,16 @@
+"""`scrapy settings`, with the defaults that a crawl has."""
+
+import argparse
+
+from scrapy.commands import settings
+
+from crawlerproj.command import BaseCommand
+from crawlerproj.config import defaults
+
+
+class Command(BaseCommand, settings.Command):
+    default_settings = defaults(links=True)
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> int:
+        settings.Command.run(self, args, opts)
+        return 0
