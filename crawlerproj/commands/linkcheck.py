@@ -14,7 +14,7 @@ from scrapy.settings import Settings
 from crawlerproj.command import BaseCommand, RunSpiderCommand, refuse_unknown_options
 from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options
 from crawlerproj.config import is_set, uses_redis
-from crawlerproj.errors import FatalError, InputError
+from crawlerproj.errors import FatalError, InputError, OutageError
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -78,12 +78,17 @@ class Command(BaseCommand, RunSpiderCommand):
                 arguments = self._crawl_arguments(arguments, urls, folders, rules)
                 assert self.crawler_process is not None
                 crawler = self.crawler_process.create_crawler("links")
-                result = run_crawl(self.crawler_process, crawler, arguments)
+                try:
+                    interrupted = run_crawl(self.crawler_process, crawler, arguments).interrupted
+                    stopped = "the crawl was interrupted" if interrupted else None
+                except OutageError as error:
+                    # What was checked until then, the site's own links as a rule, is still worth reading.
+                    stopped = f"{error}; -a external=false checks a site without asking others"
             with load_records([str(records)] if records.exists() else [], naming) as (store, warnings):
-                incomplete = "the crawl was interrupted" if result.interrupted else _held_elsewhere(crawler, store)
+                incomplete = stopped or _held_elsewhere(crawler, store)
                 report = build_report(store, rules, order.baseline, warnings + _warnings(folders), incomplete)
                 exit_code = order.deliver(report)
-            if not result.interrupted:
+            if not stopped:
                 records.unlink(missing_ok=True)
         return exit_code
 

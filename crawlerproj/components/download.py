@@ -1,10 +1,8 @@
 """The download handler for http and https: Scrapy's requests and responses on one side, `net` on the other."""
 
-import math
 import os
 import socket
 import sys
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Self
 from weakref import WeakKeyDictionary
@@ -22,7 +20,6 @@ from crawlerproj.net.network import Fetch, Network
 from crawlerproj.net.proxies import Proxies, Proxy, parse_proxy
 from crawlerproj.net.resolver import Resolver
 from crawlerproj.net.tls import Tls
-from crawlerproj.options import is_set
 
 # What a timeout of 0 stands for.
 _A_YEAR = 365 * 86400.0
@@ -47,11 +44,9 @@ class HttpHandler:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._timeout = _number(crawler.settings, "DOWNLOAD_TIMEOUT")
-        self._max_size = int(_number(crawler.settings, "DOWNLOAD_MAXSIZE"))
-        self._fails_on_data_loss = is_set(crawler.settings, "DOWNLOAD_FAIL_ON_DATALOSS") and _flag(
-            crawler.settings, "DOWNLOAD_FAIL_ON_DATALOSS"
-        )
+        config = config_of(crawler.settings)
+        self._timeout, self._max_size = config.DOWNLOAD_TIMEOUT, config.DOWNLOAD_MAXSIZE
+        self._fails_on_data_loss = config.DOWNLOAD_FAIL_ON_DATALOSS
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -138,20 +133,6 @@ def _build_network(settings: BaseSettings) -> Network:
         allow_private=bool(config.ALLOW_PRIVATE_ADDRESSES),
         local_address=_local_address(settings),
     )
-
-
-def _number(settings: BaseSettings, name: str) -> float:
-    with suppress(ValueError, TypeError):
-        if 0 <= (number := settings.getfloat(name)) < math.inf:
-            return number
-    raise InputError(f"{name}: {settings[name]!r} is not a number from 0 up")
-
-
-def _flag(settings: BaseSettings, name: str) -> bool:
-    try:
-        return settings[name] is not None and settings.getbool(name)
-    except ValueError:
-        raise InputError(f"{name}: {settings[name]!r} is neither true nor false") from None
 
 
 def _local_address(settings: BaseSettings) -> str | None:

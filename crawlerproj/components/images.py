@@ -17,6 +17,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawlerproj.components.context import Settled, visit_of, worker_of
+from crawlerproj.components.own_requests import Added
 from crawlerproj.components.responses import content_type_of, full_size
 from crawlerproj.extract.exif import HEAD_BYTES, MAX_BYTES, Missing, OverBudgetError, find_position
 from crawlerproj.extract.failures import as_url_error
@@ -62,8 +63,8 @@ class Images:
         offset, length = state.get("want", (0, HEAD_BYTES))
         expected = bool("want" in state or visit.entry.flags & IMAGE or _IMAGE_NAME(request.url))
         if expected and not state.get("no_range"):
-            request.headers[b"Range"] = f"bytes={offset}-{offset + length - 1}"
-            request.headers[b"Accept-Encoding"] = b"identity"
+            request.headers[b"Range"] = Added(b"bytes=%d-%d" % (offset, offset + length - 1))
+            request.headers[b"Accept-Encoding"] = Added(b"identity")
         is_image = bool("want" in state or visit.entry.flags & IMAGE)
         request.meta["body_limit"] = partial(_body_limit, offset, length, is_image, request.meta.get("body_limit"))
 

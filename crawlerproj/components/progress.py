@@ -50,7 +50,7 @@ class Progress:
         samples: deque[tuple[float, int]] = deque(maxlen=2)
         await self._counts(samples)
         while True:
-            await asyncio.sleep(self._crawler.settings.getfloat("PROGRESS_INTERVAL", 30))
+            await asyncio.sleep(self._crawler.settings.getfloat("PROGRESS_INTERVAL"))
             write(f"{await self._counts(samples)}{await self._waiting(0.0)}")
 
     async def _show_live(self) -> None:

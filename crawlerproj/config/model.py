@@ -61,7 +61,9 @@ class Config(BaseModel):
     AUTOTHROTTLE_START_DELAY: kinds.Number = _links(1, "The seconds that a host's delay starts at.")
     AUTOTHROTTLE_MAX_DELAY: kinds.Number = _any(60, "The seconds that a host's delay can grow to.")
     AUTOTHROTTLE_TARGET_CONCURRENCY: kinds.Positive = _any(1, "The delay moves towards the latency divided by this.")
-    HOST_WAIT_MAX: kinds.Number = _any(120, "The longest wait for a failing host, a `Retry-After` or a `Crawl-delay`.")
+    HOST_WAIT_MAX: kinds.Number = _any(
+        120, "The longest wait for a failing host, for our own network, and for a `Retry-After` or `Crawl-delay`."
+    )
 
     # What a request says
     USER_AGENT: kinds.Text = _links(
@@ -134,6 +136,7 @@ class Config(BaseModel):
     ELASTICSEARCH_CA_CERTS: kinds.Text = _any(None, "A PEM file of authorities to trust in place of the system's.")
     SINK_START_TIMEOUT: kinds.Positive = _any(30, "Seconds to wait for Kafka's or Elasticsearch's first answer.")
     PROGRESS_ENABLED: kinds.Switch = _any(True, "Show progress on stderr.")
+    PROGRESS_INTERVAL: kinds.Positive = _any(30, "Seconds between lines of progress, where stderr is no terminal.")
     LOG_ENABLED: kinds.Switch = _any(True, "Write the log, its warnings and the closing summary.")
     LOG_FILE: kinds.Text = _any(None, "The file that takes the log in place of stderr.")
     LOG_LEVEL: kinds.Unchecked = _any(None, "Unset, `WARNING`, or `INFO` with `LOG_FILE`.")

@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from tests.linkcheck.checking import linkcheck, verdicts
 from tests.support.cli import ROOT, crawl, read_records, run
 from tests.support.dns import DROP, REFUSED, SERVFAIL, NameServer
 from tests.support.site import page, reset, status
@@ -94,3 +95,10 @@ def test_no_host_is_blamed_for_our_network(how):
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120, check=False)
     assert result.stdout.strip() == "0 {None: 60}", result.stderr
     assert "for the network, which is down" in result.stderr
+
+
+def test_a_check_with_no_name_server_still_reports_the_site_itself(site, tmp_path):
+    site.routes["/"] = page("/gone", "http://outside.test/")
+    result, report = linkcheck(tmp_path, site.url(), settings={"HOST_WAIT_MAX": 2})
+    assert (result.code, verdicts(report)) == (2, {site.url("/gone"): "broken"})
+    assert "the name server has been down" in report["incomplete"]

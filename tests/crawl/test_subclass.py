@@ -224,3 +224,27 @@ def test_it_works_in_another_project(site, tmp_path):
     result = run("crawl", "mine", cwd=tmp_path)
     assert list(result.by_url) == [site.url()]
     assert "Telnet" not in result.stderr
+
+
+REPLACING = """
+from crawlerproj.spiders import links
+
+class Marks:
+    def process_request(self, request):
+        if b"X-Mark" not in request.headers:
+            return request.replace(headers={**request.headers, b"X-Mark": b"1"})
+
+class Marked(links.LinksSpider):
+    name = "marked"
+    custom_settings = {"DOWNLOADER_MIDDLEWARES": {Marks: 900}}
+"""
+
+
+def test_a_middleware_may_replace_every_request_and_robots_txt_too(site, frontier, tmp_path):
+    site.routes |= {"/robots.txt": text("User-agent: *\nDisallow: /b"), "/": page("/a", "/b"), "/a": page()}
+    (tmp_path / "marked.py").write_text(REPLACING)
+    result = run("runspider", tmp_path / "marked.py", "-a", f"start={site.url()}", settings=frontier)
+    assert (result.code, [record["error"] for record in result.records].count("robots")) == (0, 1)
+    assert [(request.path, request.headers["x-mark"]) for request in site.log] == [
+        (path, "1") for path in ("/robots.txt", "/", "/a")
+    ]

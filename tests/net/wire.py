@@ -77,6 +77,7 @@ class Client:
         defaults = {
             "ALLOW_PRIVATE_ADDRESSES": True,
             "DNS_SERVERS": dns.address if dns else "127.0.0.1:1",
+            "DOWNLOAD_FAIL_ON_DATALOSS": False,
             "DOWNLOAD_MAXSIZE": 16 << 20,
             "DOWNLOAD_TIMEOUT": 20,
             "DOWNLOAD_VERIFY_CERTIFICATES": True,
