@@ -20,6 +20,7 @@ PAUSE_SHARE = 0.6
 MIN_PAUSE, MAX_PAUSE, MAX_PAUSE_IF_PRESENT = 1.0, 30.0, 5.0
 #: Before the next connection, after none could be made. No request went out, so the host's delay gives no pause.
 RECONNECT_PAUSE = 0.5
+PAUSE_IN_DOUBT = 3.0
 _GATEWAY_STATUSES = frozenset({502, 504, *range(520, 531)})
 
 
@@ -65,16 +66,19 @@ class Health:
     """What all workers know of one origin. Times are those of this process's monotonic clock."""
 
     has_answered: bool = False
-    #: Whether it answered for robots.txt, and a page that it answered for: what a probe can ask for.
+    #: Whether it answered for robots.txt, and a page that it sent whole: what a probe can ask for.
     has_robots: bool = False
     good_page: str = ""
     #: Rises with each good answer that follows a failure, so a URL can tell whether one has come since it failed.
     generation: int = 1
+    #: The generation in which it was last away.
+    away_in: int = 0
 
-    #: The failures since the last good answer: how many, on how many URLs, since when, and the latest.
+    #: The failures since the last good answer: how many, on how many URLs, when the first and the latest began.
     failures: int = 0
     urls: int = 0
     since: float = 0.0
+    latest: float = 0.0
     trouble: str = ""
     cause: str = ""
     #: It has answered before, and now fails whatever is asked. Its URLs' tries are not spent.
@@ -87,11 +91,12 @@ class Health:
     def unpack(cls, text: str, written_at: float) -> Self:
         health = cls(**orjson.loads(text))
         health.since += written_at
+        health.latest += written_at
         return health
 
     def pack(self, now: float) -> str:
         # Workers share no clock, but each can tell how old a note is.
-        return orjson.dumps(asdict(self) | {"since": self.since - now}).decode()
+        return orjson.dumps(asdict(self) | {"since": self.since - now, "latest": self.latest - now}).decode()
 
     @property
     def is_widespread(self) -> bool:
@@ -103,6 +108,10 @@ class Health:
         if self.has_robots and (is_enough or not self.good_page):
             return f"{origin}/robots.txt"
         return self.good_page or None
+
+    def is_cleared_by(self, began: float, *, has_body: bool) -> bool:
+        """Tell whether a good answer shows that the trouble is over. One from before it began does not."""
+        return not self.failures or (began > self.latest and (has_body or self.trouble != Trouble.CUT_SHORT))
 
     def answered(self) -> None:
         self.has_answered, self.verdict = True, None
@@ -127,9 +136,10 @@ class Health:
         if not self.failures:
             self.since = failure.began
         self.failures += 1
-        self.trouble, self.cause = failure.trouble, failure.cause
+        self.trouble, self.cause, self.latest = failure.trouble, failure.cause, failure.began
         if is_probe or failure.trouble is Trouble.UNREACHABLE:
             self.is_away, self.needs_probe = self.has_answered, False
+            self.away_in = self.generation * self.is_away
         else:
             self.urls += failure.is_first
             self.needs_probe |= self.is_away or (failure.is_first and self.urls == MANY_URLS)
@@ -143,7 +153,7 @@ class Health:
             return self.is_away
         return self.is_widespread and failure.is_first if self.good_page else self.urls > 1
 
-    def pause(self, failure: Failure, attempts: int, seconds_left: float) -> float:
+    def pause(self, failure: Failure, seconds_left: float) -> float:
         """Return the seconds for which the host is left alone. `seconds_left` is the time until it is given up."""
         grown = max(MIN_PAUSE, PAUSE_SHARE * (failure.began - self.since))
         if self.is_away:
@@ -153,6 +163,10 @@ class Health:
         if self.is_widespread:
             is_overloaded = failure.trouble is Trouble.BUSY or (failure.trouble is Trouble.TIMEOUT and failure.is_first)
             return min(grown, MAX_PAUSE_IF_PRESENT) if is_overloaded else 0.0
-        # With no page to probe, only time can tell a short outage from a bad page.
-        is_unclear = failure.trouble in (Trouble.BROKEN, Trouble.CUT_SHORT) and not self.good_page
-        return min(MIN_PAUSE * (attempts + 1), MAX_PAUSE_IF_PRESENT) if is_unclear else 0.0
+        return 0.0 if self.has_robots else self.pause_in_doubt / 2
+
+    @property
+    def pause_in_doubt(self) -> float:
+        """With no page to probe, only time can tell a short outage of the application from a bad page."""
+        is_unclear = self.trouble in (Trouble.BROKEN, Trouble.CUT_SHORT) and not (self.good_page or self.is_widespread)
+        return PAUSE_IN_DOUBT if is_unclear and not self.is_away else 0.0

@@ -49,6 +49,8 @@ class Baggage:
     attempts: int = 0
     #: The generation of its host's health in which it last failed, or 0.
     failed_in: int = 0
+    #: How often its tries were given back.
+    fresh_starts: int = 0
     #: Tries that met a dead kept-alive connection, and so are not attempts.
     stale: int = 0
     #: The folder that bounds a `path` scope.

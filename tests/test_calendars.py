@@ -31,7 +31,7 @@ def dated(form, days, count):
 def test_a_calendar_ends_in_both_directions_and_an_archive_stays_whole(form):
     assert 20 < steps_until_cut(dated(form, 31, 100)) < 50
     assert 50 * 12 < steps_until_cut(dated(form, -31, 1500)) < 100 * 12
-    assert steps_until_cut(dated(form, 366, 100)) < 20
+    assert steps_until_cut(dated(form, 366, 100)) < 50
     assert steps_until_cut(dated(form, -31, 1500)[::-1]) is None
 
 

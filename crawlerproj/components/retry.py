@@ -37,6 +37,7 @@ class Retry:
 
     def process_request(self, request: Request) -> None:
         if (visit := visit_of(request)) and (health := self._worker.health.of(visit)).has_answered:
+            self._worker.health.give_tries_back(visit, health)
             is_last_try = 0 < visit.baggage.attempts >= self._retries_for(request)
             if self._worker.health.probe_first(visit, health, is_last_try=is_last_try):
                 raise Settled
@@ -51,7 +52,7 @@ class Retry:
         elif trouble := trouble_of_status(status):
             health = self._worker.health.failed(visit, trouble, status_text(status))
         else:
-            self._worker.health.answered(visit)
+            self._worker.health.answered(visit, has_body=status == 200 and bool(response.body))
         if is_cut_short or status in self._statuses:
             self._retry(request, visit, health)
         return response

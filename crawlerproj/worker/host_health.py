@@ -22,6 +22,8 @@ HEALTH, PROBED = "health ", "probed "
 GIVEN_UP_LIFETIME = 3600.0
 #: In place of a generation: the host answered another request while this one was failing.
 _ANSWERED_MEANWHILE = -1
+#: A page may itself be what brings its server down.
+MAX_FRESH_STARTS = 3
 _FORGET_DELAY = Adjustment(0.0, 0.0, 0.0, 0.0)
 
 
@@ -45,6 +47,12 @@ class HostHealth:
     def has_answered(self, visit: Visit) -> bool:
         return self.of(visit).has_answered or _has_robots(visit)
 
+    def give_tries_back(self, visit: Visit, health: Health) -> None:
+        """Forget the tries that a URL spent before it became clear that its host was away."""
+        baggage = visit.baggage
+        if baggage.attempts and 0 < baggage.failed_in <= health.away_in and baggage.fresh_starts < MAX_FRESH_STARTS:
+            baggage.attempts, baggage.fresh_starts = 0, baggage.fresh_starts + 1
+
     def probe_first(self, visit: Visit, health: Health, *, is_last_try: bool) -> bool:
         """Put a visit back if a probe has to come before it, and tell whether it was."""
         is_unclear = is_last_try and visit.baggage.failed_in == health.generation and not health.is_away
@@ -56,7 +64,7 @@ class HostHealth:
             visit.give_back()
         return url is not None
 
-    def answered(self, visit: Visit) -> None:
+    def answered(self, visit: Visit, *, has_body: bool) -> None:
         entry, health = visit.entry, self.of(visit)
         visit.notes.answered_at = monotonic()
         if health.good_page and not (health.failures or health.urls or health.verdict):
@@ -65,8 +73,11 @@ class HostHealth:
         is_only_page = self._is_survey and visit.lease.position == 0
         if entry.flags & PROBE or (not health.failures and (entry.flags & ROBOTS or is_only_page)):
             return
-        page = "" if entry.flags & ROBOTS or visit.baggage.request else entry.url
-        if health.failures or health.urls or page or not health.has_answered:
+        page = entry.url if has_body and not (entry.flags & ROBOTS or visit.baggage.request) else ""
+        if not health.is_cleared_by(visit.began, has_body=has_body):
+            health.since = monotonic()
+            self._write(visit, health)
+        elif health.failures or health.urls or page or not health.has_answered:
             health.good_page = health.good_page or page
             self._note_return(visit, health)
             health.answered()
@@ -85,7 +96,7 @@ class HostHealth:
             health.failed(failure, is_probe=is_probe)
         if health.verdict or health.is_hopeless(failure, self._wait_max, visit.pause):
             raise self._give_up(visit, health)
-        visit.pause_host(health.pause(failure, baggage.attempts, health.since + self._wait_max - monotonic()))
+        visit.pause_host(health.pause(failure, health.since + self._wait_max - monotonic()))
         if health.is_away and not was_away:
             logger.info("%s is away (%s); waiting up to %g s for it", origin, cause, self._wait_max)
         self._write(visit, health)
@@ -104,6 +115,7 @@ class HostHealth:
         health = self.of(visit)
         if not (visit.baggage.failed_in or health.verdict):
             self._note_return(visit, health)
+            visit.pause_host(health.pause_in_doubt)
             health.answered_probe()
             self._write(visit, health)
         self._pump.batch.notes.append(Note(visit.entry.host, PROBED + origin_of(visit.entry.url), "", FAILURE_LIFETIME))

@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 
 from tests.support.cli import run
-from tests.support.site import page, redirect, status
+from tests.support.site import page, redirect, status, text
 
 HEAD = """
 import asyncio, datetime, scrapy

@@ -28,7 +28,7 @@ class Unsteady:
 
     def __call__(self, request):
         reply = self._routes.get(request.host + request.path, text("User-agent: *\nDisallow: /private"))
-        if request.host in self._troubles and not self._trouble_of(request.host) and self._rng.random() < 0.08:
+        if request.host in self._troubles and not self._trouble_of(request.host) and self._is_due():
             self._begin(request.host)
         self._troubles.setdefault(request.host, (None, 0))
         trouble = self._trouble_of(request.host)
@@ -38,6 +38,9 @@ class Unsteady:
 
     def resolve(self, name):
         return self._trouble_of("dns") or self._addresses.get(name)
+
+    def _is_due(self):
+        return self._rng.random() < 0.08 or (len(self._site.log) > 30 and not self.count)
 
     def _begin(self, host):
         self.count += 1
@@ -68,6 +71,6 @@ def test_the_pages_and_depths_are_those_of_a_clean_run(site, seed):
         results = [worker.wait(170) for worker in workers]
     records = [record for result in results for record in result.records]
     assert {result.code for result in results} == {0}
-    assert depths_of(records) == graph.depths()
     assert not [record for record in records if record["status"] not in (200, 302, 404) or "truncated" in record]
+    assert depths_of(records) == graph.depths()
     assert unsteady.count > 0

@@ -117,9 +117,9 @@ def test_a_worker_passes_a_shared_crawl_only_if_it_has_all_the_records(site, tmp
 def test_a_proxy_that_is_down_hides_no_folder_and_breaks_no_link(refusing_port, tmp_path):
     folder = write_files(tmp_path / "site", {"index.html": '<a href="gone"></a><a href="http://other.test/"></a>'})
     env = {"http_proxy": f"http://127.0.0.1:{refusing_port}"}
-    result, report = linkcheck(tmp_path, folder, env=env, settings={"RETRY_ENABLED": False})
-    assert (result.code, verdicts(report)) == (2, {"/gone": "broken", "http://other.test/": "unverified"})
-    assert "the proxy failed" in report["incomplete"]
+    result, report = linkcheck(tmp_path, folder, env=env, settings={"HOST_WAIT_MAX": 1})
+    assert (result.code, verdicts(report)) == (2, {"/gone": "broken"})
+    assert f"the proxy {env['http_proxy']} has been down" in report["incomplete"]
 
 
 @pytest.mark.parametrize(

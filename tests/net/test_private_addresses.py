@@ -60,7 +60,7 @@ async def test_a_kept_connection_does_not_outlast_the_permission():
 
 async def test_a_name_is_judged_by_each_answer_that_is_used(dns, monkeypatch):
     # One loopback address plays the public internet.
-    monkeypatch.setattr("crawlerproj.net.network.is_private", lambda address: address != "127.0.0.81")
+    monkeypatch.setattr("crawlerproj.net.connector.is_private", lambda address: address != "127.0.0.81")
     dns.ttl = 0
     async with (
         Wire(ok(b"", b"Connection: close"), host="127.0.0.81") as public,
