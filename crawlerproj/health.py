@@ -17,7 +17,7 @@ from crawlerproj.politeness import BUSY_STATUSES
 MANY_URLS = 4
 #: A pause is this share of the time that the host has been failing, so that pauses grow.
 PAUSE_SHARE = 0.6
-MIN_PAUSE, MAX_PAUSE, MAX_PAUSE_IF_PRESENT = 1.0, 30.0, 5.0
+MIN_PAUSE, MAX_PAUSE, MAX_PAUSE_IF_PRESENT = 1.0, 30.0, 6.0
 #: Before the next connection, after none could be made. No request went out, so the host's delay gives no pause.
 RECONNECT_PAUSE = 0.5
 PAUSE_IN_DOUBT = 3.0
@@ -156,13 +156,14 @@ class Health:
     def pause(self, failure: Failure, seconds_left: float) -> float:
         """Return the seconds for which the host is left alone. `seconds_left` is the time until it is given up."""
         grown = max(MIN_PAUSE, PAUSE_SHARE * (failure.began - self.since))
+        longest = min(MAX_PAUSE, max(seconds_left, MIN_PAUSE))
         if self.is_away:
-            return min(grown, MAX_PAUSE, max(seconds_left, MIN_PAUSE))
+            return min(grown, longest)
         if failure.trouble is Trouble.UNREACHABLE:
             return RECONNECT_PAUSE
         if self.is_widespread:
             is_overloaded = failure.trouble is Trouble.BUSY or (failure.trouble is Trouble.TIMEOUT and failure.is_first)
-            return min(grown, MAX_PAUSE_IF_PRESENT) if is_overloaded else 0.0
+            return min(grown, MAX_PAUSE_IF_PRESENT if self.good_page else longest) if is_overloaded else 0.0
         return 0.0 if self.has_robots else self.pause_in_doubt / 2
 
     @property
