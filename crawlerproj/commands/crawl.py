@@ -5,9 +5,9 @@ import argparse
 from scrapy import Spider
 from scrapy.commands import ScrapyHelpFormatter, crawl
 
-from crawlerproj.command import BaseCommand, RunSpiderCommand
+from crawlerproj.cli.base_commands import BaseCommand, RunSpiderCommand
+from crawlerproj.cli.running import run_crawl
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.running import run_crawl
 from crawlerproj.spiders.params import LinksParams
 
 

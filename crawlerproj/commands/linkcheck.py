@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from scrapy.settings import Settings
 
-from crawlerproj.command import BaseCommand, RunSpiderCommand, refuse_unknown_options
+from crawlerproj.cli.base_commands import BaseCommand, RunSpiderCommand, refuse_unknown_options
 from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options
 from crawlerproj.config import is_set, uses_redis
 from crawlerproj.errors import FatalError, InputError, OutageError
@@ -19,8 +19,8 @@ from crawlerproj.errors import FatalError, InputError, OutageError
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-    from crawlerproj.folder import Folder
-    from crawlerproj.report.rules import Rules
+    from crawlerproj.report.folder_server import Folder
+    from crawlerproj.report.ignore_rules import IgnoreRules
     from crawlerproj.report.store import Store
 
 #: In JOBDIR, the records of a check that is not finished yet.
@@ -53,12 +53,12 @@ class Command(BaseCommand, RunSpiderCommand):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         # Scrapy imports every command on every run, so the report's code waits until here.
-        from crawlerproj.folder import serve
-        from crawlerproj.report.building import build_report
-        from crawlerproj.report.naming import Naming
-        from crawlerproj.report.publishing import Order, load_records
-        from crawlerproj.report.rules import load_rules
-        from crawlerproj.running import run_crawl
+        from crawlerproj.cli.running import run_crawl
+        from crawlerproj.report.builder import build_report
+        from crawlerproj.report.display_names import Naming
+        from crawlerproj.report.folder_server import serve
+        from crawlerproj.report.ignore_rules import load_rules
+        from crawlerproj.report.writing import ReportRequest, load_records
 
         refuse_unknown_options(args)
         arguments: dict[str, str] = dict(opts.spargs)
@@ -67,7 +67,7 @@ class Command(BaseCommand, RunSpiderCommand):
         urls, folders = _read_targets(args + arguments.pop("start", "").split())
         self._refuse_conflicts(arguments, urls, folders)
         feeds = [Path(str(uri)) for uri in self.settings.getdict("FEEDS")]
-        order = Order(rules, opts.report, opts.baseline, record_files=feeds)
+        order = ReportRequest(rules, opts.report, opts.baseline, record_files=feeds)
 
         with self._own_feed() as records:
             with ExitStack() as servers:
@@ -105,7 +105,7 @@ class Command(BaseCommand, RunSpiderCommand):
             raise InputError("the report goes to standard output, so give the records a file: -o FILE.jsonl")
 
     def _crawl_arguments(
-        self, given: dict[str, str], urls: list[str], folders: list["Folder"], rules: "Rules"
+        self, given: dict[str, str], urls: list[str], folders: list["Folder"], rules: "IgnoreRules"
     ) -> dict[str, str]:
         arguments = given | {"check": "true"}
         if starts := urls + [url for folder in folders for url in folder.start_urls()]:
@@ -136,7 +136,7 @@ def _bypass_proxy(origin: str) -> None:
 
 def _held_elsewhere(crawler: "Crawler", store: "Store") -> str | None:
     """Say so where other workers have part of a shared crawl's records, without which a pass would prove nothing."""
-    from crawlerproj.components.context import worker_of
+    from crawlerproj.extensions.component import worker_of
     from crawlerproj.worker.tallies import Tallies
 
     status = worker_of(crawler).last_status
@@ -161,8 +161,8 @@ def _warnings(folders: list["Folder"]) -> list[str]:
 
 
 def _read_targets(targets: list[str]) -> tuple[list[str], list["Folder"]]:
-    from crawlerproj.folder import Folder
-    from crawlerproj.seeds.seed import parse_seed, shown
+    from crawlerproj.report.folder_server import Folder
+    from crawlerproj.seeds.parsing import parse_seed, shown
 
     urls, folders = [], {}
     for target in targets:

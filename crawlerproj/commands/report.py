@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
-from crawlerproj.command import BaseCommand, refuse_unknown_options, say
+from crawlerproj.cli.base_commands import BaseCommand, refuse_unknown_options
 from crawlerproj.errors import FatalError, InputError
+from crawlerproj.text import say
 
 COULD_NOT_CHECK = 2
 
@@ -65,18 +66,18 @@ class Command(BaseCommand):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         # Scrapy imports every command on every run, so the report's code waits until here.
-        from crawlerproj.report.building import build_report
-        from crawlerproj.report.hosts import dead_domains
-        from crawlerproj.report.naming import Naming
-        from crawlerproj.report.publishing import Order, load_records, standard_output
-        from crawlerproj.report.rules import load_rules
-        from crawlerproj.report.wording import printable
+        from crawlerproj.report.builder import build_report
+        from crawlerproj.report.display_names import Naming
+        from crawlerproj.report.host_rows import dead_domains
+        from crawlerproj.report.ignore_rules import load_rules
+        from crawlerproj.report.phrases import printable
+        from crawlerproj.report.writing import ReportRequest, load_records, standard_output
 
         refuse_unknown_options(args)
         if not args:
             raise InputError("name at least one file of records, or - for standard input")
         rules = load_rules(opts.ignore, opts.accept, Path.cwd())
-        order = Order(rules, opts.report, opts.baseline, opts.hosts, record_files=map(Path, args))
+        order = ReportRequest(rules, opts.report, opts.baseline, opts.hosts, record_files=map(Path, args))
         with load_records(args, Naming()) as (store, warnings):
             if not opts.dead_domains:
                 return order.deliver(build_report(store, rules, order.baseline, warnings))

@@ -5,8 +5,9 @@ import asyncio
 
 from scrapy.settings import Settings
 
-from crawlerproj.command import BaseCommand, say
+from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.commands.status import check_usage
+from crawlerproj.text import say
 
 
 class Command(BaseCommand):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.command import BaseCommand, refuse_unknown_options
+from crawlerproj.cli.base_commands import BaseCommand, refuse_unknown_options
 from crawlerproj.config import uses_redis
 from crawlerproj.errors import FatalError, InputError
 
@@ -80,21 +80,21 @@ class Command(BaseCommand):
 
 async def _seed(source: str, name: str, to: str | None, params: "LinksParams", settings: BaseSettings) -> None:
     from crawlerproj.frontier.redis import RedisFrontier
-    from crawlerproj.joining import join
+    from crawlerproj.job.joining import join
+    from crawlerproj.output.sink_registry import kafka_params, start_timeout
     from crawlerproj.seeds.bulk import load, publish
-    from crawlerproj.seeds.lists import SeedList
-    from crawlerproj.seeds.progress import Progress
-    from crawlerproj.sinks import kafka_params, start_timeout
+    from crawlerproj.seeds.load_progress import LoadProgress
+    from crawlerproj.seeds.seed_list import SeedList
     from crawlerproj.threads import in_daemon_thread
-    from crawlerproj.worker.loading import load_name
+    from crawlerproj.worker.seed_loading import load_name
 
-    progress, offer = Progress(source), params.offer(settings)
+    progress, offer = LoadProgress(source), params.offer(settings)
     frontier = RedisFrontier.from_settings(settings, name, loader=True)
     async with AsyncExitStack() as stack:
         publisher = None
         if to is not None:
-            from crawlerproj.sinks.kafka_client import Topic
-            from crawlerproj.sinks.kafka_publisher import Publisher
+            from crawlerproj.output.kafka_client import Topic
+            from crawlerproj.output.kafka_publisher import Publisher
 
             topic = Topic.parse(to, "--to")
             publisher = Publisher(topic, kafka_params(settings), start_timeout=start_timeout(settings))
@@ -109,7 +109,7 @@ async def _seed(source: str, name: str, to: str | None, params: "LinksParams", s
             second = RedisFrontier.from_settings(_without_flush(settings), name, loader=True)
             stack.push_async_callback(second.leave)
             handles = [frontier, second] if await second.join(None) else [frontier]
-            await load(batches, handles, joined.plan, partial(load_name, source), progress.counts)
+            await load(batches, handles, joined.spec, partial(load_name, source), progress.counts)
         else:
             await publisher.open()
             # With no arguments to fix, the crawl is left for the first worker to define.

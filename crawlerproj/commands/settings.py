@@ -4,7 +4,7 @@ import argparse
 
 from scrapy.commands import settings
 
-from crawlerproj.command import BaseCommand
+from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.config import defaults
 
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from scrapy.settings import Settings
 
-from crawlerproj.command import BaseCommand
+from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.config import uses_redis
 from crawlerproj.errors import InputError
 
 if TYPE_CHECKING:
-    from crawlerproj.frontier.model import Status
+    from crawlerproj.frontier.messages import Status
 
 
 def check_usage(args: list[str], settings: Settings) -> None:

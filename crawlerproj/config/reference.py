@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from crawlerproj import __version__
-from crawlerproj.config.ignored import IGNORED, SWITCHED_BY
+from crawlerproj.config.no_effect import IGNORED, SWITCHED_BY
 from crawlerproj.config.values import FIELDS, KINDS
 
 MARK = "<!-- Written by: python -m crawlerproj.config.reference -->\n"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from crawlerproj.extract.decoding import decode_css
+from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.extract.limits import Budget
 from crawlerproj.extract.references import References
-from crawlerproj.extract.resolver import Resolver
 from crawlerproj.records import Link
 
 _STRING = r"""(?:"(?:[^"\\\n]++|\\.?)*+(?:"|\Z)|'(?:[^'\\\n]++|\\.?)*+(?:'|\Z))"""
@@ -32,7 +32,7 @@ class Stylesheet:
 def read_css(body: bytes, url: str, content_type: str | None) -> Stylesheet:
     """Read the style sheet at the normalized `url`. Raises UrlError where it passes a limit."""
     text, encoding = decode_css(body, content_type)
-    references = References(text, Resolver(url, encoding), check=True)
+    references = References(text, HrefResolver(url, encoding), check=True)
     for href, label, position in css_urls(text, references.budget):
         references.add_embed(href, label, position)
     references.check_size()

@@ -2,8 +2,8 @@
 
 import re
 
+from crawlerproj.extract.hrefs import PADDING, HrefResolver
 from crawlerproj.extract.limits import MAX_LINK_TEXT, MAX_REFERENCES, MAX_URL_CHARACTERS, Budget, too_many
-from crawlerproj.extract.resolver import PADDING, Resolver
 from crawlerproj.records import Link
 
 # These name nothing that could be fetched.
@@ -18,7 +18,7 @@ def collapse(text: str) -> str:
 class References:
     """Collects links and embedded resources. Dicts with no values serve as sets that keep their order."""
 
-    def __init__(self, source: str, resolver: Resolver, *, check: bool) -> None:
+    def __init__(self, source: str, resolver: HrefResolver, *, check: bool) -> None:
         self.resolver = resolver
         self.check = check
         self.budget = Budget()

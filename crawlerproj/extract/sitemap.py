@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from xml.parsers import expat
 
 from crawlerproj.errors import UrlError
+from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.extract.limits import MAX_REFERENCES, MAX_URL_CHARACTERS, too_many
-from crawlerproj.extract.resolver import Resolver
 from crawlerproj.urls import parse
 
 _GZIP = b"\x1f\x8b"
@@ -62,7 +62,7 @@ def read_sitemap(body: bytes, url: str, max_size: int) -> Sitemap:
     root, entries = _XmlReader(url).read(body) if xml else ("urlset", _lines(body))
 
     # URLs may fill the whole file, and percent-encoding triples a byte.
-    resolver = Resolver(url, max_characters=MAX_URL_CHARACTERS + 3 * len(body))
+    resolver = HrefResolver(url, max_characters=MAX_URL_CHARACTERS + 3 * len(body))
     found: dict[str, None] = {}
     invalid: dict[str, None] = {}
     for entry in entries:

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from crawlerproj.frontier.model import Batch, Grant, Limits, Membership, Note, Status, Terms, Wait
+from crawlerproj.frontier.messages import Batch, Definition, Grant, Limits, Membership, Note, Status, Wait
 
 
 class Frontier(Protocol):
@@ -12,8 +12,8 @@ class Frontier(Protocol):
     entry's place. Once leased, a key is taken for good, with one exception: a key taken at LAST is queued anew by an
     entry below LAST. Every other entry is dropped. A key must always come with the same host.
 
-    **Order.** A host gives its errands first, then its lowest level, first in first out. Hosts that have had a lease
-    come before those that have not, so that a broad crawl finishes sites instead of starting all of them.
+    **Order.** A host gives its prerequisites first, then its lowest level, first in first out. Hosts that have had a
+    lease come before those that have not, so that a broad crawl finishes sites instead of starting all of them.
 
     **Leases** last while their worker keeps calling `exchange`. When it dies they go back to the front with one
     more loss, and each host's delay runs from that moment.
@@ -25,8 +25,8 @@ class Frontier(Protocol):
     #: How long leases outlast the start of the worker's latest successful `exchange`.
     lease_seconds: float
 
-    async def join(self, terms: Terms | None) -> Membership | None:
-        """Join the crawl, creating it on `terms` if it is not there. With no terms and no crawl, return None."""
+    async def join(self, definition: Definition | None) -> Membership | None:
+        """Join the crawl. If it is not there, create it by the definition, or with none return None."""
 
     async def share_settings(self, settings: dict[str, object]) -> None:
         """Store JSON values for workers that join later."""
@@ -43,8 +43,8 @@ class Frontier(Protocol):
     async def open_load(self, name: str) -> bool:
         """Announce that start URLs are coming. Return False, and open nothing, if this load was closed before.
 
-        While any load is open the crawl cannot finish, and only errands and level 0 are leased. Several workers may
-        open one load; the first to close it closes it for all.
+        While any load is open the crawl cannot finish, and only prerequisites and level 0 are leased. Several workers
+        may open one load; the first to close it closes it for all.
         """
 
     async def close_load(self, name: str) -> None:

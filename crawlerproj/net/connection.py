@@ -6,7 +6,7 @@ from time import monotonic
 from typing import cast
 
 from crawlerproj.errors import UrlError
-from crawlerproj.net.reply import Reply
+from crawlerproj.net.response_parser import Reply
 
 _MAX_EARLY_BYTES = 1 << 20
 

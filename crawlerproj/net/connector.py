@@ -6,17 +6,17 @@ from time import monotonic
 from typing import TypeVar
 
 from crawlerproj.errors import UrlError
-from crawlerproj.net.addresses import is_loopback, is_private, literal_address
 from crawlerproj.net.connection import Connection
-from crawlerproj.net.dial import UnreachableError, any_answers, dial, has_route
+from crawlerproj.net.dns import DnsResolver
 from crawlerproj.net.endpoint import Endpoint
-from crawlerproj.net.head import Fields
-from crawlerproj.net.hosts import is_localhost
-from crawlerproj.net.message import request_message
+from crawlerproj.net.hosts_file import is_localhost
 from crawlerproj.net.outage import Outage, Probe
+from crawlerproj.net.private_addresses import is_loopback, is_private, literal_address
 from crawlerproj.net.proxies import Proxy
-from crawlerproj.net.reply import Reply
-from crawlerproj.net.resolver import Resolver
+from crawlerproj.net.request_message import request_message
+from crawlerproj.net.response_head import Fields
+from crawlerproj.net.response_parser import Reply
+from crawlerproj.net.tcp import UnreachableError, any_answers, dial, has_route
 from crawlerproj.net.tls import Tls
 
 #: How a proxy says that it cannot reach a host.
@@ -36,7 +36,7 @@ class Connector:
     #: How long an outage is waited for.
     wait_max = 120.0
 
-    def __init__(self, resolver: Resolver, tls: Tls, local_address: str | None) -> None:
+    def __init__(self, resolver: DnsResolver, tls: Tls, local_address: str | None) -> None:
         self._resolver = resolver
         self._tls = tls
         self._local_address = local_address

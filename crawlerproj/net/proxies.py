@@ -8,8 +8,8 @@ from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from crawlerproj.errors import InputError
-from crawlerproj.net.addresses import literal_address
 from crawlerproj.net.endpoint import Endpoint, endpoint_of
+from crawlerproj.net.private_addresses import literal_address
 
 
 class Proxy(NamedTuple):

@@ -5,7 +5,7 @@ import ssl
 
 from crawlerproj.errors import InputError, UrlError
 from crawlerproj.net.connection import Connection
-from crawlerproj.net.shortage import is_shortage, raise_if_short
+from crawlerproj.net.resource_limits import is_shortage, raise_if_short
 
 # Servers without RFC 5746, which browsers still talk to. `ssl` names this option only from Python 3.12.
 _OP_LEGACY_SERVER_CONNECT = 0x4

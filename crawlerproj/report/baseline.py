@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from crawlerproj.errors import InputError
-from crawlerproj.report.judging import Judge
+from crawlerproj.report.judge import Judge
 from crawlerproj.report.store import Store
 from crawlerproj.report.verdicts import FAULTS, VERDICTS
 

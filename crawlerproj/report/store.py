@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from crawlerproj.report.naming import Naming
+from crawlerproj.report.display_names import Naming
 from crawlerproj.urls import WEB_SCHEMES, host_of
 
 if sys.version_info >= (3, 14):
@@ -35,7 +35,7 @@ UPSERT = f"""
 """
 
 
-class Outcome(NamedTuple):
+class StoredRecord(NamedTuple):
     """What came of one URL."""
 
     url: str
@@ -54,7 +54,7 @@ class Outcome(NamedTuple):
 class Chain(NamedTuple):
     """The records that a URL leads through, itself first."""
 
-    hops: list[Outcome]
+    hops: list[StoredRecord]
     #: Where the trail ends at a URL that has no record.
     unrecorded: str | None = None
     loops: bool = False
@@ -68,7 +68,7 @@ class Outgoing(NamedTuple):
     beyond_depth: list[str]
 
 
-SELECT_OUTCOME = f"SELECT {', '.join(Outcome._fields)} FROM records WHERE url = ?"
+SELECT_OUTCOME = f"SELECT {', '.join(StoredRecord._fields)} FROM records WHERE url = ?"
 
 
 class Store:
@@ -93,13 +93,13 @@ class Store:
         for record in records:
             self._add(record)
 
-    def outcome(self, url: str) -> Outcome | None:
+    def outcome(self, url: str) -> StoredRecord | None:
         row = self.db.execute(SELECT_OUTCOME, (url,)).fetchone()
-        return Outcome._make(row) if row else None
+        return StoredRecord._make(row) if row else None
 
     def chain(self, url: str) -> Chain:
         """Follow redirects through the records."""
-        hops: dict[str, Outcome] = {}
+        hops: dict[str, StoredRecord] = {}
         while url not in hops:
             hop = self.outcome(url)
             if hop is None:

@@ -6,8 +6,8 @@ from http import HTTPStatus
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from crawlerproj.report.gates import TEMPORARY_REDIRECTS
-from crawlerproj.report.store import Chain, Outcome
+from crawlerproj.report.cookie_gates import TEMPORARY_REDIRECTS
+from crawlerproj.report.store import Chain, StoredRecord
 
 Verdict = Literal["broken", "missing_fragment", "unverified", "moved"]
 #: In the order that reports list them.
@@ -116,7 +116,7 @@ def judge_redirects(chain: Chain, accept: Container[int | None]) -> Finding | No
     return found._replace(cause="redirects to a home page", suspect=True) if suspect else found
 
 
-def fragment_source(hops: list[Outcome]) -> Outcome | None:
+def fragment_source(hops: list[StoredRecord]) -> StoredRecord | None:
     """Return the last hop whose Location had a fragment, which replaces any earlier one."""
     return next((hop for hop in reversed(hops) if hop.redirect_fragment is not None), None)
 

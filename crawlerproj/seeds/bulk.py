@@ -8,23 +8,23 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from crawlerproj.frontier.model import Batch, Entry
+from crawlerproj.frontier.messages import Batch, Entry
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.redis import RedisFrontier
-from crawlerproj.frontier.redis.together import together
-from crawlerproj.plan import Plan
-from crawlerproj.seeds.seed import Seed
+from crawlerproj.frontier.redis.fan_out import fan_out
+from crawlerproj.job.spec import CrawlSpec
+from crawlerproj.seeds.parsing import Seed
 from crawlerproj.threads import in_daemon_thread
 
 if TYPE_CHECKING:
-    from crawlerproj.sinks.kafka_publisher import Publisher
+    from crawlerproj.output.kafka_publisher import Publisher
 
 
 T = TypeVar("T")
 
 
 @dataclass
-class Counts:
+class LoadCounts:
     new: int = 0
     repeated: int = 0
     #: Seeds that came with a user or a password, which are never stored.
@@ -39,9 +39,9 @@ class Counts:
 async def load(
     batches: Iterator[list[Seed]],
     handles: Sequence[Frontier],
-    plan: Plan,
+    spec: CrawlSpec,
     name_for: Callable[[str], str],
-    counts: Counts,
+    counts: LoadCounts,
 ) -> None:
     """Queue every seed under one load, which stays open if this breaks off. `name_for` names it from an identity.
 
@@ -52,7 +52,7 @@ async def load(
     name = await _open_load(frontier, first[0], name_for)
     for handle in others:
         await handle.open_load(name)
-    remaining, reading, entry = itertools.chain([first], batches), threading.Lock(), plan.start_entry
+    remaining, reading, entry = itertools.chain([first], batches), threading.Lock(), spec.start_entry
 
     def prepared() -> Iterator[tuple[list[Seed], list[Entry]]]:
         while True:
@@ -69,9 +69,9 @@ async def load(
             grant = await handle.exchange(Batch(entries=entries))
             counts.add(batch, sum(grant.admitted))
 
-    await together(map(send_through, handles))
+    await fan_out(map(send_through, handles))
     # If Redis has lost recent writes, each handle makes its own good on its next call.
-    await together(handle.exchange(Batch()) for handle in others)
+    await fan_out(handle.exchange(Batch()) for handle in others)
     await frontier.close_load(name)
     for other in (await frontier.exchange(Batch())).abandoned_loads:
         # An earlier try at the same list, which began with another row.
@@ -80,10 +80,10 @@ async def load(
 
 
 async def publish(
-    batches: Iterator[list[Seed]], frontier: RedisFrontier, publisher: "Publisher", counts: Counts
+    batches: Iterator[list[Seed]], frontier: RedisFrontier, publisher: "Publisher", counts: LoadCounts
 ) -> None:
     """Publish the seeds that were never published. Each is marked only once Kafka has it, so a crash loses none."""
-    from crawlerproj.seeds.kafka import message_for
+    from crawlerproj.seeds.kafka_topic import message_for
 
     async for seeds in _ahead(batches, patience=None):
         assert seeds is not None

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from crawlerproj.seeds.codepages import decode_name, has_raw_bytes
-from crawlerproj.seeds.seed import PADDING, Seed, parse_seed
-from crawlerproj.seeds.source import MAX_LINE
+from crawlerproj.seeds.parsing import PADDING, Seed, parse_seed
+from crawlerproj.seeds.text_files import MAX_LINE
 
 #: As a separator: any run of white space.
 SPACES = " "

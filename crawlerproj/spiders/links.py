@@ -12,13 +12,13 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from scrapy_spider_metadata import Args
 
-from crawlerproj.components.addon import Addon
-from crawlerproj.components.reading import Reader
+from crawlerproj.addon import Addon
 from crawlerproj.config import check_settings
-from crawlerproj.config.unused import watch
+from crawlerproj.config.warnings import watch
+from crawlerproj.job.arguments import CrawlArguments
 from crawlerproj.spiders.params import LinksParams
+from crawlerproj.spiders.reader import Reader
 from crawlerproj.urls import origin_of
-from crawlerproj.worker.orders import Orders
 
 #: scrapyd adds these to every job.
 _SCRAPYD_ARGUMENTS = ("_job", "_version")
@@ -31,7 +31,7 @@ class LinksSpider(Args[LinksParams], Spider):
     metadata = {"title": "Links", "description": "Follows links politely, and gives one record for each URL."}
     #: A subclass with arguments of its own names its subclass of LinksParams here.
     params: type[LinksParams] = LinksParams
-    orders: Orders
+    orders: CrawlArguments
     #: A user and password for each origin that was given with them. They stay in this process.
     credentials: dict[str, tuple[str, str]]
 
@@ -56,7 +56,7 @@ class LinksSpider(Args[LinksParams], Spider):
             spider._fill_in({"start": spider.start_urls})
         starts = spider.args.start_seeds()
         spider.credentials = {origin_of(seed.url): seed.credentials for seed in starts if seed.credentials}
-        spider.orders = Orders(
+        spider.orders = CrawlArguments(
             offer=spider.args.offer(crawler.settings, spider.name),
             name=spider.args.crawl,
             starts=starts,

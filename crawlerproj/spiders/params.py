@@ -12,10 +12,10 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawlerproj.config import config_of, is_set
 from crawlerproj.errors import InputError
-from crawlerproj.joining import Offer, chosen_throttle_by
-from crawlerproj.plan import Plan
-from crawlerproj.scope import Scope
-from crawlerproj.seeds.seed import Seed, parse_seed
+from crawlerproj.job.joining import RequestedSpec, chosen_throttle_by
+from crawlerproj.job.spec import CrawlSpec
+from crawlerproj.policy.scope import Scope
+from crawlerproj.seeds.parsing import Seed, parse_seed
 
 logger = logging.getLogger(__name__)
 
@@ -89,19 +89,19 @@ class LinksParams(BaseModel):
     @classmethod
     def described(cls) -> list[str]:
         """Return a line of help for each argument."""
-        defaults = {name: field.default for name, field in cls.model_fields.items()} | {"depth": Plan.depth}
+        defaults = {name: field.default for name, field in cls.model_fields.items()} | {"depth": CrawlSpec.depth}
         shown = {name: f" [{str(value).lower()}]" for name, value in defaults.items() if value is not None}
         return [f"  {name:9} {field.description}{shown.get(name, '')}" for name, field in cls.model_fields.items()]
 
     def start_seeds(self) -> list[Seed]:
         return [parse_seed(text) for text in (self.start or "").split()]
 
-    def offer(self, settings: BaseSettings, spider: str = "") -> Offer:
-        """Return the plan that these arguments and settings ask for."""
+    def offer(self, settings: BaseSettings, spider: str = "") -> RequestedSpec:
+        """Return the spec that these arguments and settings ask for."""
         extra = self.model_dump(mode="json", exclude=set(LinksParams.model_fields))
         given = self.model_fields_set & {"start", "depth", *_PLAIN_FIELDS, *extra}
         config = config_of(settings)
-        depth = Plan.depth if self.depth is None else self.depth
+        depth = CrawlSpec.depth if self.depth is None else self.depth
         if self.depth is None and is_set(settings, "DEPTH_LIMIT"):
             depth = config.DEPTH_LIMIT
             given.add("depth")
@@ -119,4 +119,4 @@ class LinksParams(BaseModel):
         )
         plain = {name: getattr(self, name) for name in _PLAIN_FIELDS}
         plain["throttle_by"] = throttle_by or ("domain" if self.scope == "domain" else "host")
-        return Offer(Plan(spider, start, depth=depth, exact=exact, bare=bare, extra=extra, **plain), given)
+        return RequestedSpec(CrawlSpec(spider, start, depth=depth, exact=exact, bare=bare, extra=extra, **plain), given)

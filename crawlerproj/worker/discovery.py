@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from crawlerproj.frontier.model import CUT, LAST, Entry
-from crawlerproj.plan import LATE, Plan
-from crawlerproj.scope import root_for, scope_test
-from crawlerproj.tasks import CHECK, IMAGE, INVALID, NO_HOST, NOFOLLOW, OUTSIDE, SITEMAP, START, Baggage
-from crawlerproj.traps import trap_reason
+from crawlerproj.frontier.messages import CUT, LAST, Entry
+from crawlerproj.job.entry_state import CHECK, IMAGE, INVALID, NO_HOST, NOFOLLOW, OUTSIDE, SITEMAP, START, EntryState
+from crawlerproj.job.spec import LATE, CrawlSpec
+from crawlerproj.policy.scope import root_for, scope_test
+from crawlerproj.policy.traps import trap_reason
 from crawlerproj.urls import authority_of, host_of
-from crawlerproj.worker.pump import Pump
+from crawlerproj.worker.lease_loop import LeaseLoop
 from crawlerproj.worker.visit import Visit
 
 #: How many URLs are remembered, to spare the frontier the links that every page repeats.
@@ -20,13 +20,13 @@ _SITEMAP_NAME = re.compile(r"^[^?]*(?:sitemap|\b(?:feeds?|rss|atom)\b|\.(?:xml|g
 
 
 class Discovery:
-    def __init__(self, plan: Plan, pump: Pump, *, avoids_traps: bool) -> None:
-        self._plan = plan
+    def __init__(self, spec: CrawlSpec, lease_loop: LeaseLoop, *, avoids_traps: bool) -> None:
+        self._spec = spec
         self._avoids_traps = avoids_traps
-        self._pump = pump
-        self._allow = re.compile(plan.allow).search if plan.allow else None
-        self._deny = re.compile(plan.deny).search if plan.deny else None
-        self._start_sites = {authority_of(url) for url in plan.start}
+        self._lease_loop = lease_loop
+        self._allow = re.compile(spec.allow).search if spec.allow else None
+        self._deny = re.compile(spec.deny).search if spec.deny else None
+        self._start_sites = {authority_of(url) for url in spec.start}
         #: The lowest level at which each URL was offered to the frontier.
         self._offered: dict[str, int] = {}
         self._passed_over: set[int] = set()
@@ -44,7 +44,7 @@ class Discovery:
             self._offered.clear()
         if not entry.force:
             self._offered[entry.key or entry.url] = entry.level
-        self._pump.batch.entries.append(entry)
+        self._lease_loop.batch.entries.append(entry)
 
     def follow(self, visit: Visit, targets: list[str], *, nofollow: bool) -> None:
         """Take up the links of a page."""
@@ -54,29 +54,29 @@ class Discovery:
         fresh = [url for url in targets if offered.get(url, _UNKNOWN) > level]
         if not fresh:
             return
-        in_scope = scope_test(self._plan.scope, page.url, visit.baggage.root)
-        extra = Baggage(root=visit.baggage.root).pack() if visit.baggage.root else ""
+        in_scope = scope_test(self._spec.scope, page.url, visit.state.root)
+        extra = EntryState(root=visit.state.root).pack() if visit.state.root else ""
         for url in fresh:
             reason = self._reason_against(url, in_scope) or ("nofollow" if nofollow else None)
             if reason is None:
                 # What is a trap from here may be none from another page, which can still claim it before its turn.
                 is_trap = self._avoids_traps and level != CUT and trap_reason(url, 0, page.url, page.depth + 1)
                 self.offer(Entry(url, host_of(url), LAST if is_trap else level, page.depth + 1, 0, page.url, extra))
-            elif self._plan.check:
+            elif self._spec.check:
                 self._check(url, NOFOLLOW if nofollow else 0, page, in_scope, extra)
             else:
                 self._pass_over(url, reason)
 
     def beyond_depth(self, visit: Visit, targets: list[str]) -> list[str]:
         """Return the links of a page that only the depth limit keeps from being fetched."""
-        if self._plan.level_at(visit.entry.depth + 1) != CUT:
+        if self._spec.level_at(visit.entry.depth + 1) != CUT:
             return []
-        in_scope = scope_test(self._plan.scope, visit.entry.url, visit.baggage.root)
+        in_scope = scope_test(self._spec.scope, visit.entry.url, visit.state.root)
         return [url for url in targets if self._reason_against(url, in_scope) is None]
 
     def check(self, visit: Visit, targets: Iterable[str], flags: int = 0) -> None:
         """Take up what a page embeds, to be fetched and not followed."""
-        in_scope = scope_test(self._plan.scope, visit.entry.url, visit.baggage.root)
+        in_scope = scope_test(self._spec.scope, visit.entry.url, visit.state.root)
         for url in targets:
             if self._offered.get(url, _UNKNOWN) > LAST:
                 self._check(url, flags, visit.entry, in_scope)
@@ -84,8 +84,8 @@ class Discovery:
     def invalid(self, visit: Visit, texts: Iterable[str]) -> None:
         """Take up links that are no URLs, so that each ends in a record."""
         page = visit.entry
-        level = LAST if self._plan.check else self._level_below(page)
-        if self._plan.scope == "page" and not self._plan.check:
+        level = LAST if self._spec.check else self._level_below(page)
+        if self._spec.scope == "page" and not self._spec.check:
             return
         for text in texts:
             if self._offered.get(text, _UNKNOWN) > level and not self._is_denied(text):
@@ -93,49 +93,49 @@ class Discovery:
 
     def listed(self, visit: Visit, pages: Iterable[str]) -> None:
         """Take up the pages of a sitemap, as further starts within the scope of the start that led to it."""
-        baggage = visit.baggage
-        in_scope = scope_test("host" if self._plan.scope == "page" else self._plan.scope, baggage.start, baggage.root)
-        extra = Baggage(root=baggage.root).pack()
+        state = visit.state
+        in_scope = scope_test("host" if self._spec.scope == "page" else self._spec.scope, state.start, state.root)
+        extra = EntryState(root=state.root).pack()
         for url in pages:
             if reason := self._reason_against(url, in_scope):
                 self._pass_over(url, reason)
             else:
                 self.offer(Entry(url, host_of(url), 0, 0, 0, visit.entry.url, extra))
 
-    def sitemaps(self, urls: Iterable[str], referrer: str | None, baggage: Baggage) -> None:
+    def sitemaps(self, urls: Iterable[str], referrer: str | None, state: EntryState) -> None:
         for url in urls:
             if not self._is_denied(url):
-                self.offer(Entry(url, host_of(url), 0, 0, SITEMAP, referrer, baggage.pack()))
+                self.offer(Entry(url, host_of(url), 0, 0, SITEMAP, referrer, state.pack()))
 
     def redirected(self, visit: Visit, url: str) -> Entry | None:
-        """Return the entry for where a visit redirects, less its baggage, or None if that is not to be fetched."""
+        """Return the entry for where a visit redirects, less its state, or None if that is not to be fetched."""
         source = visit.entry
         if self._is_denied(url):
             self._pass_over(url, "deny")
             return None
         hop = Entry(url, host_of(url), source.level, source.depth, source.flags, source.url)
         if source.flags & START:
-            visit.baggage.root = root_for(url, self._plan.start) if self._plan.scope == "path" else ""
+            visit.state.root = root_for(url, self._spec.start) if self._spec.scope == "path" else ""
             return hop._replace(flags=START)
         if source.flags & SITEMAP and not _SITEMAP_NAME(url.split("/", 3)[3]):
             # Many sites send every unknown URL to a page, which must not be used up as a sitemap.
             return None
-        if source.flags & SITEMAP or visit.baggage.request:
+        if source.flags & SITEMAP or visit.state.request:
             return hop._replace(flags=source.flags | self._outside(visit, url))
-        in_scope = scope_test(self._plan.scope, source.url, visit.baggage.root)
+        in_scope = scope_test(self._spec.scope, source.url, visit.state.root)
         if not source.flags & CHECK:
             reason = self._reason_against(url, in_scope)
             if reason is None:
                 return hop
-            if not self._plan.check:
+            if not self._spec.check:
                 self._pass_over(url, reason)
                 return None
-        elif self._comes_into_scope(visit, url) and (level := self._plan.level_at(source.depth, late=True)) != CUT:
+        elif self._comes_into_scope(visit, url) and (level := self._spec.level_at(source.depth, late=True)) != CUT:
             return hop._replace(level=level, flags=0)
         return self._entry_to_check(url, source.flags & (IMAGE | OUTSIDE | NOFOLLOW), source, source.depth, in_scope)
 
     def requested(self, parent: Visit | None, url: str) -> Entry:
-        """Return the entry, less its baggage, for a request that a spider made itself."""
+        """Return the entry, less its state, for a request that a spider made itself."""
         if parent is None:
             return Entry(url, host_of(url), 0, 0, START)
         depth = parent.entry.depth + 1
@@ -143,21 +143,21 @@ class Discovery:
         return Entry(url, host_of(url), self._level_below(parent.entry), depth, flags, parent.entry.url)
 
     def _level_below(self, page: Entry) -> int:
-        return self._plan.level_at(page.depth + 1, late=LATE <= page.level < LAST)
+        return self._spec.level_at(page.depth + 1, late=LATE <= page.level < LAST)
 
     def _comes_into_scope(self, visit: Visit, url: str) -> bool:
         """Tell whether a link that was only to be checked, for lying outside the scope, redirects into it."""
-        first = visit.baggage.chain[0]
+        first = visit.state.chain[0]
         page = first.record["referrer"] if first.flags & CHECK else first.record["url"]
         if page is None or visit.entry.flags & (IMAGE | NOFOLLOW):
             return False
-        in_scope = scope_test(self._plan.scope, page, visit.baggage.root)
+        in_scope = scope_test(self._spec.scope, page, visit.state.root)
         return (
             self._reason_against(url, in_scope) is None and self._reason_against(visit.entry.url, in_scope) is not None
         )
 
     def _outside(self, visit: Visit, url: str) -> int:
-        return 0 if scope_test(self._plan.scope, visit.entry.url, visit.baggage.root)(url) else OUTSIDE
+        return 0 if scope_test(self._spec.scope, visit.entry.url, visit.state.root)(url) else OUTSIDE
 
     def _reason_against(self, url: str, in_scope: Callable[[str], bool]) -> str | None:
         if not in_scope(url):
@@ -184,7 +184,7 @@ class Discovery:
         if site in self._start_sites:
             flags &= ~OUTSIDE
         elif site != authority_of(source.url) and not in_scope(url):
-            if not self._plan.external:
+            if not self._spec.external:
                 self._pass_over(url, "external")
                 return None
             flags |= OUTSIDE

@@ -1,8 +1,8 @@
 """The few lines at the end of a crawl: what came of it, what was left out, and what would let that in."""
 
-from crawlerproj.frontier.model import Status
-from crawlerproj.plurals import counted
-from crawlerproj.worker.remarks import SHOWN
+from crawlerproj.frontier.messages import Status
+from crawlerproj.text import counted
+from crawlerproj.worker.summary_notes import SHOWN
 from crawlerproj.worker.tallies import Tallies
 from crawlerproj.worker.visit import TRUNCATED
 from crawlerproj.worker.worker import Worker
@@ -54,7 +54,7 @@ def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
         lines.append(f"The spider's own code failed on {counted(worker.spider_errors, 'URL')}; see above.")
     if left_out := [f"  {count:,} {reason}" for count, reason in _left_out(worker, status, tallies) if count]:
         lines += ["Left out:", *left_out]
-    lines += _remarks(worker)
+    lines += _summary_notes(worker)
     if waiting:
         how = "The same command goes on from here." if kept_in else "With -s JOBDIR=FOLDER a crawl can be resumed."
         lines.append(f"Still queued: {counted(waiting, 'URL')}. {how}")
@@ -62,20 +62,20 @@ def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
 
 
 def _left_out(worker: Worker, status: Status, tallies: Tallies) -> list[tuple[int, str]]:
-    plan, passed_over = worker.plan, worker.discovery.left_out
+    spec, passed_over = worker.spec, worker.discovery.left_out
     return [
-        (status.cut, f"beyond depth {plan.depth} (raise DEPTH_LIMIT; -a depth=0 is no limit)"),
-        (passed_over["scope"], f"outside the scope (-a scope={_WIDER.get(plan.scope)})"),
+        (status.cut, f"beyond depth {spec.depth} (raise DEPTH_LIMIT; -a depth=0 is no limit)"),
+        (passed_over["scope"], f"outside the scope (-a scope={_WIDER.get(spec.scope)})"),
         *((passed_over[name], reason) for name, reason in _PASSED_OVER.items()),
         *((tallies.outcomes[name], reason) for name, reason in _REFUSED.items()),
         (worker.bad_rows, "bad rows among the seeds (-L INFO shows them all)"),
     ]
 
 
-def _remarks(worker: Worker) -> list[str]:
+def _summary_notes(worker: Worker) -> list[str]:
     lines = []
     for topic, (heading, line) in _REMARKS.items():
-        if texts := sorted(worker.remarks.texts[topic].items()):
+        if texts := sorted(worker.summary_notes.texts[topic].items()):
             lines += [heading, *(line.format(*text) for text in texts[:SHOWN])]
             lines += ["  and more; the records have them all"] * (len(texts) > SHOWN)
     return lines

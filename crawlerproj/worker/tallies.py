@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
-from crawlerproj.frontier.model import Status
+from crawlerproj.frontier.messages import Status
 from crawlerproj.worker.visit import ANSWERED, TRUNCATED
 
 #: Errors that are the crawler's own choice not to fetch, and not a fault of the site.

@@ -4,10 +4,10 @@ from time import monotonic
 from typing import Any
 
 from crawlerproj.errors import UrlError
-from crawlerproj.frontier.model import Adjustment, Entry, Lease, Outcome, Result
+from crawlerproj.frontier.messages import Adjustment, Entry, Lease, Outcome, Result
+from crawlerproj.job.entry_state import CHECK, SITEMAP, EntryState
 from crawlerproj.records import Record, new_record
-from crawlerproj.tasks import CHECK, SITEMAP, Baggage
-from crawlerproj.worker.notebook import HostNotes
+from crawlerproj.worker.host_cache import HostNotes
 
 #: Added to the tally of an error that came after the server had begun to answer.
 ANSWERED = ":answered"
@@ -22,7 +22,6 @@ class Visit:
         "adjustment",
         "attempted",
         "awaits",
-        "baggage",
         "began",
         "entry",
         "epoch",
@@ -36,13 +35,14 @@ class Visit:
         "request",
         "sent",
         "slot",
+        "state",
         "tally",
     )
 
     def __init__(self, lease: Lease, notes: HostNotes, epoch: int) -> None:
         self.lease = lease
         self.entry = lease.entry
-        self.baggage = Baggage.unpack(lease.entry.extra)
+        self.state = EntryState.unpack(lease.entry.extra)
         self.notes = notes
         self.epoch = epoch
         #: The Scrapy request that stands for it.
@@ -63,7 +63,7 @@ class Visit:
         self.fields: dict[str, Any] | None = None
 
     def again(self, *, at_front: bool = False) -> None:
-        """Have it queued once more, with its baggage as it is now."""
+        """Have it queued once more, with its state as it is now."""
         self.outcome, self.is_changed = Outcome.RETURNED if at_front else Outcome.AGAIN, True
 
     def pause_host(self, seconds: float) -> None:
@@ -99,7 +99,7 @@ class Visit:
         self.tally = outcome + ("" if record["status"] is None else ANSWERED)
 
     def result(self) -> Result:
-        extra = self.baggage.pack() if self.is_changed else ""
+        extra = self.state.pack() if self.is_changed else ""
         tally = self.tally if self.outcome is Outcome.DONE else ""
         return Result(
             self.lease, self.outcome, self.sent, self.adjustment, self.pause, extra, tally, self.awaits, self.slot

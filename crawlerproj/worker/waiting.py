@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from time import monotonic
 
-from crawlerproj.frontier.model import SLOT, Wait
-from crawlerproj.health import Health
-from crawlerproj.worker.host_health import HEALTH
+from crawlerproj.frontier.messages import SLOT, Wait
+from crawlerproj.policy.host_health import Health
+from crawlerproj.worker.health_tracker import HEALTH
 from crawlerproj.worker.visit import Visit
 from crawlerproj.worker.worker import Worker
 
@@ -23,7 +23,7 @@ async def reasons_for_waiting(worker: Worker, in_flight: Iterable[Visit], least:
     for wait in await worker.frontier.waits(HOSTS_SHOWN):
         if wait.is_paused or wait.gap >= least:
             reasons[wait.name.removeprefix(SLOT)] = await _reason(worker, wait)
-    if not (reasons or least or worker.pump.held) and (elsewhere := (await worker.frontier.status()).in_flight):
+    if not (reasons or least or worker.lease_loop.held) and (elsewhere := (await worker.frontier.status()).in_flight):
         return [f"other workers ({elsewhere:,} in flight; those of a dead one come back after FRONTIER_LEASE_SECONDS)"]
     named = [f"{host} ({reason})" for host, reason in reasons.items()]
     return [*named[:HOSTS_SHOWN], "and others"] if len(named) > HOSTS_SHOWN else named

@@ -7,15 +7,15 @@ from contextlib import suppress
 from typing import Any
 
 from crawlerproj.errors import FatalError, FrontierError
-from crawlerproj.frontier.model import Grant, Status
+from crawlerproj.frontier.messages import Grant, Status
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.joining import Joined
-from crawlerproj.plan import Plan
-from crawlerproj.worker.delivery import Delivery, Flush
+from crawlerproj.job.joining import Joined
+from crawlerproj.job.spec import CrawlSpec
+from crawlerproj.worker.acknowledging import Acknowledger, Flush
 from crawlerproj.worker.discovery import Discovery
-from crawlerproj.worker.host_health import HostHealth
-from crawlerproj.worker.pump import Pump
-from crawlerproj.worker.remarks import Remarks
+from crawlerproj.worker.health_tracker import HealthTracker
+from crawlerproj.worker.lease_loop import LeaseLoop
+from crawlerproj.worker.summary_notes import SummaryNotes
 
 logger = logging.getLogger(__name__)
 
@@ -28,12 +28,12 @@ class Worker:
 
     frontier: Frontier
     joined: Joined
-    plan: Plan
-    pump: Pump
-    delivery: Delivery
+    spec: CrawlSpec
+    lease_loop: LeaseLoop
+    delivery: Acknowledger
     discovery: Discovery
-    remarks: Remarks
-    health: HostHealth
+    summary_notes: SummaryNotes
+    health: HealthTracker
 
     def __init__(self) -> None:
         self.name = ""
@@ -57,22 +57,22 @@ class Worker:
         self.spider_errors = 0
         self._frontier_finished = False
         self._tasks: list[asyncio.Task[None]] = []
-        self._pumping: asyncio.Task[None] | None = None
-        self._delivering: asyncio.Task[None] | None = None
+        self._leasing: asyncio.Task[None] | None = None
+        self._acknowledging: asyncio.Task[None] | None = None
         self._hurry = asyncio.Event()
 
     def begin(self, frontier: Frontier, joined: Joined, capacity: int, *, avoids_traps: bool, wait_max: float) -> None:
-        self.frontier, self.joined, self.plan = frontier, joined, joined.plan
-        self.pump = Pump(frontier, capacity, self._granted)
-        self.delivery = Delivery(self.pump, self.flushes)
-        self.discovery = Discovery(self.plan, self.pump, avoids_traps=avoids_traps)
-        self.remarks = Remarks(self.pump)
-        self.health = HostHealth(self.pump, self.remarks, wait_max, is_survey=self.plan.scope == "page")
+        self.frontier, self.joined, self.spec = frontier, joined, joined.spec
+        self.lease_loop = LeaseLoop(frontier, capacity, self._granted)
+        self.acknowledger = Acknowledger(self.lease_loop, self.flushes)
+        self.discovery = Discovery(self.spec, self.lease_loop, avoids_traps=avoids_traps)
+        self.summary_notes = SummaryNotes(self.lease_loop)
+        self.health = HealthTracker(self.lease_loop, self.summary_notes, wait_max, is_survey=self.spec.scope == "page")
         self.has_begun = True
 
     def start(self) -> None:
-        self._pumping = asyncio.create_task(self._guarded(self.pump.run()))
-        self._delivering = asyncio.create_task(self._guarded(self.delivery.run()))
+        self._leasing = asyncio.create_task(self._guarded(self.lease_loop.run()))
+        self._acknowledging = asyncio.create_task(self._guarded(self.acknowledger.run()))
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run something in the background until the worker leaves. If it fails, the crawl stops."""
@@ -81,7 +81,7 @@ class Worker:
 
     @property
     def is_finished(self) -> bool:
-        return self._frontier_finished and not (self.is_fed or self.pump.held or self.pump.batch.entries)
+        return self._frontier_finished and not (self.is_fed or self.lease_loop.held or self.lease_loop.batch.entries)
 
     def fail(self, error: FatalError) -> None:
         """Stop the crawl, and acknowledge nothing more."""
@@ -90,40 +90,40 @@ class Worker:
         self.error = self.error or error
         self._hurry.set()
         if self.has_begun:
-            self._stop_delivering()
-            self.pump.drain()
+            self._stop_acknowledging()
+            self.lease_loop.drain()
 
     def interrupt(self) -> None:
         self.interrupted = True
         self._hurry.set()
         if self.has_begun:
-            self.pump.drain()
+            self.lease_loop.drain()
 
     async def leave(self) -> None:
         """Deliver and acknowledge what is in hand, and give back the rest. Only a hurry cuts this short."""
         for task in self._tasks:
             task.cancel()
-        self.pump.drain()
-        if self._pumping and not await self._wait_for(self._pumping):
-            self._stop_delivering()
-            await self._wait_for(self._pumping)
-            self._pumping.cancel()
-        self._stop_delivering()
+        self.lease_loop.drain()
+        if self._leasing and not await self._wait_for(self._leasing):
+            self._stop_acknowledging()
+            await self._wait_for(self._leasing)
+            self._leasing.cancel()
+        self._stop_acknowledging()
         counting = asyncio.create_task(self._count())
         if not await self._wait_for(counting):
             counting.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._guarded(self.frontier.leave())
 
-    def _stop_delivering(self) -> None:
-        if self._delivering:
-            self._delivering.cancel()
-        self.delivery.give_up()
+    def _stop_acknowledging(self) -> None:
+        if self._acknowledging:
+            self._acknowledging.cancel()
+        self.acknowledger.give_up()
 
     async def _count(self) -> None:
         with suppress(FrontierError):
             self.last_status = await self.frontier.status()
-            await self.remarks.gather(self.frontier)
+            await self.summary_notes.gather(self.frontier)
 
     async def _wait_for(self, task: asyncio.Task[None]) -> bool:
         hurry = asyncio.create_task(self._hurry.wait())

@@ -7,8 +7,8 @@ import pytest
 import scrapy_redis
 from scrapy.settings import Settings
 
-from crawlerproj.config import config_of, defaults, reference, unused
-from crawlerproj.config.ignored import BY_NAME
+from crawlerproj.config import config_of, defaults, reference, warnings
+from crawlerproj.config.no_effect import BY_NAME
 from crawlerproj.config.values import FIELDS, SCRAPY_DEFAULTS
 from crawlerproj.errors import InputError
 from tests.support.cli import ROOT
@@ -89,11 +89,13 @@ def test_a_wrong_value_is_named_and_no_secret_shown(name, value):
     ],
 )
 def test_a_near_miss_gets_the_name_that_was_meant(name, meant):
-    assert list(unused.unknown(Settings({name: 1}, "cmdline"))) == [f"unknown setting {name!r}; did you mean {meant}?"]
+    assert list(warnings.unknown(Settings({name: 1}, "cmdline"))) == [
+        f"unknown setting {name!r}; did you mean {meant}?"
+    ]
 
 
 def test_the_settings_of_plugins_in_a_module_are_no_near_misses():
     names = "SENTRY_ENABLED MONGO_PORT MY_DOWNLOAD_DELAY USER_AGENT_LIST PLAYWRIGHT_BROWSER_TYPE SPIDERMON_ENABLED"
-    assert list(unused.unknown(Settings(dict.fromkeys([*names.split(), "DEPTH_LIMT"], 1)))) == [
+    assert list(warnings.unknown(Settings(dict.fromkeys([*names.split(), "DEPTH_LIMT"], 1)))) == [
         "unknown setting 'DEPTH_LIMT'; did you mean DEPTH_LIMIT?"
     ]

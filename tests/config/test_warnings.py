@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from crawlerproj.config.ignored import BY_NAME
+from crawlerproj.config.no_effect import BY_NAME
 from tests.support.cli import crawl, run, start_crawl, wait_until
 from tests.support.redis_server import RedisServer
 from tests.support.site import hang, page
@@ -100,7 +100,7 @@ def test_the_settings_command_shows_a_crawls_defaults():
     [
         {"SCHEDULER": "scrapy.core.scheduler.Scheduler"},
         {"SCHEDULER": "scrapy_redis.scheduler.Scheduler", "REDIS_URL": "redis://127.0.0.1:1"},
-        {"SCHEDULER": "crawlerproj.components.scheduler.FrontierScheduler", "REDIS_URL": "redis://127.0.0.1:1"},
+        {"SCHEDULER": "crawlerproj.scheduler.embedded.FrontierScheduler", "REDIS_URL": "redis://127.0.0.1:1"},
         {"SCHEDULER": ""},
         {"DOWNLOADER": "scrapy.core.downloader.Downloader"},
         {"DUPEFILTER_CLASS": "no.Such"},

@@ -7,7 +7,7 @@ from pathlib import Path
 import frostwork
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlerproj.extract.html import read_html
+from crawlerproj.extract.html.page import read_html
 
 LINKS = frostwork.Page().many("links", "a", {"href": "::attr(href)", "text": (" ::text", "all")})
 READERS = {

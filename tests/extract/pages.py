@@ -2,7 +2,7 @@
 
 import os
 
-from crawlerproj.extract.html import read_html
+from crawlerproj.extract.html.page import read_html
 
 ORIGIN = "http://site.test"
 URL = f"{ORIGIN}/dir/page.html"

@@ -12,7 +12,7 @@ from itertools import zip_longest
 import pytest
 
 from crawlerproj.extract.css import read_css
-from crawlerproj.extract.html import read_html
+from crawlerproj.extract.html.page import read_html
 from crawlerproj.extract.mime import sniff
 from tests.extract.pages import soup
 from tests.support.site import Reply, Site

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from crawlerproj.extract.refresh import refresh_url
-from crawlerproj.extract.srcset import srcset_urls
+from crawlerproj.extract.html.refresh import refresh_url
+from crawlerproj.extract.html.srcset import srcset_urls
 from tests.extract.pages import examples, soup
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import pytest
 
 from crawlerproj.extract import repeats
-from crawlerproj.extract.html import read_html
+from crawlerproj.extract.html.page import read_html
 
 TAGS = [
     '<link rel="stylesheet" href="../s.css">',

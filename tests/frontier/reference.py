@@ -7,7 +7,17 @@ and the latest that it can have been. A lease must not come before the one, and 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from crawlerproj.frontier.model import CUT, ERRAND, LAST, MARGIN, NO_GAP, NOTE_SECONDS_MAX, Entry, HostLimits, Outcome
+from crawlerproj.frontier.messages import (
+    CUT,
+    LAST,
+    MARGIN,
+    NO_GAP,
+    NOTE_SECONDS_MAX,
+    PREREQUISITE,
+    Entry,
+    HostLimits,
+    Outcome,
+)
 from crawlerproj.urls import domain_of
 
 EARLIEST, LATEST = 0, 1
@@ -27,7 +37,7 @@ class Item:
 
 
 @dataclass
-class Gate:
+class Limiter:
     """The limits of a host or a slot."""
 
     limits: HostLimits
@@ -53,7 +63,7 @@ class Reference:
     def __init__(self, barrier, limits):
         self.site_of = {"host": lambda host: host, "domain": domain_of, "crawl": lambda host: ""}[barrier]
         self.now = (0.0, 0.0)
-        self.gates, self.slots = defaultdict(lambda: Gate(limits, limits.start_delay)), {}
+        self.limiters, self.slots = defaultdict(lambda: Limiter(limits, limits.start_delay)), {}
         self.seen, self.queued, self.leased = {}, [], {}
         self.done, self.tallies, self.hosts = Counter(), Counter(), set()
         self.cut = self.clock = 0
@@ -67,20 +77,20 @@ class Reference:
     def after(self, seconds, at_most=float("inf")):
         return tuple(time + min(seconds, at_most) for time in self.now)
 
-    def gates_of(self, host, slot):
-        return [self.gates[name] for name in (host, slot) if name]
+    def limiters_of(self, host, slot):
+        return [self.limiters[name] for name in (host, slot) if name]
 
     def report(self, lease):
         if item := self.leased.get(lease.token):
             item.was_reported = True
-            for gate in self.gates_of(lease.entry.host, lease.slot):
-                gate.last, gate.holder = self.now, None
+            for limiter in self.limiters_of(lease.entry.host, lease.slot):
+                limiter.last, limiter.holder = self.now, None
 
     def release(self, lease, restarts_delay):
-        for gate in self.gates_of(lease.entry.host, lease.slot):
-            gate.in_flight -= 1
-            gate.holder = None if gate.holder == lease.token else gate.holder
-            gate.last = self.now if restarts_delay else gate.last
+        for limiter in self.limiters_of(lease.entry.host, lease.slot):
+            limiter.in_flight -= 1
+            limiter.holder = None if limiter.holder == lease.token else limiter.holder
+            limiter.last = self.now if restarts_delay else limiter.last
 
     def write(self, note):
         self.versions[note.host] += 1
@@ -89,12 +99,12 @@ class Reference:
             note.value,
             self.after(note.ttl, NOTE_SECONDS_MAX),
         )
-        self.gates[note.host].floor = max(self.gates[note.host].floor, note.floor)
+        self.limiters[note.host].floor = max(self.limiters[note.host].floor, note.floor)
         self.awaited[note.host].discard(note.name)
 
     def admit(self, entry):
         item = Item(entry, self.tick())
-        if not entry.force and entry.level != ERRAND:
+        if not entry.force and entry.level != PREREQUISITE:
             old = self.seen.get(entry.key or entry.url)
             if old and (old.entry.level <= entry.level or (old.taken and old.entry.level != LAST)):
                 return False
@@ -118,15 +128,15 @@ class Reference:
             return
         host = item.entry.host
         self.release(lease, result.sent and not item.was_reported)
-        for gate in self.gates_of(host, lease.slot) if result.adjustment else ():
+        for limiter in self.limiters_of(host, lease.slot) if result.adjustment else ():
             scale, offset, low, high = result.adjustment
-            gate.delay = min(high, max(low, gate.delay * scale + offset))
+            limiter.delay = min(high, max(low, limiter.delay * scale + offset))
         if result.pause:
-            self.gates[host].pause = tuple(map(max, self.gates[host].pause, self.after(result.pause)))
+            self.limiters[host].pause = tuple(map(max, self.limiters[host].pause, self.after(result.pause)))
         if result.slot is not None:
             self.slots[host] = result.slot
         if result.outcome is Outcome.DONE:
-            self.done[host] += item.entry.level != ERRAND
+            self.done[host] += item.entry.level != PREREQUISITE
             self.tallies.update(filter(None, [result.tally]))
             return
         self.queued.append(item)
@@ -135,10 +145,10 @@ class Reference:
             return
         item.entry, item.place = item.entry._replace(extra=result.extra or item.entry.extra), -self.tick()
         if result.awaits:
-            name, errand = result.awaits
+            name, prerequisite = result.awaits
             if self.notes[host].get(name, (0,))[0] <= lease.notes_version and name not in self.awaited[host]:
                 self.awaited[host].add(name)
-                self.admit(errand)
+                self.admit(prerequisite)
 
     def take_back(self, tokens, losses):
         place = -self.tick()
@@ -151,12 +161,14 @@ class Reference:
     def next_of(self, host, side):
         """Return the items of which the host may lease one now."""
         own = [item for item in self.queued if item.entry.host == host]
-        if not (own and all(gate.is_open(self.now, side) for gate in self.gates_of(host, self.slots.get(host)))):
+        if not (
+            own and all(limiter.is_open(self.now, side) for limiter in self.limiters_of(host, self.slots.get(host)))
+        ):
             return []
         level, place = min((item.entry.level, item.place) for item in own)
         pending = (item.entry for item in [*self.queued, *self.leased.values()])
-        barred = any(ERRAND < e.level < level and self.site_of(e.host) == self.site_of(host) for e in pending)
-        if level != ERRAND and (barred or self.awaited[host] or (self.open and level > 0)):
+        barred = any(PREREQUISITE < e.level < level and self.site_of(e.host) == self.site_of(host) for e in pending)
+        if level != PREREQUISITE and (barred or self.awaited[host] or (self.open and level > 0)):
             return []
         return [item for item in own if (item.entry.level, item.place) == (level, place)]
 
@@ -164,15 +176,15 @@ class Reference:
         host = lease.entry.host
         allowed = {(item.entry, item.losses, item.superseded): item for item in self.next_of(host, EARLIEST)}
         assert (lease.entry, lease.losses, lease.superseded) in allowed
-        leased = sum(item.entry.host == host and item.entry.level != ERRAND for item in self.leased.values())
+        leased = sum(item.entry.host == host and item.entry.level != PREREQUISITE for item in self.leased.values())
         assert (lease.position, lease.notes_version) == (self.done[host] + leased, self.versions[host])
         item = self.leased[lease.token] = allowed[lease.entry, lease.losses, lease.superseded]
         item.taken, item.lease, item.was_reported = True, lease, False
-        gates = self.gates_of(host, lease.slot)
-        assert (lease.slot, lease.gated) == (self.slots.get(host, ""), any(gate.gap for gate in gates))
-        for gate in gates:
-            gate.in_flight += 1
-            gate.holder = lease.token if lease.gated else None
+        limiters = self.limiters_of(host, lease.slot)
+        assert (lease.slot, lease.has_delay) == (self.slots.get(host, ""), any(limiter.gap for limiter in limiters))
+        for limiter in limiters:
+            limiter.in_flight += 1
+            limiter.holder = lease.token if lease.has_delay else None
         self.queued.remove(item)
 
     @property
@@ -185,8 +197,8 @@ class Reference:
 
     def counts(self):
         return {
-            "queued": sum(item.entry.level != ERRAND for item in self.queued),
-            "in_flight": sum(item.entry.level != ERRAND for item in self.leased.values()),
+            "queued": sum(item.entry.level != PREREQUISITE for item in self.queued),
+            "in_flight": sum(item.entry.level != PREREQUISITE for item in self.leased.values()),
             "done": self.done.total(),
             "cut": self.cut,
             "hosts": len(self.hosts),

@@ -7,9 +7,9 @@ import time
 
 from scrapy.settings import Settings
 
-from crawlerproj.frontier.model import Batch, Entry, HostLimits, Limits, Outcome, Result, Terms
+from crawlerproj.frontier.messages import Batch, Definition, Entry, HostLimits, Limits, Outcome, Result
 from crawlerproj.frontier.redis import RedisFrontier
-from crawlerproj.frontier.redis.layout import Layout
+from crawlerproj.frontier.redis.keys import Keys
 from crawlerproj.frontier.sqlite import SqliteFrontier
 
 FREE = Limits(HostLimits(0, 0, 1000))
@@ -28,7 +28,7 @@ def in_loop(test):
 class Store:
     async def join(self, barrier="host", limits=FREE, throttle_by="host", **options):
         frontier = self.handle(**options)
-        await frontier.join(Terms({"throttle_by": throttle_by}, barrier))
+        await frontier.join(Definition({"throttle_by": throttle_by}, barrier))
         frontier.set_limits(limits)
         return frontier
 
@@ -71,7 +71,7 @@ class RedisStore(Store):
         """Bring forward the end of a worker's lease time, as a short one would run out by accident under load."""
         for node in self.nodes:
             with node.client() as client:
-                for key in client.keys(Layout(self.name).pattern + ":alive"):
+                for key in client.keys(Keys(self.name).pattern + ":alive"):
                     client.zadd(key, {frontier._worker: 0}, xx=True)
 
     def erase(self, index):
@@ -85,7 +85,7 @@ class RedisStore(Store):
         found = []
         for node in self.nodes:
             with node.client() as client:
-                found.append(client.keys(Layout(self.name).pattern))
+                found.append(client.keys(Keys(self.name).pattern))
         return found
 
 

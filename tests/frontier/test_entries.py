@@ -5,7 +5,18 @@ import random
 
 import pytest
 
-from crawlerproj.frontier.model import CUT, ERRAND, LAST, Batch, Entry, HostLimits, Limits, Note, Outcome, Result
+from crawlerproj.frontier.messages import (
+    CUT,
+    LAST,
+    PREREQUISITE,
+    Batch,
+    Entry,
+    HostLimits,
+    Limits,
+    Note,
+    Outcome,
+    Result,
+)
 from tests.frontier.stores import add, done, drain, entry, in_loop, names, take, take_when_due
 
 
@@ -75,12 +86,14 @@ async def test_started_hosts_come_before_fresh_ones(store):
 
 
 @in_loop
-async def test_an_open_load_holds_back_all_but_starts_and_errands(store):
+async def test_an_open_load_holds_back_all_but_starts_and_prerequisites(store):
     frontier = await store.join()
     assert not (await frontier.exchange(Batch(want=1))).finished
     assert await frontier.open_load("list")
-    leases = await take(frontier, entries=[entry("deep", 1, "b.test"), entry("start"), entry("errand", ERRAND)])
-    assert names(leases) == ["errand", "start"]
+    leases = await take(
+        frontier, entries=[entry("deep", 1, "b.test"), entry("start"), entry("prerequisite", PREREQUISITE)]
+    )
+    assert names(leases) == ["prerequisite", "start"]
     grant = await frontier.exchange(Batch(results=done(leases), want=9))
     assert (grant.leases, grant.finished, grant.abandoned_loads) == ([], False, [])
     await frontier.close_load("list")
@@ -105,13 +118,13 @@ async def test_a_load_is_abandoned_once_its_loader_is_dead_and_its_starts_are_do
 
 
 @in_loop
-async def test_a_host_that_awaits_a_note_gives_its_errand_once_and_nothing_else(store):
+async def test_a_host_that_awaits_a_note_gives_its_prerequisite_once_and_nothing_else(store):
     frontier = await store.start(entry("a"), entry("b"))
-    awaits = ("robots", entry("robots.txt", ERRAND))
+    awaits = ("robots", entry("robots.txt", PREREQUISITE))
     returned = [Result(lease, Outcome.RETURNED, awaits=awaits) for lease in reversed(await take(frontier))]
-    errands = await take(frontier, results=returned)
-    assert names(errands) == ["robots.txt"]
-    leases = await take_when_due(frontier, notes=[Note("a.test", "robots", "allow", 60)], results=done(errands))
+    prerequisites = await take(frontier, results=returned)
+    assert names(prerequisites) == ["robots.txt"]
+    leases = await take_when_due(frontier, notes=[Note("a.test", "robots", "allow", 60)], results=done(prerequisites))
     assert names(leases) == ["a", "b"]
     assert [lease.notes_version for lease in leases] == [1, 1]
     await frontier.leave()

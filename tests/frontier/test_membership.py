@@ -6,13 +6,13 @@ import pytest
 from scrapy.settings import Settings
 
 from crawlerproj.errors import FrontierError, InputError
-from crawlerproj.frontier.model import Batch, Terms
+from crawlerproj.frontier.messages import Batch, Definition
 from crawlerproj.frontier.redis import RedisFrontier
 from crawlerproj.frontier.redis.admin import read_status
-from crawlerproj.frontier.redis.layout import Layout
+from crawlerproj.frontier.redis.keys import Keys
 from tests.frontier.stores import RedisStore, add, drain, entry, in_loop, names, take
 
-TERMS = Terms({"scope": "host", "starts": ["é", None, 1.5]}, "domain")
+DEFINITION = Definition({"scope": "host", "starts": ["é", None, 1.5]}, "domain")
 
 
 async def finish(store):
@@ -22,18 +22,23 @@ async def finish(store):
 
 
 @in_loop
-async def test_the_first_worker_fixes_the_terms(store):
+async def test_the_first_worker_fixes_the_definition(store):
     nobody = store.handle()
     assert await nobody.join(None) is None
     await nobody.leave()
     first = store.handle()
-    assert (await first.join(TERMS)).created
+    assert (await first.join(DEFINITION)).created
     await first.share_settings({"DOWNLOAD_DELAY": 2.5})
     await first.leave()
-    for offer in (None, Terms({}, "crawl")):
+    for offer in (None, Definition({}, "crawl")):
         later = store.handle()
         joined = await later.join(offer)
-        assert (joined.terms, joined.created, joined.finished, joined.other_workers) == (TERMS, False, False, 0)
+        assert (joined.definition, joined.created, joined.finished, joined.other_workers) == (
+            DEFINITION,
+            False,
+            False,
+            0,
+        )
         assert joined.settings == {"DOWNLOAD_DELAY": 2.5}
         await later.leave()
 
@@ -42,7 +47,7 @@ async def test_the_first_worker_fixes_the_terms(store):
 async def test_a_finished_crawl_stays_finished(store):
     await finish(store)
     frontier = store.handle()
-    assert (await frontier.join(TERMS)).finished
+    assert (await frontier.join(DEFINITION)).finished
     await frontier.leave()
 
 
@@ -52,7 +57,7 @@ async def test_workers_that_start_at_once_share_one_new_crawl(shared, finished_b
     if finished_before:
         await finish(shared)
     workers = [shared.handle(named=False) for _ in range(6)]
-    joined = await asyncio.gather(*(worker.join(TERMS) for worker in workers))
+    joined = await asyncio.gather(*(worker.join(DEFINITION) for worker in workers))
     assert sum(membership.created for membership in joined) == 1
     assert not any(membership.finished for membership in joined)
     assert sorted([await add(worker, entry("a")) for worker in workers]) == [[False]] * 5 + [[True]]
@@ -67,7 +72,7 @@ async def test_an_unnamed_crawl_is_not_wiped_under_a_worker_that_is_just_leaving
     await drain(first)
     await (await shared.join(FRONTIER_LEASE_SECONDS=600)).leave()
     late = shared.handle(named=False)
-    joined = await late.join(TERMS)
+    joined = await late.join(DEFINITION)
     assert (joined.finished, joined.other_workers) == (True, 1)
     assert (await first.status()).done == 1
     await asyncio.gather(first.leave(), late.leave())
@@ -78,10 +83,10 @@ async def test_a_flush_is_refused_while_workers_live(shared):
     first = await shared.start(entry("a"))
     flusher = shared.handle(SCHEDULER_FLUSH_ON_START="1")
     with pytest.raises(InputError, match="live workers"):
-        await flusher.join(TERMS)
+        await flusher.join(DEFINITION)
     assert (await first.status()).queued == 1
     await shared.crash(first)
-    assert (await flusher.join(TERMS)).created
+    assert (await flusher.join(DEFINITION)).created
     assert (await flusher.status()).queued == 0
     await flusher.leave()
 
@@ -138,7 +143,7 @@ async def test_without_persistence_the_last_worker_deletes_a_finished_crawl_and_
 @in_loop
 async def test_a_loader_is_no_worker(shared):
     loader = shared.handle(loader=True)
-    await loader.join(TERMS)
+    await loader.join(DEFINITION)
     assert await add(loader, entry("a")) == [True]
     worker = shared.handle()
     assert (await worker.join(None)).other_workers == 0
@@ -162,10 +167,10 @@ async def test_another_format_is_refused(shared_server):
     store = RedisStore(shared_server)
     await finish(store)
     with shared_server.client() as client:
-        client.hset(Layout(store.name).charter, "format", 3)
+        client.hset(Keys(store.name).manifest, "format", 3)
     frontier = store.handle(named=False)
     with pytest.raises(FrontierError, match="stored in format 3, and this version reads formats up to 2"):
-        await frontier.join(TERMS)
+        await frontier.join(DEFINITION)
     await frontier.leave()
 
 

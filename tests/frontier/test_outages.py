@@ -8,10 +8,10 @@ from time import monotonic
 import pytest
 
 from crawlerproj.errors import FrontierError
-from crawlerproj.frontier.model import Batch, Terms
+from crawlerproj.frontier.messages import Batch, Definition
 from crawlerproj.frontier.redis import connection
 from crawlerproj.frontier.redis import frontier as frontier_module
-from crawlerproj.frontier.redis.layout import slot_of
+from crawlerproj.frontier.redis.keys import slot_of
 from tests.frontier.relay import Relay
 from tests.frontier.stores import SPREAD, RedisStore, done, drain, entry, in_loop, names, take
 from tests.support.cli import wait_until
@@ -26,7 +26,7 @@ def server():
 
 async def refused(frontier, match):
     with pytest.raises(FrontierError, match=match) as caught:
-        await frontier.join(Terms({}, "host"))
+        await frontier.join(Definition({}, "host"))
     await frontier.leave()
     return str(caught.value)
 
@@ -132,7 +132,7 @@ async def test_a_frozen_redis_is_said_to_be_away_long_before_its_timeout(server,
 @in_loop
 async def test_state_that_is_gone_from_any_node_is_an_error(shared):
     frontier = await shared.start(*SPREAD)
-    shared.erase(next(index for index in (-1, 0) if not has_charter(shared, index) or len(shared.nodes) == 1))
+    shared.erase(next(index for index in (-1, 0) if not has_manifest(shared, index) or len(shared.nodes) == 1))
     with pytest.raises(FrontierError, match="state is gone"):
         await take(frontier)
     await frontier.leave()
@@ -140,7 +140,7 @@ async def test_state_that_is_gone_from_any_node_is_an_error(shared):
         await refused(shared.handle(named=False), "state is gone.*scrapy reset")
 
 
-def has_charter(store, index):
+def has_manifest(store, index):
     return any(key.endswith(b":charter") for key in store.keys_by_node()[index])
 
 

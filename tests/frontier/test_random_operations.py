@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from crawlerproj.frontier.model import (
+from crawlerproj.frontier.messages import (
     CUT,
-    ERRAND,
     LAST,
+    PREREQUISITE,
     SLOT,
     Adjustment,
     Batch,
@@ -64,9 +64,9 @@ class Run:
         return Entry(
             f"{'http' if number % 5 == 1 else 'https'}://{host}{':81' * (number % 7 == 2)}/{path}",
             host,
-            ERRAND if rng.random() < 0.03 else rng.choice(LEVELS),
+            PREREQUISITE if rng.random() < 0.03 else rng.choice(LEVELS),
             referrer=rng.choice([None, None, f"https://{host}/from", "https://elsewhere.test/"]),
-            extra=rng.choice(["", "", "", "baggage"]),
+            extra=rng.choice(["", "", "", "state"]),
             key=f"{host} {number % 4}" if rng.random() < 0.1 else "",
             force=rng.random() < 0.05,
             pinned=rng.random() < 0.15,
@@ -75,8 +75,8 @@ class Run:
     def result(self, lease):
         rng, host = self.rng, lease.entry.host
         outcome = rng.choice([Outcome.DONE] * 4 + [Outcome.AGAIN, Outcome.RETURNED, Outcome.RETURNED])
-        errand = Entry(f"https://{host}/robots.txt", host, ERRAND)
-        awaits = (rng.choice(NOTES), errand) if outcome is Outcome.RETURNED and rng.random() < 0.3 else None
+        prerequisite = Entry(f"https://{host}/robots.txt", host, PREREQUISITE)
+        awaits = (rng.choice(NOTES), prerequisite) if outcome is Outcome.RETURNED and rng.random() < 0.3 else None
         tally = rng.choice(["", "ok", "bad"]) if outcome is Outcome.DONE else ""
         adjustment = rng.choice([None, Adjustment(rng.choice([0, 0.5, 2]), self.delay(), 0, self.delays[-1])])
         extra, slot = rng.choice(["", "try 1", "try 2"]), rng.choice([None] * 6 + ["", *[SLOT + domain_of(host)] * 2])
@@ -92,7 +92,7 @@ class Run:
         ended = rng.sample(held, rng.randint(0, len(held))) + rng.sample(self.spent, min(1, len(self.spent)))
         notes = [self.note() for _ in range(rng.randrange(3))]
         entries = [self.entry() for _ in range(rng.choice([0, 0, 0, 1, 2, 12]))]
-        sent = [lease for lease in held if lease.gated and not self.model.leased[lease.token].was_reported]
+        sent = [lease for lease in held if lease.has_delay and not self.model.leased[lease.token].was_reported]
         sent = rng.sample(sent, rng.randint(0, len(sent)))
         return Batch(notes, entries, sent, [self.result(lease) for lease in ended], rng.choice([0, 1, 4, 30]))
 

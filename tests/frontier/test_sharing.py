@@ -6,7 +6,7 @@ from collections import Counter, deque
 
 import pytest
 
-from crawlerproj.frontier.model import Batch, HostLimits, Limits, Note
+from crawlerproj.frontier.messages import Batch, HostLimits, Limits, Note
 from tests.frontier.stores import RedisStore, add, done, drain, entry, in_loop, names, take, take_when_due
 
 

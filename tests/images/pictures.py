@@ -9,8 +9,8 @@ from functools import cache
 from PIL import ExifTags, Image
 from pillow_heif import register_heif_opener
 
-from crawlerproj.extract.heif import exif_extents
-from crawlerproj.extract.pieces import Pieces
+from crawlerproj.images.byte_ranges import Pieces
+from crawlerproj.images.heif import exif_extents
 
 register_heif_opener()
 

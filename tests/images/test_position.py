@@ -7,7 +7,7 @@ from PIL import Image
 from PIL.TiffImagePlugin import IFDRational
 
 from crawlerproj.errors import UrlError
-from crawlerproj.extract.exif import HEAD_BYTES, MAX_BYTES, Missing, OverBudgetError, find_position
+from crawlerproj.images.position import HEAD_BYTES, MAX_BYTES, Missing, OverBudgetError, find_position
 from tests.images import pictures
 from tests.images.pictures import FORMATS, HEIF_FORMATS, SYDNEY, SYDNEY_TAGS, encoded, exif, photograph, small
 from tests.seeds.fuzzing import EXAMPLES

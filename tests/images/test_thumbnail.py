@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from crawlerproj.errors import OutputError, UrlError
-from crawlerproj.extract.thumbnail import store_thumbnail
+from crawlerproj.images.thumbnail import store_thumbnail
 from tests.images import pictures
 from tests.images.pictures import FORMATS, HEIF_FORMATS, SYDNEY_TAGS, encoded, exif, small
 from tests.seeds.fuzzing import EXAMPLES

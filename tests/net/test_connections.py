@@ -94,7 +94,7 @@ async def test_ipv6_by_address_and_by_name(dns):
 
 
 async def test_addresses_that_refuse_or_stay_silent_are_passed_over(dns, monkeypatch):
-    monkeypatch.setattr("crawlerproj.net.dial.TURN_SECONDS", 0.1)
+    monkeypatch.setattr("crawlerproj.net.tcp.TURN_SECONDS", 0.1)
     dns.names["a_b.test"] = ["127.0.0.71", "127.0.0.72", "127.0.0.73"]
     async with Wire(ok(), host="127.0.0.73") as server, Client(dns) as client:
         with silent_port("127.0.0.72", server.port):
@@ -161,7 +161,7 @@ async def test_a_shortage_of_files_is_waited_out_and_not_counted_as_the_hosts_ti
 
 
 async def test_a_lasting_shortage_stops_the_run(monkeypatch, refusing_port):
-    monkeypatch.setattr("crawlerproj.net.network.SHORTAGE_SECONDS", 0.05)
+    monkeypatch.setattr("crawlerproj.net.http_client.SHORTAGE_SECONDS", 0.05)
     async with Client() as client:
         with pytest.raises(FatalError, match="too many open files; lower CONCURRENT_REQUESTS"), no_file_free():
             await client.get(f"http://127.0.0.1:{refusing_port}/")

@@ -5,7 +5,7 @@ from time import time
 
 import pytest
 
-from crawlerproj.net.cookies import Cookie, cookie_header, parse_cookies
+from crawlerproj.net.cookie_parsing import Cookie, cookie_header, parse_cookies
 
 PAGE = "https://www.example.org/docs/page?x=/y/z"
 

@@ -112,7 +112,7 @@ async def test_gzip_sent_with_its_plain_length_is_used(ending):
 
 
 async def test_compressed_frames_that_keep_coming_are_all_read(monkeypatch):
-    monkeypatch.setattr("crawlerproj.net.reply.STREAM_END_SECONDS", 0.4)
+    monkeypatch.setattr("crawlerproj.net.response_parser.STREAM_END_SECONDS", 0.4)
     steps = [OK + b"Content-Encoding: zstd\r\n\r\n", *[zstd.compress(b"a"), 0.02] * 30, CLOSE]
     async with Wire(*steps) as server, Client() as client:
         assert (await client.get(server.url)).body == b"a" * 30
@@ -150,7 +150,7 @@ async def test_body_limit_sees_the_head_and_hangs_up_on_a_long_body():
 
 
 async def test_a_short_rest_is_drained_to_keep_the_connection(monkeypatch):
-    monkeypatch.setattr("crawlerproj.net.reply.DRAIN_SECONDS", 10)
+    monkeypatch.setattr("crawlerproj.net.response_parser.DRAIN_SECONDS", 10)
     async with Wire(ok(BODY)[:-100], 0.02, BODY[-100:]) as server, Client() as client:
         for _ in range(2):
             response = await client.get(server.url, body_limit=lambda *head: 3)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlerproj.net.addresses import is_loopback, is_private
+from crawlerproj.net.private_addresses import is_loopback, is_private
 from tests.net.wire import Client, Wire, ok
 
 PRIVATE = """

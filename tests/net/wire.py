@@ -8,7 +8,7 @@ import pytest
 from scrapy import Request
 from scrapy.settings import Settings
 
-from crawlerproj.components.download import HttpHandler, network_of
+from crawlerproj.downloader.http_handler import HttpHandler, network_of
 from crawlerproj.errors import UrlError
 
 CLOSE = object()

@@ -5,10 +5,10 @@ import json
 import re
 from contextlib import closing, contextmanager
 
-from crawlerproj.report.building import build_report
+from crawlerproj.report.builder import build_report
+from crawlerproj.report.display_names import Naming
 from crawlerproj.report.formats import json as json_format
-from crawlerproj.report.naming import Naming
-from crawlerproj.report.rules import Rules
+from crawlerproj.report.ignore_rules import IgnoreRules
 from crawlerproj.report.store import Store
 
 SITE = "https://site.test"
@@ -58,7 +58,7 @@ def built(records, *, ignore=(), accept=(), baseline=None):
         baseline = {(absolute(url), verdict): list(map(absolute, pages)) for url, verdict, *pages in baseline}
     with closing(Store(Naming())) as store:
         store.load(records)
-        yield build_report(store, Rules(tuple(map(re.compile, ignore)), frozenset(accept)), baseline)
+        yield build_report(store, IgnoreRules(tuple(map(re.compile, ignore)), frozenset(accept)), baseline)
 
 
 def written(write, records, **options):

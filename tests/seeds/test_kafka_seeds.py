@@ -5,10 +5,10 @@ import pytest
 from confluent_kafka import KafkaError
 
 from crawlerproj.errors import FatalError
-from crawlerproj.seeds.kafka import KafkaSeeds, message_for, seed_from
-from crawlerproj.seeds.seed import parse_seed
-from crawlerproj.sinks.kafka_client import Topic
-from crawlerproj.sinks.kafka_publisher import Publisher
+from crawlerproj.output.kafka_client import Topic
+from crawlerproj.output.kafka_publisher import Publisher
+from crawlerproj.seeds.kafka_topic import KafkaSeeds, message_for, seed_from
+from crawlerproj.seeds.parsing import parse_seed
 from tests.support.kafka import JOIN_GROUP, OFFSET_COMMIT
 
 URLS = [f"https://site.test/{number}" for number in range(10, 50)]

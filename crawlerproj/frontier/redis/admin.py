@@ -6,21 +6,21 @@ from contextlib import asynccontextmanager
 from scrapy.settings import BaseSettings
 
 from crawlerproj.errors import FrontierError, InputError
-from crawlerproj.frontier.model import Status
-from crawlerproj.frontier.redis.connection import Connection
-from crawlerproj.frontier.redis.crawl import StoredCrawl, crawl_names
+from crawlerproj.frontier.messages import Status
+from crawlerproj.frontier.redis.stored_crawl import StoredCrawl, crawl_names
+from crawlerproj.frontier.redis.transport import Transport
 
 NAMES_SHOWN = 20
 
 
 async def read_status(settings: BaseSettings, name: str | None) -> Status:
     async with _stored_crawl(settings, name) as (connection, crawl):
-        charter = await crawl.charter()
-        if charter is None:
+        manifest = await crawl.manifest()
+        if manifest is None:
             raise await _no_such_crawl(connection, crawl)
-        if not charter.ready:
+        if not manifest.ready:
             return Status(queued=0, in_flight=0, done=0, cut=0, hosts=0, workers=0, finished=False, tallies={})
-        return await crawl.status(charter)
+        return await crawl.status(manifest)
 
 
 async def reset(settings: BaseSettings, name: str | None) -> None:
@@ -30,8 +30,8 @@ async def reset(settings: BaseSettings, name: str | None) -> None:
 
 
 @asynccontextmanager
-async def _stored_crawl(settings: BaseSettings, name: str | None) -> AsyncIterator[tuple[Connection, StoredCrawl]]:
-    connection = Connection.from_settings(settings)
+async def _stored_crawl(settings: BaseSettings, name: str | None) -> AsyncIterator[tuple[Transport, StoredCrawl]]:
+    connection = Transport.from_settings(settings)
     try:
         await connection.open()
         if not name:
@@ -41,11 +41,11 @@ async def _stored_crawl(settings: BaseSettings, name: str | None) -> AsyncIterat
         await connection.close()
 
 
-async def _no_such_crawl(connection: Connection, crawl: StoredCrawl) -> FrontierError:
+async def _no_such_crawl(connection: Transport, crawl: StoredCrawl) -> FrontierError:
     return FrontierError(f"there is no crawl {crawl.name!r}; {await _crawls_there(connection)}")
 
 
-async def _crawls_there(connection: Connection) -> str:
+async def _crawls_there(connection: Transport) -> str:
     names = await crawl_names(connection)
     more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
     return f"Redis at {connection.address} has {', '.join(map(repr, names[:NAMES_SHOWN])) or 'none'}{more}"

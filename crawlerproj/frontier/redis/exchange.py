@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
-from crawlerproj.frontier.model import LAST, Batch, Entry, Grant, Terms, Wait
+from crawlerproj.frontier.messages import LAST, Batch, Definition, Entry, Grant, Wait
 from crawlerproj.frontier.redis import scripts, wire
+from crawlerproj.frontier.redis.fan_out import fan_out
 from crawlerproj.frontier.redis.shard import Shard
-from crawlerproj.frontier.redis.survey import Progress, Survey
-from crawlerproj.frontier.redis.together import together
+from crawlerproj.frontier.redis.shard_readings import ShardReading, ShardReadings
 from crawlerproj.urls import domain_of
 
 #: The most entries and leases in one script, during which Redis serves nobody else.
@@ -33,16 +33,18 @@ _cached_domain_of = lru_cache(maxsize=4096)(domain_of)
 
 
 class Exchanger:
-    def __init__(self, shards: list[Shard], terms: Terms, survey: Callable[[], Awaitable[Survey]]) -> None:
+    def __init__(
+        self, shards: list[Shard], definition: Definition, readings: Callable[[], Awaitable[ShardReadings]]
+    ) -> None:
         self.shards = shards
         self.limits: object = None
         #: Whether this worker holds a load open.
         self.loading = False
-        self._by_domain = terms.barrier == "domain"
-        self._shards_by_domain = self._by_domain or terms.throttle_by == "domain"
-        self._survey = survey
+        self._by_domain = definition.barrier == "domain"
+        self._shards_by_domain = self._by_domain or definition.throttle_by == "domain"
+        self._readings = readings
         #: The lowest level that the whole crawl is known to have reached.
-        self._low = 0 if terms.barrier == "crawl" else LAST
+        self._low = 0 if definition.barrier == "crawl" else LAST
         #: The highest level that the shards were last told to lease.
         self._ceiling = 0
         self._was_short = False
@@ -64,14 +66,14 @@ class Exchanger:
             grant.wait = None
         if not any(shard.rewound for shard in self.shards):
             return grant
-        await together(shard.call({"release": True, "limits": self.limits}) for shard in self.shards)
+        await fan_out(shard.call({"release": True, "limits": self.limits}) for shard in self.shards)
         for shard in self.shards:
             shard.rewound = False
         return Grant(grant.admitted, wait=0.0, rewound=True)
 
     async def waits(self, count: int) -> list[Wait]:
         request = {"count": count, "limits": self.limits} if self.limits else {"count": count}
-        replies = await together(shard.read(scripts.READ_WAITS, request) for shard in self.shards)
+        replies = await fan_out(shard.read(scripts.READ_WAITS, request) for shard in self.shards)
         waits = (Wait(*wire.loads(fields)) for reply in replies for fields in reply)
         return sorted(waits, key=lambda wait: -wait.seconds)[:count]
 
@@ -88,9 +90,9 @@ class Exchanger:
         reply = await self._add(shard, entries[len(admitted) :], request)
         grant = Grant([mark == "1" for mark in admitted + reply.get("admitted", "")])
         grant.leases = [wire.unpack_lease(fields) for fields in reply.get("leases", ())]
-        survey = _survey_of([reply])
-        grant.finished, grant.abandoned_loads = survey.finished and batch.want > 0, survey.abandoned
-        grant.wait = _wait([reply], survey)
+        readings = _readings_of([reply])
+        grant.finished, grant.abandoned_loads = readings.finished and batch.want > 0, readings.abandoned
+        grant.wait = _wait([reply], readings)
         return grant
 
     async def _add(self, shard: Shard, entries: Sequence[Entry], request: wire.Request) -> Reply:
@@ -108,20 +110,20 @@ class Exchanger:
         notes = defaultdict(list)
         for note in batch.notes:
             notes[self.shard_number(note.host)].append(wire.pack_note(note))
-        await together(self.shards[n].call({"notes": own, "limits": self.limits}) for n, own in notes.items())
+        await fan_out(self.shards[n].call({"notes": own, "limits": self.limits}) for n, own in notes.items())
         grant = Grant(await self._spread_entries(batch.entries))
         replies = await self._spread_results(batch)
-        survey = _survey_of(replies)
-        if survey.abandoned or (batch.want and (survey.finished or survey.low != self._low)):
-            if not survey.is_confirmed_by(await self._survey()):
+        readings = _readings_of(replies)
+        if readings.abandoned or (batch.want and (readings.finished or readings.low != self._low)):
+            if not readings.is_confirmed_by(await self._readings()):
                 grant.wait = POLL_CONTESTED
                 return grant
-            grant.finished, grant.abandoned_loads = survey.finished and batch.want > 0, survey.abandoned
-            self._low = survey.low
+            grant.finished, grant.abandoned_loads = readings.finished and batch.want > 0, readings.abandoned
+            self._low = readings.low
         latest = dict(zip(self.shards, replies, strict=True))
         if batch.want:
-            await self._lease(grant, min(batch.want, STEP), 0 if survey.loading else self._low, latest)
-        grant.wait = _wait(list(latest.values()), survey)
+            await self._lease(grant, min(batch.want, STEP), 0 if readings.loading else self._low, latest)
+        grant.wait = _wait(list(latest.values()), readings)
         return grant
 
     async def _spread_entries(self, entries: list[Entry]) -> list[bool]:
@@ -137,19 +139,19 @@ class Exchanger:
                 for index, mark in zip(step, reply["admitted"], strict=True):
                     admitted[index] = mark == "1"
 
-        await together(add(self.shards[number], own) for number, own in indexes.items())
+        await fan_out(add(self.shards[number], own) for number, own in indexes.items())
         return admitted
 
     async def _spread_results(self, batch: Batch) -> list[Reply]:
         """Call every shard, which also renews the leases there and tells when it has more."""
-        asking = {"want": 0, "ceiling": self._ceiling, "hungry": self._was_short} if batch.want else {}
+        asking = {"want": 0, "ceiling": self._ceiling, "starved": self._was_short} if batch.want else {}
         requests: list[wire.Request] = [{"limits": self.limits, **asking} for _ in self.shards]
         for lease in batch.sent:
             requests[self.shard_number(lease.entry.host)].setdefault("sent", []).append(lease.token)
         for result in batch.results:
             request = requests[self.shard_number(result.lease.entry.host)]
             request.setdefault("results", []).append(wire.pack_result(result))
-        return await together(shard.call(request) for shard, request in zip(self.shards, requests, strict=True))
+        return await fan_out(shard.call(request) for shard, request in zip(self.shards, requests, strict=True))
 
     async def _lease(self, grant: Grant, want: int, ceiling: int, latest: dict[Shard, Reply]) -> None:
         """Ask the shards that have work for even parts, and those that have more for what the others lacked."""
@@ -162,7 +164,7 @@ class Exchanger:
             if not asked or len(grant.leases) == want:
                 break
             each, odd = divmod(want - len(grant.leases), len(asked))
-            replies = await together(
+            replies = await fan_out(
                 shard.call({"want": each + (turn < odd), "ceiling": ceiling, "limits": self.limits})
                 for turn, shard in enumerate(asked)
             )
@@ -171,8 +173,8 @@ class Exchanger:
         self._was_short = len(grant.leases) < want
 
 
-def _survey_of(replies: list[Reply]) -> Survey:
-    return Survey([Progress(*reply["progress"]) for reply in replies])
+def _readings_of(replies: list[Reply]) -> ShardReadings:
+    return ShardReadings([ShardReading(*reply["progress"]) for reply in replies])
 
 
 def _seconds_until_due(reply: Reply) -> float:
@@ -180,10 +182,10 @@ def _seconds_until_due(reply: Reply) -> float:
     return wire.FOREVER if wait is False else float(wait)
 
 
-def _wait(replies: list[Reply], survey: Survey) -> float:
+def _wait(replies: list[Reply], readings: ShardReadings) -> float:
     if any(reply.get("contested") for reply in replies):
         poll = POLL_CONTESTED
-    elif any(reply["company"] for reply in replies) and not (survey.idle and survey.loading):
+    elif any(reply["company"] for reply in replies) and not (readings.idle and readings.loading):
         poll = POLL_IN_COMPANY
     else:
         poll = POLL_QUIET

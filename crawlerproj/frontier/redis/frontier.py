@@ -11,16 +11,27 @@ from typing import Self
 from scrapy.settings import BaseSettings
 
 from crawlerproj.errors import FrontierError, InputError
-from crawlerproj.frontier.model import ERRAND, Batch, Entry, Grant, Limits, Membership, Note, Status, Terms, Wait
+from crawlerproj.frontier.messages import (
+    PREREQUISITE,
+    Batch,
+    Definition,
+    Entry,
+    Grant,
+    Limits,
+    Membership,
+    Note,
+    Status,
+    Wait,
+)
 from crawlerproj.frontier.redis import scripts, wire
-from crawlerproj.frontier.redis.connection import Connection, StateLostError
-from crawlerproj.frontier.redis.crawl import Charter, StoredCrawl, check_format
 from crawlerproj.frontier.redis.exchange import STEP, Exchanger
-from crawlerproj.frontier.redis.layout import PUBLISHED_FORMAT, Layout
+from crawlerproj.frontier.redis.fan_out import fan_out
+from crawlerproj.frontier.redis.keys import PUBLISHED_FORMAT, Keys
 from crawlerproj.frontier.redis.options import Options
 from crawlerproj.frontier.redis.shard import Shard
-from crawlerproj.frontier.redis.starts import StartUrls
-from crawlerproj.frontier.redis.together import together
+from crawlerproj.frontier.redis.start_urls import StartUrls
+from crawlerproj.frontier.redis.stored_crawl import Manifest, StoredCrawl, check_format
+from crawlerproj.frontier.redis.transport import StateLostError, Transport
 
 logger = logging.getLogger(__name__)
 
@@ -34,11 +45,11 @@ POLICY_CHECK_SECONDS = 5
 class RedisFrontier:
     """The Frontier protocol, for any number of workers. Each host has its own keys in the seen set."""
 
-    _charter: Charter
+    _manifest: Manifest
     _exchanger: Exchanger
 
     def __init__(
-        self, connection: Connection, name: str, options: Options, starts: StartUrls, *, named: bool, loader: bool
+        self, connection: Transport, name: str, options: Options, starts: StartUrls, *, named: bool, loader: bool
     ) -> None:
         self.lease_seconds = options.lease_seconds
         self._connection = connection
@@ -59,40 +70,45 @@ class RedisFrontier:
         A crawl that is not `named` by the user starts afresh once it has finished. A `loader` only adds entries, and
         is not counted among the workers.
         """
-        connection, options = Connection.from_settings(settings), Options.from_settings(settings)
+        connection, options = Transport.from_settings(settings), Options.from_settings(settings)
         return cls(connection, name, options, StartUrls(connection, settings), named=named, loader=loader)
 
-    async def join(self, terms: Terms | None) -> Membership | None:
+    async def join(self, definition: Definition | None) -> Membership | None:
         await self._connect()
-        if self._options.flush_on_start and (old := await self._crawl.charter()):
-            await self._flush(old, can_begin=terms is not None)
+        if self._options.flush_on_start and (old := await self._crawl.manifest()):
+            await self._flush(old, can_begin=definition is not None)
         own_epoch = None
         # Each step can lose a race with a worker that creates or deletes the crawl, and then starts over.
         while True:
-            charter = await self._crawl.charter()
-            if charter is None:
-                if terms is None:
+            manifest = await self._crawl.manifest()
+            if manifest is None:
+                if definition is None:
                     return None
-                own_epoch = await self._crawl.create(terms, self._shards_for(terms))
+                own_epoch = await self._crawl.create(definition, self._shards_for(definition))
                 continue
-            status = await self._inspect(charter)
+            status = await self._inspect(manifest)
             if status is None:
                 continue
-            if status.finished and not self._named and terms and await self._crawl.retire(charter, LEAVING_SECONDS):
+            if (
+                status.finished
+                and not self._named
+                and definition
+                and await self._crawl.retire(manifest, LEAVING_SECONDS)
+            ):
                 continue
-            if await self._crawl.enter(charter, self._worker, self.lease_seconds):
-                self._settle_in(charter)
-                created = charter.epoch == own_epoch
-                return Membership(charter.terms, created, status.finished, status.workers, charter.settings)
+            if await self._crawl.enter(manifest, self._worker, self.lease_seconds):
+                self._settle_in(manifest)
+                created = manifest.epoch == own_epoch
+                return Membership(manifest.definition, created, status.finished, status.workers, manifest.settings)
 
-    def _shards_for(self, terms: Terms) -> int:
-        if terms.throttle_by != "address":
+    def _shards_for(self, definition: Definition) -> int:
+        if definition.throttle_by != "address":
             return self._options.shards
         if self._options.shards > 1:
             raise InputError("THROTTLE_BY=address keeps a crawl in one shard, so FRONTIER_SHARDS cannot be more")
         return 1
 
-    async def _flush(self, old: Charter, *, can_begin: bool) -> None:
+    async def _flush(self, old: Manifest, *, can_begin: bool) -> None:
         refused = f"SCHEDULER_FLUSH_ON_START is refused: crawl {self._crawl.name!r}"
         if not can_begin and not ((status := await self._inspect(old)) and status.workers):
             raise InputError(f"{refused} would be left with no URLs; give -a start=URL or -a seeds=FILE")
@@ -105,28 +121,28 @@ class RedisFrontier:
             await self._connection.refuse_eviction()
             self._policy_checked = time.monotonic()
 
-    async def _inspect(self, charter: Charter) -> Status | None:
+    async def _inspect(self, manifest: Manifest) -> Status | None:
         """Return the crawl's status, or None if it has been deleted meanwhile."""
-        if not charter.ready:
-            await self._crawl.make_shards(charter)
+        if not manifest.ready:
+            await self._crawl.make_shards(manifest)
         try:
-            return await self._crawl.status(charter)
+            return await self._crawl.status(manifest)
         except StateLostError as error:
-            current = await self._crawl.charter()
-            if current is not None and current.epoch == charter.epoch:
+            current = await self._crawl.manifest()
+            if current is not None and current.epoch == manifest.epoch:
                 raise StateLostError(f"{error}; `scrapy reset --crawl {self._crawl.name}` deletes the rest") from None
             return None
 
-    def _settle_in(self, charter: Charter) -> None:
+    def _settle_in(self, manifest: Manifest) -> None:
         numbers = itertools.count(1)
-        shards = [Shard(self._connection, keys, self._worker, self.lease_seconds, numbers) for keys in charter.shards]
-        self._charter = charter
-        self._exchanger = Exchanger(shards, charter.terms, partial(self._crawl.survey, charter))
+        shards = [Shard(self._connection, keys, self._worker, self.lease_seconds, numbers) for keys in manifest.shards]
+        self._manifest = manifest
+        self._exchanger = Exchanger(shards, manifest.definition, partial(self._crawl.readings, manifest))
         self._exchanger.limits = self._limits
         self._joined = self._connection.patient = True
 
     async def share_settings(self, settings: dict[str, object]) -> None:
-        await self._crawl.share_settings(self._charter, settings)
+        await self._crawl.share_settings(self._manifest, settings)
 
     def set_limits(self, limits: Limits) -> None:
         self._limits = wire.pack_limits(limits)
@@ -143,7 +159,7 @@ class RedisFrontier:
 
     async def seen(self, entry: Entry) -> bool:
         """Tell whether the entry would be dropped, and change nothing."""
-        if entry.force or entry.level == ERRAND:
+        if entry.force or entry.level == PREREQUISITE:
             return False
         fingerprint = wire.entry_fingerprints([entry])
         request = {"host": entry.host, "level": entry.level}
@@ -162,13 +178,13 @@ class RedisFrontier:
     async def close_load(self, name: str) -> None:
         home, *others = self._exchanger.shards
         # A shard that has lost some of the load's entries gets them again on its next call.
-        await together(shard.call({}) for shard in others)
+        await fan_out(shard.call({}) for shard in others)
         await home.call({"close": name}, vital=True)
         self._open_loads.discard(name)
         self._exchanger.loading = bool(self._open_loads)
 
     async def status(self) -> Status:
-        return await self._crawl.status(self._charter)
+        return await self._crawl.status(self._manifest)
 
     async def waits(self, count: int) -> list[Wait]:
         return await self._exchanger.waits(count)
@@ -192,7 +208,7 @@ class RedisFrontier:
 
     async def _published(self, action: str, urls: list[str]) -> str:
         await self._connect()
-        keys, answers = [Layout(self._crawl.name).published], []
+        keys, answers = [Keys(self._crawl.name).published], []
         for start in range(0, len(urls), STEP):
             fingerprints = wire.fingerprints(urls[start : start + STEP])
             stored_format, new = await self._connection.run(
@@ -209,9 +225,9 @@ class RedisFrontier:
         try:
             if joined:
                 async with asyncio.timeout(LEAVE_TIMEOUT if is_answering else LEAVE_TIMEOUT_AWAY):
-                    others, *_ = await together(shard.leave(self._limits) for shard in self._exchanger.shards)
+                    others, *_ = await fan_out(shard.leave(self._limits) for shard in self._exchanger.shards)
                     if not (others or self._options.persist) and (await self.status()).finished:
-                        await self._crawl.retire(self._charter)
+                        await self._crawl.retire(self._manifest)
         except StateLostError:
             logger.debug("The crawl was deleted before this worker left it")
         except (FrontierError, TimeoutError):

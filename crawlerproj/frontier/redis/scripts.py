@@ -4,13 +4,14 @@ import hashlib
 from functools import cached_property
 from importlib.resources import files
 
-from crawlerproj.frontier import model
+from crawlerproj.frontier import messages
 from crawlerproj.frontier.redis import wire
-from crawlerproj.frontier.redis.layout import SHARD_KEYS
+from crawlerproj.frontier.redis.keys import SHARD_KEYS
 
 _CONSTANTS = {
     **{
-        name: getattr(model, name) for name in ("CUT", "ERRAND", "LAST", "MARGIN", "NO_GAP", "NOTE_SECONDS_MAX", "SLOT")
+        name: getattr(messages, name)
+        for name in ("CUT", "PREREQUISITE", "LAST", "MARGIN", "NO_GAP", "NOTE_SECONDS_MAX", "SLOT")
     },
     **{name: getattr(wire, name) for name in ("FORCED", "PINNED", "SUPERSEDED")},
 }
@@ -48,7 +49,7 @@ READ_NOTES = Script(*_HOSTS, "notes", "read_notes", flags="no-writes")
 READ_WAITS = Script(*_HOSTS, "schedule", "read_waits", flags="no-writes")
 READ_SEEN = Script(*_HOSTS, "read_seen", flags="no-writes")
 CREATE_SHARD = Script("hash", "create_shard")
-CHARTER = Script("hash", "charter")
-RETIRE = Script("hash", "charter", flags="allow-oom")
+MANIFEST = Script("hash", "manifest")
+RETIRE = Script("hash", "manifest", flags="allow-oom")
 PUBLISHED = Script("hash", "seen", "published")
 FORGET_STARTS = Script("forget_starts", flags="allow-oom")

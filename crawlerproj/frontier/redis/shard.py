@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from crawlerproj.errors import FrontierError
 from crawlerproj.frontier.redis import scripts, wire
-from crawlerproj.frontier.redis.connection import Connection
+from crawlerproj.frontier.redis.transport import Transport
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Shard:
     """
 
     def __init__(
-        self, connection: Connection, keys: list[str], worker: str, lease_seconds: float, numbers: Iterator[int]
+        self, connection: Transport, keys: list[str], worker: str, lease_seconds: float, numbers: Iterator[int]
     ) -> None:
         """All of a worker's shards draw on the same `numbers`, since these are part of the tokens of leases."""
         self._connection = connection

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from crawlerproj.frontier.model import Entry, HostLimits, Lease, Limits, Note, Result
+from crawlerproj.frontier.messages import Entry, HostLimits, Lease, Limits, Note, Result
 
 #: Bits of a kind's mode.
 FORCED, PINNED, SUPERSEDED = 1, 2, 4
@@ -99,8 +99,8 @@ def _finite(number: float) -> float:
 
 
 def unpack_lease(fields: list[Any]) -> Lease:
-    token, url, host, kind, version, gated, position, slot = fields
+    token, url, host, kind, version, has_delay, position, slot = fields
     level, depth, flags, mode, referrer, extra, key, losses = kind
     referrer = None if referrer is False else referrer
     entry = Entry(url, host, level, depth, flags, referrer, extra, key, bool(mode & FORCED), bool(mode & PINNED))
-    return Lease(token, entry, version, gated, position, losses, bool(mode & SUPERSEDED), slot)
+    return Lease(token, entry, version, has_delay, position, losses, bool(mode & SUPERSEDED), slot)

@@ -9,6 +9,7 @@ from crawlerproj.errors import FrontierError
 FORMAT_VERSION = 2
 _FROM_VERSION_1 = """
     ALTER TABLE hosts ADD COLUMN slot TEXT NOT NULL DEFAULT '';
+    ALTER TABLE hosts RENAME COLUMN gate TO unsent;
     CREATE INDEX lines ON hosts (slot, due) WHERE state = 3
 """
 

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from crawlerproj.errors import FrontierError, reading_state
-from crawlerproj.frontier.model import (
-    ERRAND,
+from crawlerproj.frontier.messages import (
     LAST,
     NOTE_SECONDS_MAX,
+    PREREQUISITE,
     SLOT,
     Batch,
+    Definition,
     Entry,
     Grant,
     Lease,
@@ -25,7 +26,6 @@ from crawlerproj.frontier.model import (
     Outcome,
     Result,
     Status,
-    Terms,
     Wait,
 )
 from crawlerproj.frontier.sqlite.database import connect
@@ -51,15 +51,15 @@ class SqliteFrontier:
         # Times outlive the process, yet must not jump with the wall clock while it runs.
         self._epoch = time.time() - time.monotonic()
 
-    async def join(self, terms: Terms | None) -> Membership | None:
+    async def join(self, definition: Definition | None) -> Membership | None:
         with self._errors():
             self._db = connect(self._path)
         with self._transaction(), reading_state(str(self._path)):
             stored = self._fact("terms")
             if stored is not None:
-                terms = Terms(**stored)
-            if terms is not None:
-                return self._resume(terms, created=stored is None)
+                definition = Definition(**stored)
+            if definition is not None:
+                return self._resume(definition, created=stored is None)
         self._db.close()
         return None
 
@@ -77,8 +77,8 @@ class SqliteFrontier:
             grant = Grant(admitted=[self._queues.admit(entry) for entry in batch.entries])
             for lease in batch.sent:
                 if lease.token in self._leases:
-                    for gate in self._gates_of(lease):
-                        self._open_gate(gate, lease, now, sent=True)
+                    for limiter in self._limiters_of(lease):
+                        self._count_request(limiter, lease, now, sent=True)
             for result in batch.results:
                 if self._leases.pop(result.lease.token, None):
                     self._settle(result, now)
@@ -114,7 +114,7 @@ class SqliteFrontier:
 
     async def status(self) -> Status:
         counts = self._queues.counts
-        in_flight = sum(lease.entry.level != ERRAND for lease in self._leases.values())
+        in_flight = sum(lease.entry.level != PREREQUISITE for lease in self._leases.values())
         with self._errors():
             finished = self._finished()
         return Status(
@@ -134,24 +134,24 @@ class SqliteFrontier:
         finally:
             self._db.close()
 
-    def _resume(self, terms: Terms, *, created: bool) -> Membership:
-        self._set_fact("terms", vars(terms))
-        self._hosts = Hosts(self._db, terms.barrier)
+    def _resume(self, definition: Definition, *, created: bool) -> Membership:
+        self._set_fact("terms", vars(definition))
+        self._hosts = Hosts(self._db, definition.barrier)
         self._queues = Queues(self._db, self._hosts, Counts(**self._fact("counts") or {}))
         self._open_loads = {name for (name,) in self._db.execute("SELECT name FROM loads WHERE closed = 0")}
         self._reclaim(losses=1)
-        return Membership(terms, created, self._finished(), 0, self._fact("settings") or {})
+        return Membership(definition, created, self._finished(), 0, self._fact("settings") or {})
 
     def _reclaim(self, losses: int) -> None:
         now = self._now()
         leased = self._db.execute("SELECT id, host, level FROM entries WHERE leased = 1 ORDER BY position DESC")
-        gates = self._hosts.busy_slots()
+        limiters = self._hosts.busy_slots()
         for number, name, level in leased.fetchall():
-            gates.append(self._hosts.get(name))
-            self._queues.requeue(gates[-1], number, level, losses=losses)
-        for gate in gates:
-            gate.in_flight = gate.gate = 0
-            gate.count_request(now, self._hosts.limits.jitter)
+            limiters.append(self._hosts.get(name))
+            self._queues.requeue(limiters[-1], number, level, losses=losses)
+        for limiter in limiters:
+            limiter.in_flight = limiter.unsent = 0
+            limiter.count_request(now, self._hosts.limits.jitter)
         self._leases.clear()
         self._hosts.save(now)
         self._set_fact("counts", vars(self._queues.counts))
@@ -167,25 +167,25 @@ class SqliteFrontier:
         if notes:
             self._db.execute("DELETE FROM notes WHERE expires < ?", (now - 60,))
 
-    def _gates_of(self, lease: Lease) -> list[Host]:
+    def _limiters_of(self, lease: Lease) -> list[Host]:
         host = self._hosts.get(lease.entry.host)
         return [host, self._hosts.get(lease.slot)] if lease.slot else [host]
 
-    def _open_gate(self, host: Host, lease: Lease, now: float, *, sent: bool) -> None:
-        holds_gate = host.gate == number_of(lease)
-        if holds_gate:
-            host.gate = 0
-        if sent and (holds_gate or not lease.gated):
+    def _count_request(self, host: Host, lease: Lease, now: float, *, sent: bool) -> None:
+        holds_limiter = host.unsent == number_of(lease)
+        if holds_limiter:
+            host.unsent = 0
+        if sent and (holds_limiter or not lease.has_delay):
             host.count_request(now, self._hosts.limits.jitter)
 
     def _settle(self, result: Result, now: float) -> None:
         lease = result.lease
-        host, *_ = gates = self._gates_of(lease)
-        for gate in gates:
-            gate.in_flight -= 1
-            self._open_gate(gate, lease, now, sent=result.sent)
+        host, *_ = limiters = self._limiters_of(lease)
+        for limiter in limiters:
+            limiter.in_flight -= 1
+            self._count_request(limiter, lease, now, sent=result.sent)
             if result.adjustment:
-                gate.adjust(result.adjustment, self._hosts.limits.of(gate.name))
+                limiter.adjust(result.adjustment, self._hosts.limits.of(limiter.name))
         if result.slot is not None:
             host.slot = result.slot
         if result.pause:
@@ -199,12 +199,12 @@ class SqliteFrontier:
         if result.awaits:
             self._await_note(host, lease, *result.awaits)
 
-    def _await_note(self, host: Host, lease: Lease, name: str, errand: Entry) -> None:
+    def _await_note(self, host: Host, lease: Lease, name: str, prerequisite: Entry) -> None:
         query = "SELECT 1 FROM notes WHERE host = ? AND name = ? AND version > ?"
         arrived = self._db.execute(query, (host.name, name, lease.notes_version)).fetchone()
         if not arrived and name not in host.awaited.split("\n"):
             host.awaited = f"{host.awaited}\n{name}".lstrip("\n")
-            self._queues.admit(errand)
+            self._queues.admit(prerequisite)
 
     def _grant(self, grant: Grant, want: int, now: float) -> None:
         while len(grant.leases) < want and (names := self._hosts.due(now, want - len(grant.leases))):
@@ -224,34 +224,36 @@ class SqliteFrontier:
     def _take_turn(self, name: str, count: int, now: float) -> list[Lease]:
         if name.startswith(SLOT):
             self._hosts.save(now)  # Its line is read from the table.
-        gate = self._hosts.get(name)
-        if not self._room_in(gate, now):
+        limiter = self._hosts.get(name)
+        if not self._room_in(limiter, now):
             return []
-        if gate.slot:
-            gate.state, self._hosts.get(gate.slot).queued = State.IN_LINE, 1
+        if limiter.slot:
+            limiter.state, self._hosts.get(limiter.slot).queued = State.IN_LINE, 1
             return []
         if not name.startswith(SLOT):
-            return self._lease_from([gate], count, now)
+            return self._lease_from([limiter], count, now)
         host = self._hosts.first_in_line(name)
-        gate.queued = int(host is not None)
-        return self._lease_from([host, gate], 1, now) if host else []
+        limiter.queued = int(host is not None)
+        return self._lease_from([host, limiter], 1, now) if host else []
 
-    def _room_in(self, gate: Host, now: float) -> int:
-        limits = self._hosts.limits.of(gate.name)
+    def _room_in(self, limiter: Host, now: float) -> int:
+        limits = self._hosts.limits.of(limiter.name)
         # Its stored time may stem from other limits than today's.
-        return 0 if gate.next_due(limits) > now else gate.room(limits)
+        return 0 if limiter.next_due(limits) > now else limiter.room(limits)
 
-    def _lease_from(self, gates: list[Host], count: int, now: float) -> list[Lease]:
+    def _lease_from(self, limiters: list[Host], count: int, now: float) -> list[Lease]:
         """Lease from a host, which comes first, through its slot if it has one."""
-        host = gates[0]
+        host = limiters[0]
         room = min(count, self._room_in(host, now))
-        gated = any(gate.gap(self._hosts.limits.of(gate.name)) for gate in gates)
-        ceiling = ERRAND if host.awaited else min(self._queues.barrier(host.site), 0 if self._open_loads else LAST)
-        leases = self._queues.take(host, ceiling, room, gated=gated)
-        for gate in gates if leases else ():
-            gate.fresh = False
-            gate.in_flight += len(leases)
-            gate.gate = number_of(leases[0]) if gated else 0
+        has_delay = any(limiter.gap(self._hosts.limits.of(limiter.name)) for limiter in limiters)
+        ceiling = (
+            PREREQUISITE if host.awaited else min(self._queues.barrier(host.site), 0 if self._open_loads else LAST)
+        )
+        leases = self._queues.take(host, ceiling, room, has_delay=has_delay)
+        for limiter in limiters if leases else ():
+            limiter.fresh = False
+            limiter.in_flight += len(leases)
+            limiter.unsent = number_of(leases[0]) if has_delay else 0
         if len(leases) < room:
             head = None if host.awaited or not host.queued else self._queues.head(host)
             host.state, host.head = (State.IDLE, 0) if head is None else (State.PARKED, head)

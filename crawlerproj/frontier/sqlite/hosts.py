@@ -1,4 +1,4 @@
-"""Each host's gate: when it is next due, and whether it may give a lease at all."""
+"""Each host's limiter: when it is next due, and whether it may give a lease at all."""
 
 import random
 import sqlite3
@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from enum import IntEnum
 from operator import attrgetter
 
-from crawlerproj.frontier.model import MARGIN, NO_GAP, SLOT, Adjustment, Barrier, HostLimits, Limits, Wait
+from crawlerproj.frontier.messages import MARGIN, NO_GAP, SLOT, Adjustment, Barrier, HostLimits, Limits, Wait
 from crawlerproj.urls import domain_of
 
 
@@ -39,7 +39,7 @@ class Host:
     queued: int = 0
     in_flight: int = 0
     #: The entry whose request has to go out before another is leased, or 0.
-    gate: int = 0
+    unsent: int = 0
     position: int = 0
     counted: bool = False
     notes_version: int = 0
@@ -57,7 +57,7 @@ class Host:
 
     def room(self, limits: HostLimits) -> int:
         """Return how many leases it can give at once."""
-        if self.gate:
+        if self.unsent:
             return 0
         free = max(0, limits.concurrency - self.in_flight)
         return min(free, 1) if self.gap(limits) else free

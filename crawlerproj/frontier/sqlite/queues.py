@@ -4,7 +4,7 @@ import sqlite3
 from collections import Counter
 from dataclasses import dataclass, field
 
-from crawlerproj.frontier.model import CUT, ERRAND, LAST, Entry, Lease
+from crawlerproj.frontier.messages import CUT, LAST, PREREQUISITE, Entry, Lease
 from crawlerproj.frontier.sqlite.hosts import Host, Hosts
 
 _FIELDS = ", ".join(Entry._fields)
@@ -36,7 +36,7 @@ class Queues:
     def admit(self, entry: Entry) -> bool:
         """Queue an entry unless the seen set forbids it."""
         number = self._next_serial()
-        if not entry.force and entry.level != ERRAND and not self._claim(entry, number):
+        if not entry.force and entry.level != PREREQUISITE and not self._claim(entry, number):
             return False
         if entry.level == CUT:
             self.counts.cut += 1
@@ -48,10 +48,10 @@ class Queues:
             self.counts.hosts += 1
         host.queued += 1
         self._count(host, entry.level, 1)
-        self.counts.queued += entry.level != ERRAND
+        self.counts.queued += entry.level != PREREQUISITE
         return True
 
-    def take(self, host: Host, ceiling: int, count: int, *, gated: bool) -> list[Lease]:
+    def take(self, host: Host, ceiling: int, count: int, *, has_delay: bool) -> list[Lease]:
         """Lease up to `count` of a host's entries, of levels up to `ceiling`."""
         leases = []
         rows = self._db.execute(_FRONT, (host.name, ceiling, count)).fetchall()
@@ -59,9 +59,9 @@ class Queues:
             entry = Entry._make((*values, bool(force), bool(pinned)))
             token = f"{number}:{self._next_serial()}"
             leases.append(
-                Lease(token, entry, host.notes_version, gated, host.position, losses, bool(superseded), host.slot)
+                Lease(token, entry, host.notes_version, has_delay, host.position, losses, bool(superseded), host.slot)
             )
-            if entry.level != ERRAND:
+            if entry.level != PREREQUISITE:
                 host.position += 1
                 self.counts.queued -= 1
         host.queued -= len(rows)
@@ -71,7 +71,7 @@ class Queues:
     def finish(self, host: Host, lease: Lease, tally: str) -> None:
         self._db.execute("DELETE FROM entries WHERE id = ?", (number_of(lease),))
         self._count(host, lease.entry.level, -1)
-        self.counts.done += lease.entry.level != ERRAND
+        self.counts.done += lease.entry.level != PREREQUISITE
         if tally:
             self.counts.tallies[tally] = self.counts.tallies.get(tally, 0) + 1
 
@@ -84,7 +84,7 @@ class Queues:
             (position, extra, losses, number),
         )
         host.queued += 1
-        if level != ERRAND:
+        if level != PREREQUISITE:
             host.position -= 1
             self.counts.queued += 1
 
@@ -149,7 +149,7 @@ class Queues:
         return True
 
     def _count(self, host: Host, level: int, change: int) -> None:
-        if level != ERRAND:
+        if level != PREREQUISITE:
             self._level_changes[host.site, level] += change
 
     def _next_serial(self) -> int:

@@ -1,4 +1,4 @@
--- The terms, shared settings and counters of the crawl, as JSON.
+-- The definition, shared settings and counters of the crawl, as JSON.
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE loads (name TEXT PRIMARY KEY, closed INTEGER NOT NULL) WITHOUT ROWID;
@@ -43,7 +43,7 @@ CREATE TABLE hosts (
     paused_until REAL NOT NULL,
     queued INTEGER NOT NULL,
     in_flight INTEGER NOT NULL,
-    gate INTEGER NOT NULL,
+    unsent INTEGER NOT NULL,
     position INTEGER NOT NULL,
     counted INTEGER NOT NULL,
     notes_version INTEGER NOT NULL,

@@ -4,9 +4,9 @@ import csv
 from collections.abc import Iterable
 from typing import TextIO
 
-from crawlerproj.escaping import csv_cell
-from crawlerproj.report.model import Host, Referrer, Report
+from crawlerproj.report.result import HostRow, Referrer, Report
 from crawlerproj.report.verdicts import FAULTS
+from crawlerproj.text import csv_cell
 
 FINDING_COLUMNS = ("url", "verdict", "status", "error", "cause", "detail", "moved_to", "suspect", "suggestion")
 
@@ -24,7 +24,7 @@ def write(report: Report, out: TextIO) -> None:
 
 def write_hosts(report: Report, out: TextIO) -> None:
     rows = csv.writer(out)
-    rows.writerow(Host._fields)
+    rows.writerow(HostRow._fields)
     rows.writerows(map(_cells, report.hosts()))
 
 

@@ -10,9 +10,9 @@ from typing import Any, TextIO
 import orjson
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.model import Report
+from crawlerproj.report.phrases import HEADINGS, UNCHECKED, headline, printable, reach, summary_notes, totals
+from crawlerproj.report.result import Report
 from crawlerproj.report.verdicts import VERDICTS
-from crawlerproj.report.wording import HEADINGS, UNCHECKED, headline, printable, reach, remarks, totals
 
 # A browser holds all of the page in memory. The page says where one of these limits left something out.
 PROBLEMS_PER_VERDICT = 20_000
@@ -93,7 +93,7 @@ def _problems(report: Report) -> Iterator[dict[str, Any]]:
             "isNew": report.has_baseline and problem.fails,
             "isKnown": problem.known,
             "fold": problem.fold,
-            "remarks": remarks(problem.finding),
+            "summary_notes": summary_notes(problem.finding),
             "reach": reach(problem),
             "links": problem.links,
             "places": places,

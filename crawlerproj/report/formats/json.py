@@ -6,9 +6,9 @@ from typing import Any, TextIO
 import orjson
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.model import Problem, Referrer, Report
+from crawlerproj.report.phrases import UNCHECKED
+from crawlerproj.report.result import Problem, Referrer, Report
 from crawlerproj.report.verdicts import FAULTS
-from crawlerproj.report.wording import UNCHECKED
 
 ALWAYS_PRESENT = ("url", "verdict", "status", "error", "cause")
 

@@ -3,9 +3,9 @@
 from html import escape
 from typing import TextIO
 
-from crawlerproj.report.model import Problem, Report
+from crawlerproj.report.phrases import place, printable, summary_notes, totals
+from crawlerproj.report.result import Problem, Report
 from crawlerproj.report.verdicts import VERDICTS
-from crawlerproj.report.wording import place, printable, remarks, totals
 
 #: XML parsers refuse very long text nodes.
 PLACES_SHOWN = 1000
@@ -31,7 +31,7 @@ def write(report: Report, out: TextIO) -> None:
 
 def _write_case(report: Report, problem: Problem, out: TextIO) -> None:
     finding = problem.finding
-    lines = [" ".join(remark) for remark in remarks(finding)]
+    lines = [" ".join(remark) for remark in summary_notes(finding)]
     shown = report.sample_referrers(problem, PLACES_SHOWN, PLACES_PER_PAGE)
     lines += [f"{place(referrer)} {referrer.text}".rstrip() for referrer in shown]
     if problem.links > len(shown):

@@ -6,9 +6,9 @@ from itertools import islice
 from typing import TextIO
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.model import Entry, Problem, Report
+from crawlerproj.report.phrases import HEADINGS, headline, place, places_shown, printable, reach, summary_notes, totals
+from crawlerproj.report.result import Problem, ProblemGroup, Report
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, Verdict
-from crawlerproj.report.wording import HEADINGS, headline, place, places_shown, printable, reach, remarks, totals
 
 ENTRIES_SHOWN = 200
 ITEMS_SHOWN = 20
@@ -51,7 +51,7 @@ def _section(report: Report, verdict: Verdict) -> Iterator[str]:
         yield from _rest("", remaining)
 
 
-def _entry(report: Report, entry: Entry) -> Iterator[str]:
+def _entry(report: Report, entry: ProblemGroup) -> Iterator[str]:
     first = entry.problems[0]
     cause = first.finding.cause if PLAIN_WORDS.fullmatch(first.finding.cause) else _code(first.finding.cause)
     if first.fold is None:
@@ -66,7 +66,7 @@ def _entry(report: Report, entry: Entry) -> Iterator[str]:
 
 
 def _details(report: Report, problem: Problem, indent: str) -> Iterator[str]:
-    yield from (f"{indent}- {words} {_code(text)}" for words, text in remarks(problem.finding))
+    yield from (f"{indent}- {words} {_code(text)}" for words, text in summary_notes(problem.finding))
     shown = places_shown(report, problem)
     for referrer in shown:
         yield f"{indent}- {_code(place(referrer))} {_code(referrer.text)}".rstrip()

@@ -5,9 +5,9 @@ from itertools import islice
 from typing import TextIO
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.model import Entry, Problem, Report
+from crawlerproj.report.phrases import HEADINGS, headline, place, places_shown, printable, reach, summary_notes, totals
+from crawlerproj.report.result import Problem, ProblemGroup, Report
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, Verdict
-from crawlerproj.report.wording import HEADINGS, headline, place, places_shown, printable, reach, remarks, totals
 
 BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "1;31", "1;32", "1;33", "1;36"
 COLOURS: dict[Verdict, str] = {"broken": RED, "missing_fragment": RED, "unverified": YELLOW, "moved": CYAN}
@@ -99,7 +99,7 @@ class _Printer:
         self._print_rest(1, remaining)
         self._line(0)
 
-    def _print_entry(self, entry: Entry) -> None:
+    def _print_entry(self, entry: ProblemGroup) -> None:
         first = entry.problems[0]
         cause = (f"{first.finding.cause}:", COLOURS[first.finding.verdict])
         if first.fold is None:
@@ -113,7 +113,7 @@ class _Printer:
         self._print_rest(2, entry.size - len(entry.problems))
 
     def _print_details(self, indent: int, problem: Problem) -> None:
-        for words, text in remarks(problem.finding):
+        for words, text in summary_notes(problem.finding):
             self._line(indent, (words, DIM), text)
         shown = places_shown(self._report, problem)
         for referrer in shown:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from scrapy.settings import Settings
 
-from crawlerproj.frontier.model import Batch, Entry, HostLimits, Limits, Outcome, Result, Terms
+from crawlerproj.frontier.messages import Batch, Definition, Entry, HostLimits, Limits, Outcome, Result
 from crawlerproj.frontier.redis import RedisFrontier
 from tests.benchmark.bench import require
 from tests.benchmark.figures import Figures, Target
@@ -63,7 +63,7 @@ async def _bytes_when_done(counts):
 async def _empty_crawl():
     with RedisServer() as redis, redis.client() as client:
         frontier = RedisFrontier.from_settings(Settings({"REDIS_URL": redis.url}), "benchmark")
-        await frontier.join(Terms({}, "host"))
+        await frontier.join(Definition({}, "host"))
         frontier.set_limits(Limits(HostLimits(min_delay=0, start_delay=0, concurrency=_BATCH)))
         await frontier.open_load("start")
         await frontier.exchange(Batch(entries=[]))

@@ -23,16 +23,16 @@ local function withdraw(name, mark, fingerprint)
 end
 
 -- Half the cost of loading a list would be the seen set. But no key of an unknown host has been seen, unless it was
--- cut, and a seedling can stand for its own key until it grows. Return whether the entry is new, or nil if that takes
+-- cut, and a short record can stand for its own key until it grows. Return whether the entry is new, or nil if that takes
 -- the seen set.
 local function admit_seed(name, kind, url)
   local record, level = host_records.get(name), kind[LEVEL]
   if hosts[name] or record and byte(record) == FULL_RECORD then return nil end
   if level >= 0 and level < UNUSUAL and kind[MODE] == 0 and kind[KEY] == '' then
-    local unmarked = seedling(name, kind, url, false)
+    local unmarked = short_record(name, kind, url, false)
     if record == unmarked then return false end
     if not record and state.cut == 0 then
-      plant(name, level, unmarked)
+      add_short_record(name, level, unmarked)
       return true
     end
   end
@@ -43,7 +43,7 @@ local function admit(name, kind, url, number)
   local is_new = admit_seed(name, kind, url)
   if is_new ~= nil then return is_new end
   local level = kind[LEVEL]
-  if level ~= ERRAND and band(kind[MODE], FORCED) == 0 then
+  if level ~= PREREQUISITE and band(kind[MODE], FORCED) == 0 then
     local fingerprint = sub(ARGV[2], 8 * number - 7, 8 * number)
     local mark, field, place = seen.get(fingerprint)
     if mark then
@@ -70,7 +70,7 @@ end
 -- Take the key of an entry that has come up. Return whether to lease the entry, and whether it was superseded.
 local function take(name, kind, url)
   local level, mode = kind[LEVEL], kind[MODE]
-  if level == ERRAND or band(mode, FORCED + REQUEUED) > 0 then return true, false end
+  if level == PREREQUISITE or band(mode, FORCED + REQUEUED) > 0 then return true, false end
   local fingerprint = fingerprint_of(name, kind[KEY] ~= '' and kind[KEY] or url)
   local mark, field, place = seen.get(fingerprint)
   if waiting_level(mark or lost(), fingerprint) ~= level then return band(mode, PINNED) > 0, true end

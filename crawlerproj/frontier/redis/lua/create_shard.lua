@@ -4,13 +4,13 @@ local now = clock()
 return call('SET', KEYS[1], pack({
   barrier = ARGV[1],
   queued = 0, in_flight = 0, done = 0, cut = 0, hosts = 0, tallies = {},
-  -- Unlike `in_flight`, this counts errands.
+  -- Unlike `in_flight`, this counts prerequisites.
   leases = 0,
   -- Entries that are queued or leased: all of them, and those that an open load lets through.
   pending = 0, early = 0,
   -- The lowest pending level under the barrier "crawl", and the highest level that may be leased.
   low = CUT, ceiling = LAST,
-  -- When the shard last went back on its progress: see survey.py.
+  -- When the shard last went back on its progress: see shard_readings.py.
   revived = '',
   -- When it was last found to have lost writes, and with them the times of requests.
   turned_back = 0,

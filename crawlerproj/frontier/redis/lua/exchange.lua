@@ -5,19 +5,19 @@ local BUSY_SECONDS = 0.05
 
 local function grant(worker, reply, share)
   state.ceiling = state.open_loads > 0 and 0 or request.ceiling or LAST
-  local more_to_thaw, granted = thaw(), {}
+  local more_to_release, granted = release_waiting(), {}
   file_moved()
   local want = allowance(worker, request.want)
   lease_from_due(want, granted)
   lease_from_fresh(want, granted)
   worker.holding = worker.holding + #granted
   if #granted > 0 then reply.leases, state.last_served, state.served_at = granted, request.worker, now end
-  if request.want > 0 or request.hungry then
-    weigh_hunger(worker, request.hungry or #granted < request.want, share)
+  if request.want > 0 or request.starved then
+    update_claim(worker, request.starved or #granted < request.want, share)
   end
   -- During a claim on busy hosts, one side is about to free a host and the other should take it at once.
   reply.contested = state.claim and state.claim.ends >= now and now - state.served_at < BUSY_SECONDS
-  reply.wait = (want == request.want or #granted < want) and (more_to_thaw and 0 or next_due())
+  reply.wait = (want == request.want or #granted < want) and (more_to_release and 0 or next_due())
 end
 
 local function apply(worker)

@@ -1,4 +1,4 @@
--- Each host's record: its queues and its gate. The record named for a site, which is the hosts behind one barrier,
+-- Each host's record: its queues and its limiter. The record named for a site, which is the hosts behind one barrier,
 -- also counts what that site has queued or leased at each level. A slot has a record too, and its queue holds the
 -- names of the hosts that wait for their turn in it.
 
@@ -23,29 +23,29 @@ end
 local function new_host(name)
   return {
     name = name, site = false, place = NOWHERE, rank = 0, counted = false, started = false, position = 0, busy = 0,
-    gate = false, last = 0, jitter = 0, turn = 0, pause = 0, delay = false, floor = 0, version = 0, awaited = false,
+    unsent = false, last = 0, jitter = 0, turn = 0, pause = 0, delay = false, floor = 0, version = 0, awaited = false,
     queues = {}, levels = {}, low = CUT, parked = 0, slot = false,
   }
 end
 
--- A survey has millions of hosts that wait with one entry each. Such a seedling's record is only that entry, after its
+-- A survey has millions of hosts that wait with one entry each. Such a host has a short record: only that entry, after its
 -- level, its site and whether the seen set has its mark yet. It grows into a full record when it is next read.
 local FULL_RECORD = 0xdc -- MessagePack's first byte for an array of 16 values or more
-local bare_seedlings = {[true] = {}, [false] = {}}
+local bare_records = {[true] = {}, [false] = {}}
 
-local function seedling(name, kind, url, marked)
+local function short_record(name, kind, url, marked)
   local site = site_name_of(name)
   -- Bare domains of one kind differ only in their names, which their records leave out.
   local bare = not kind[REFERRER] and (site == name or site == WHOLE_CRAWL) and url == 'https://' .. name .. '/'
-  local record = bare and bare_seedlings[marked][kind]
+  local record = bare and bare_records[marked][kind]
   if not record then
     record = pack(kind[LEVEL], site ~= name and site, marked) .. pack_entry(name, kind, url)
-    if bare then bare_seedlings[marked][kind] = record end
+    if bare then bare_records[marked][kind] = record end
   end
   return record
 end
 
-local function grow(host, record)
+local function expand(host, record)
   local offset, level, site, marked = cmsgpack.unpack_limit(record, 3)
   local queue = new_queue(level)
   chunks.set(chunk_field(host.name, queue, 0), sub(record, offset + 1))
@@ -60,7 +60,7 @@ end
 
 local function read_host(h, fields)
   local queues
-  h.counted, h.site, h.place, h.rank, h.started, h.position, h.busy, h.gate, h.last, h.jitter, h.turn, h.pause,
+  h.counted, h.site, h.place, h.rank, h.started, h.position, h.busy, h.unsent, h.last, h.jitter, h.turn, h.pause,
     h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues = unpack(fields)
   h.slot = fields[21] or false -- Format 1 has none.
   if h.site == true then h.site = h.name end
@@ -73,7 +73,7 @@ local function pack_host(h)
   local queues = {}
   for i, q in ipairs(h.queues) do queues[i] = {q.level, q.live, q.first, q.last, q.offset, q.context} end
   return pack({
-    h.counted, h.site == h.name or h.site, h.place, h.rank, h.started, h.position, h.busy, h.gate, h.last, h.jitter,
+    h.counted, h.site == h.name or h.site, h.place, h.rank, h.started, h.position, h.busy, h.unsent, h.last, h.jitter,
     h.turn, h.pause, h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues, h.slot,
   })
 end
@@ -84,7 +84,7 @@ local function host_named(name)
     host = new_host(name)
     local record = host_records.get(name)
     if record then
-      if byte(record) == FULL_RECORD then read_host(host, unpack_all(record)) else grow(host, record) end
+      if byte(record) == FULL_RECORD then read_host(host, unpack_all(record)) else expand(host, record) end
     end
     hosts[name] = host
   end
@@ -134,10 +134,10 @@ end
 
 local function count_pending(host, level, change)
   count_in_shard(level, change)
-  if level ~= ERRAND then count_in_site(host.site, level, change) end
+  if level ~= PREREQUISITE then count_in_site(host.site, level, change) end
 end
 
-local function plant(name, level, record)
+local function add_short_record(name, level, record)
   local site = site_name_of(name)
   host_records.set(name, record)
   new_fresh[#new_fresh + 1] = name
@@ -148,9 +148,9 @@ end
 
 local function enqueue(name, kind, url)
   local level = kind[LEVEL]
-  if level ~= ERRAND then
+  if level ~= PREREQUISITE then
     if not (hosts[name] or host_records.get(name)) then
-      return plant(name, level, seedling(name, kind, url, true))
+      return add_short_record(name, level, short_record(name, kind, url, true))
     end
     state.queued = state.queued + 1
   end

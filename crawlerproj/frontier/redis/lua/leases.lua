@@ -1,18 +1,18 @@
 -- Giving leases, and ending them. A token starts with its worker's id and sequence number, so none is used twice.
 
 -- How many stale copies and hosts that give nothing one script looks at.
-local patience = 1000
+local steps_left = 1000
 
 local lease_records = Hash(LEASES)
 
 local function read_lease(token)
   local record = lease_records.get(token)
   if record then
-    local name, url, kind, version, gated, sent, slot = unpack(unpack_all(record))
-    local gates = {host_named(name), slot and host_named(slot) or nil}
-    for _, gate in ipairs(gates) do touch(gate) end
+    local name, url, kind, version, has_delay, sent, slot = unpack(unpack_all(record))
+    local limiters = {host_named(name), slot and host_named(slot) or nil}
+    for _, limiter in ipairs(limiters) do touch(limiter) end
     return {
-      token = token, host = gates[1], gates = gates, url = url, kind = kind, version = version, gated = gated,
+      token = token, host = limiters[1], limiters = limiters, url = url, kind = kind, version = version, has_delay = has_delay,
       sent = sent, slot = slot or false,
     }
   end
@@ -27,7 +27,7 @@ end
 -- Lease the host's next entry into `granted`, if it may give one now.
 local function lease_entry(host, granted, slot)
   local may_give = is_due(host)
-  while patience > 0 and may_give do
+  while steps_left > 0 and may_give do
     local kind, url = pop(host.name, host.queues[1])
     local wanted, superseded = take(host.name, kind, url)
     if wanted then
@@ -36,54 +36,54 @@ local function lease_entry(host, granted, slot)
         kind[MODE] = bor(kind[MODE], SUPERSEDED)
       end
       local token = string.format('%s.%010x.%04x', request.worker, request.seq, #granted)
-      local gated = gap_of(host) > 0 or slot ~= nil and gap_of(slot) > 0
-      lease_records.set(token, pack({host.name, url, kind, host.version, gated, false, host.slot}))
-      granted[#granted + 1] = {token, url, host.name, kind, host.version, gated, host.position, host.slot or ''}
+      local has_delay = gap_of(host) > 0 or slot ~= nil and gap_of(slot) > 0
+      lease_records.set(token, pack({host.name, url, kind, host.version, has_delay, false, host.slot}))
+      granted[#granted + 1] = {token, url, host.name, kind, host.version, has_delay, host.position, host.slot or ''}
       shorten(host, kind[LEVEL])
-      for _, gate in ipairs({host, slot}) do
-        gate.started, gate.gate, gate.busy, gate.turn = true, gated, gate.busy + 1, now
+      for _, limiter in ipairs({host, slot}) do
+        limiter.started, limiter.unsent, limiter.busy, limiter.turn = true, has_delay, limiter.busy + 1, now
       end
       state.leases = state.leases + 1
-      if kind[LEVEL] ~= ERRAND then
+      if kind[LEVEL] ~= PREREQUISITE then
         host.position, state.queued, state.in_flight = host.position + 1, state.queued - 1, state.in_flight + 1
       end
       return true
     end
-    patience = patience - 1
+    steps_left = steps_left - 1
   end
-  patience = patience - 1
+  steps_left = steps_left - 1
   return false
 end
 
 local function join_line(host)
   local slot = host_named(host.slot)
   unfile(host)
-  push_back(slot.name, (queue_at(slot, ERRAND)), {ERRAND, 0, 0, 0, false, '', '', 0}, host.name)
+  push_back(slot.name, (queue_at(slot, PREREQUISITE)), {PREREQUISITE, 0, 0, 0, false, '', '', 0}, host.name)
   host.place, slot.started = IN_LINE, true
   touch(slot)
 end
 
 -- Give a host or a slot its turn. Return whether that gave a lease.
-local function lease_from(gate, granted)
-  local is_slot = sub(gate.name, 1, 1) == SLOT
-  if not (is_slot or gate.slot) then return lease_entry(gate, granted) end
-  local has_turn = gate.place ~= IN_LINE and is_due(gate)
+local function lease_from(limiter, granted)
+  local is_slot = sub(limiter.name, 1, 1) == SLOT
+  if not (is_slot or limiter.slot) then return lease_entry(limiter, granted) end
+  local has_turn = limiter.place ~= IN_LINE and is_due(limiter)
   if not (has_turn and is_slot) then
-    if has_turn then join_line(gate) end
-    patience = patience - 1
+    if has_turn then join_line(limiter) end
+    steps_left = steps_left - 1
     return false
   end
-  local host = host_named(select(2, pop(gate.name, gate.queues[1])))
-  shorten(gate, ERRAND)
+  local host = host_named(select(2, pop(limiter.name, limiter.queues[1])))
+  shorten(limiter, PREREQUISITE)
   host.place = NOWHERE
   -- Its slot may have changed while it waited.
-  if host.slot == gate.name then return lease_entry(host, granted, gate) end
+  if host.slot == limiter.name then return lease_entry(host, granted, limiter) end
   touch(host)
   return false
 end
 
 local function lease_from_due(want, granted)
-  while #granted < want and patience > 0 do
+  while #granted < want and steps_left > 0 do
     local round = call('ZRANGEBYSCORE', DUE, '-inf', now, 'LIMIT', 0, want - #granted)
     if #round == 0 then return end
     host_records.prefetch(round)
@@ -100,7 +100,7 @@ end
 
 local function lease_from_fresh(want, granted)
   if now < fresh_due() then return end
-  while #granted < want and patience > 0 and state.fresh > 0 do
+  while #granted < want and steps_left > 0 and state.fresh > 0 do
     local host = host_named(call('LPOP', FRESH) or lost())
     state.fresh, host.place = state.fresh - 1, NOWHERE
     while #granted < want and lease_from(host, granted) do end
@@ -111,11 +111,11 @@ end
 local function report_sent(token)
   local lease = read_lease(token)
   if lease and not lease.sent then
-    for _, gate in ipairs(lease.gates) do
-      restart_delay(gate)
-      if lease.gated then gate.gate = false end
+    for _, limiter in ipairs(lease.limiters) do
+      restart_delay(limiter)
+      if lease.has_delay then limiter.unsent = false end
     end
-    local fields = {lease.host.name, lease.url, lease.kind, lease.version, lease.gated, true, lease.slot}
+    local fields = {lease.host.name, lease.url, lease.kind, lease.version, lease.has_delay, true, lease.slot}
     lease_records.set(token, pack(fields))
   end
 end
@@ -123,11 +123,11 @@ end
 local function close_lease(lease, restarts_delay)
   lease_records.set(lease.token, false)
   state.leases = state.leases - 1
-  if lease.kind[LEVEL] ~= ERRAND then state.in_flight = state.in_flight - 1 end
-  for _, gate in ipairs(lease.gates) do
-    gate.busy = gate.busy - 1
-    if lease.gated and not lease.sent then gate.gate = false end
-    if restarts_delay then restart_delay(gate) end
+  if lease.kind[LEVEL] ~= PREREQUISITE then state.in_flight = state.in_flight - 1 end
+  for _, limiter in ipairs(lease.limiters) do
+    limiter.busy = limiter.busy - 1
+    if lease.has_delay and not lease.sent then limiter.unsent = false end
+    if restarts_delay then restart_delay(limiter) end
   end
 end
 
@@ -135,7 +135,7 @@ local function requeue(lease, push)
   local host, kind = lease.host, lease.kind
   kind[MODE] = bor(kind[MODE], REQUEUED)
   push(host.name, (queue_at(host, kind[LEVEL])), kind, lease.url)
-  if kind[LEVEL] ~= ERRAND then host.position, state.queued = host.position - 1, state.queued + 1 end
+  if kind[LEVEL] ~= PREREQUISITE then host.position, state.queued = host.position - 1, state.queued + 1 end
 end
 
 local function await_note(lease, title, kind, url)
@@ -157,13 +157,13 @@ local function apply_result(token, outcome, sent, adjustment, pause, extra, tall
   local host, level = lease.host, lease.kind[LEVEL]
   close_lease(lease, sent and not lease.sent)
   if adjustment then
-    for _, gate in ipairs(lease.gates) do adjust_delay(gate, unpack(adjustment)) end
+    for _, limiter in ipairs(lease.limiters) do adjust_delay(limiter, unpack(adjustment)) end
   end
   if slot then host.slot = slot ~= '' and slot end
   if pause > 0 then host.pause = math.max(host.pause, now + pause) end
   if outcome == 'done' then
     count_pending(host, level, -1)
-    if level ~= ERRAND then state.done = state.done + 1 end
+    if level ~= PREREQUISITE then state.done = state.done + 1 end
     if tally ~= '' then state.tallies[tally] = (state.tallies[tally] or 0) + 1 end
   elseif outcome == 'again' then
     lease.kind[EXTRA] = extra

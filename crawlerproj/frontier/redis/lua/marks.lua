@@ -23,5 +23,5 @@ end
 local function is_wanted(mark, fingerprint, level)
   if not mark then return true end
   if mark == TAKEN_LAST then return level < LAST end
-  return level < (waiting_level(mark, fingerprint) or ERRAND)
+  return level < (waiting_level(mark, fingerprint) or PREREQUISITE)
 end

@@ -9,7 +9,7 @@
 -- A host that waits for one of its own leases or for a note is filed nowhere, since that event touches it.
 
 -- How many held or parked hosts one script sets free.
-local THAW_STEP = 250
+local RELEASE_STEP = 250
 
 -- A loader has no limits. It files hosts too early at worst, and whoever comes to lease files them again.
 local limits = request.limits or {{0, 0, math.huge}, {}, 0}
@@ -35,8 +35,8 @@ end
 -- Return where the host belongs, and its time or level there.
 local function place_of(host)
   local level = host.queues[1] and host.queues[1].level
-  if not level or host.gate or host.busy >= limits_of(host)[CONCURRENCY] then return NOWHERE, 0 end
-  if level ~= ERRAND then
+  if not level or host.unsent or host.busy >= limits_of(host)[CONCURRENCY] then return NOWHERE, 0 end
+  if level ~= PREREQUISITE then
     if host.awaited then return NOWHERE, 0 end
     if level > host_named(host.site).low then return host.site == WHOLE_CRAWL and IS_HELD or IS_PARKED, level end
     if level > state.ceiling then return IS_HELD, level end
@@ -90,8 +90,8 @@ local function file_moved()
 end
 
 -- Set free some of the hosts whose level has been reached. Return whether more may be waiting.
-local function thaw()
-  local room = THAW_STEP
+local function release_waiting()
+  local room = RELEASE_STEP
   if state.held > 0 then
     local names = call('ZRANGEBYSCORE', HELD, '-inf', math.min(state.ceiling, state.low), 'LIMIT', 0, room)
     for _, name in ipairs(names) do file(host_named(name)) end

@@ -25,7 +25,7 @@ local function revive()
   state.revived = string.format('%.6f', now)
 end
 
--- What a worker needs of each shard to judge the whole crawl: see survey.py.
+-- What a worker needs of each shard to judge the whole crawl: see shard_readings.py.
 local function progress()
   return {
     state.revived, state.pending, state.early + state.leases, state.low, state.open_loads > 0, state.loaded,

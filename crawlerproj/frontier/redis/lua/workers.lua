@@ -2,7 +2,7 @@
 
 local REAP_STEP = 4
 -- A worker that has been short of its share for this long claims it. The claim lapses unless it keeps asking.
-local HUNGER_SECONDS, CLAIM_SECONDS = 0.25, 0.1
+local STARVED_SECONDS, CLAIM_SECONDS = 0.25, 0.1
 
 local worker_records = Hash(WORKERS)
 
@@ -30,13 +30,13 @@ local function allowance(worker, want)
   return math.max(0, math.min(want, claim.share - worker.holding))
 end
 
-local function weigh_hunger(worker, short, share)
+local function update_claim(worker, short, share)
   local claim = state.claim
   local free = not claim or claim.worker == request.worker or claim.ends < now
-  local hungry = short and state.queued > 0 and worker.holding < math.max(1, share)
-  worker.hungry_since = hungry and (worker.hungry_since or now)
+  local starved = short and state.queued > 0 and worker.holding < math.max(1, share)
+  worker.hungry_since = starved and (worker.hungry_since or now)
   if free then
-    state.claim = hungry and now - worker.hungry_since >= HUNGER_SECONDS and state.last_served ~= request.worker
+    state.claim = starved and now - worker.hungry_since >= STARVED_SECONDS and state.last_served ~= request.worker
       and {worker = request.worker, share = share, ends = now + CLAIM_SECONDS}
   end
 end

@@ -1,0 +1,75 @@
+"""Running one crawl from a command, so that it ends in a summary or in one clear error."""
+
+import gc
+import logging
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any
+
+from scrapy import Spider
+from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcessBase
+
+from crawlerproj.config import uses_redis
+from crawlerproj.errors import FatalError, InputError
+from crawlerproj.extensions.component import worker_of
+from crawlerproj.text import say
+from crawlerproj.worker.summary import summary
+from crawlerproj.worker.tallies import Tallies
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunResult:
+    interrupted: bool
+    #: False only if starts were given, the crawl ran to its end, and no server replied.
+    answered: bool
+
+
+def run_crawl(
+    process: CrawlerProcessBase | None, spider: str | type[Spider] | Crawler, arguments: dict[str, Any]
+) -> RunResult:
+    """Run a spider to its end, and print the summary. Raise FatalError if it could not run or go on."""
+    if not isinstance(process, AsyncCrawlerProcess):
+        raise InputError("crawlerproj needs Scrapy's asyncio reactor; unset TWISTED_REACTOR and FORCE_CRAWLER_PROCESS")
+    if isinstance(spider, str) and spider not in (names := process.spider_loader.list()):
+        raise InputError(f"there is no spider named {spider!r}; there is {', '.join(sorted(names))}")
+    crawler = process.create_crawler(spider)
+    worker = worker_of(crawler)
+    # On scrapyd, the log is all that a user sees of a job.
+    worker.logs_errors = bool(crawler.settings["LOG_FILE"])
+    began = monotonic()
+    task = process.crawl(crawler, **arguments)
+    _calm_the_collector()
+    process.start()
+    if not (task.done() or worker.has_begun or worker.error):
+        raise KeyboardInterrupt  # Scrapy took the signal, and stopped its reactor under a crawl that was still opening.
+    if task.done() and not task.cancelled() and (error := task.exception()):
+        if worker.has_begun or not isinstance(error, ValueError | ImportError | NameError):
+            raise error
+        logger.debug("The crawl could not start", exc_info=error)
+        raise InputError(f"a setting is wrong, or names what is not there: {error} (-L DEBUG shows where)") from error
+    if worker.has_begun and not (worker.error and not (worker.last_status and worker.last_status.done)):
+        kept_in = "redis" if uses_redis(crawler.settings) else "folder" if crawler.settings["JOBDIR"] else None
+        _tell(crawler, summary(worker, monotonic() - began, kept_in))
+    if worker.error:
+        raise worker.error
+    if process.bootstrap_failed:
+        raise FatalError("the spider could not start")
+    status = worker.last_status
+    if status is None or not status.finished:
+        return RunResult(interrupted=worker.interrupted or not task.done() or status is not None, answered=True)
+    return RunResult(interrupted=False, answered=not worker.spec.start or Tallies.of(status).answered)
+
+
+def _tell(crawler: Crawler, lines: list[str]) -> None:
+    if crawler.settings.getbool("LOG_ENABLED"):
+        say("\n".join(lines))
+        if crawler.settings["LOG_FILE"]:
+            logger.info("\n".join(lines))
+
+
+def _calm_the_collector() -> None:
+    """A page makes thousands of small objects that die with it, and what was imported never dies."""
+    gc.freeze()
+    gc.set_threshold(50_000, 5, 10)

@@ -1,0 +1,159 @@
+"""A spider's own requests as JSON, so that they can wait in a frontier and go to any worker. Nothing is pickled."""
+
+import base64
+import hashlib
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+import orjson
+from scrapy import Request, Spider
+from scrapy.http import Headers
+
+from crawlerproj.errors import FatalError
+from crawlerproj.extensions.component import VISIT
+from crawlerproj.job.entry_state import EntryState
+from crawlerproj.urls import origin_of
+
+#: The key in `Request.meta` for the user's cookies that a request was sent with, or would have been.
+GIVEN_COOKIES = "_given_cookies"
+#: What the components put in `meta` for one download, and a spider may copy by accident.
+TRANSIENT_META = frozenset(
+    {VISIT, GIVEN_COOKIES, "body_limit", "depth", "download_latency", "download_warning", "on_send", "verbatim_url"}
+)
+_TAG = "\0"
+_DECODERS: dict[str, Callable[[Any], Any]] = {
+    "bytes": base64.b64decode,
+    "date": date.fromisoformat,
+    "datetime": datetime.fromisoformat,
+    "Decimal": Decimal,
+    "float": float,
+    "int": int,
+    "dict": lambda pairs: dict(_decode(pairs)),
+    "frozenset": lambda items: frozenset(_decode(items)),
+    "set": lambda items: set(_decode(items)),
+    "tuple": lambda items: tuple(_decode(items)),
+}
+
+
+class Added(bytes):
+    """A header's value that a middleware of ours has added, and will add again where it belongs. It is never stored.
+
+    The mark is on the value because that is what every copy of a request, or of its headers, keeps.
+    """
+
+    #: The values that it stands in place of.
+    replaced: Sequence[bytes] = ()
+
+
+def own_headers(request: Request) -> dict[bytes, list[bytes]]:
+    """Return a request's headers, less those that our middlewares added to the request that it was made from."""
+    if not request.headers:
+        return {}
+    source: Request | None = getattr(request.meta.get(VISIT), "request", None)
+    # A value that went through text has lost its mark. To another origin, it is one that the spider chose to send.
+    known = source.headers if source and request.url.startswith(origin_of(source.url) + "/") else Headers()
+    own = {name: _without_added(values, known.getlist(name)) for name, values in request.headers.items()}
+    return {name: values for name, values in own.items() if values or not request.headers.getlist(name)}
+
+
+def _without_added(values: Sequence[bytes], known: list[bytes]) -> list[bytes]:
+    own: list[bytes] = []
+    for value in values:
+        added = next((one for one in (value, *known) if isinstance(one, Added) and _holds(value, one)), None)
+        if added is None:
+            own.append(value)
+        else:
+            own += _without_added(added.replaced, [])
+            own += filter(None, [value.replace(added, b"").strip(b"; ")])
+    return own
+
+
+def _holds(value: bytes, part: bytes) -> bool:
+    """Tell whether a value is another, or is that with further cookies."""
+    return b"; " + part + b";" in b"; " + value + b";"
+
+
+def pack_request(request: Request, spider: Spider) -> dict[str, Any] | None:
+    """Return what sets a request apart from a plain link, or None if nothing does."""
+    try:
+        values = {
+            "callback": None if request.callback == spider.parse else _method_name(spider, request.callback),
+            "errback": _method_name(spider, request.errback),
+            "method": None if request.method == "GET" else request.method,
+            "headers": own_headers(request),
+            "body": request.body,
+            "cookies": request.cookies,
+            "meta": {name: value for name, value in request.meta.items() if name not in TRANSIENT_META},
+            "cb_kwargs": request.cb_kwargs,
+        }
+        return {name: _encode(value) for name, value in values.items() if value} or None
+    except TypeError as error:
+        raise FatalError(f"the spider's request for {request.url} cannot be queued: {error}") from None
+
+
+def unpack_request(packed: dict[str, Any], name: str) -> Any:
+    """Return one of the arguments of `Request`, or None if it had its default."""
+    return _decode(packed.get(name))
+
+
+def method_of(spider: Spider, packed: dict[str, Any], name: str) -> Callable[..., Any] | None:
+    """Return the callback or errback that a request names."""
+    if name not in packed:
+        return None
+    method = getattr(spider, packed[name], None)
+    if not inspect.ismethod(method):
+        raise FatalError(f"a queued request has the {name} {packed[name]!r}, which spider {spider.name} lacks")
+    return method
+
+
+def key_of(url: str, state: EntryState) -> str:
+    """Return an entry's key in the seen set.
+
+    A request with a callback of its own is not the same as a link to its URL. If it were, timing would decide
+    whether the callback runs.
+    """
+    distinct = {name: value for name, value in (state.request or {}).items() if name in ("callback", "method", "body")}
+    return f"{hashlib.sha256(orjson.dumps(distinct)).hexdigest()[:32]} {url}" if distinct else ""
+
+
+def _method_name(spider: Spider, method: Callable[..., Any] | None) -> str | None:
+    if method is None:
+        return None
+    name: str = getattr(method, "__name__", "")
+    if getattr(spider, name, None) != method:
+        raise TypeError(f"{name or method!r} is not a method of the spider")
+    return name
+
+
+def _encode(value: Any) -> Any:
+    kind = type(value)
+    if (kind is int and abs(value) >= 2**63) or (kind is float and not math.isfinite(value)) or kind is Decimal:
+        return {_TAG: [kind.__name__, str(value)]}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if kind is list:
+        return [_encode(item) for item in value]
+    if kind is dict and all(type(key) is str and key != _TAG for key in value):
+        return {key: _encode(item) for key, item in value.items()}
+    if kind in (dict, tuple, set, frozenset):
+        return {_TAG: [kind.__name__, [_encode(item) for item in (value.items() if kind is dict else value)]]}
+    if isinstance(value, bytes):
+        return {_TAG: ["bytes", base64.b64encode(value).decode()]}
+    if kind in (date, datetime):
+        return {_TAG: [kind.__name__, value.isoformat()]}
+    raise TypeError(f"it holds a {kind.__name__}; use text, numbers, dates, bytes, and lists, sets or dicts of them")
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_decode(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if _TAG in value:
+        kind, content = value[_TAG]
+        return _DECODERS[kind](content)
+    return {key: _decode(item) for key, item in value.items()}

@@ -1,0 +1,1 @@
+"""The downloader middlewares, in place of Scrapy's own."""

@@ -1,0 +1,142 @@
+"""The cookie middleware. Each host's jar is kept in its notes, so that all workers send the same cookies."""
+
+from dataclasses import replace
+from time import time
+from typing import Self
+from zlib import crc32
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+from scrapy.utils.python import to_bytes
+
+from crawlerproj.config import config_of
+from crawlerproj.downloader.stored_requests import GIVEN_COOKIES, Added
+from crawlerproj.downloadermiddlewares.redirect import REDIRECT_STATUSES, location_of
+from crawlerproj.extensions.component import visit_of, worker_of
+from crawlerproj.frontier.messages import Note
+from crawlerproj.net.cookie_parsing import MAX_HEADER_BYTES, Cookie, cookie_header, matching, parse_cookies
+from crawlerproj.policy.robots import DAY
+from crawlerproj.urls import host_of, normalize
+from crawlerproj.worker.host_cache import HostNotes
+from crawlerproj.worker.visit import Visit
+
+PREFIX = "cookie "
+#: As many as browsers keep for a site.
+MAX_COOKIES = 180
+#: Seconds between the creation of one cookie of a response and the next.
+TICK = 1e-6
+
+
+class CookiesMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._worker = worker_of(crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not config_of(crawler.settings).COOKIES_ENABLED:
+            raise NotConfigured
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        visit = visit_of(request)
+        if visit is None or request.meta.get("dont_merge_cookies"):
+            return
+        jar = _jar(visit.notes)
+        if not (jar or visit.state.request or b"Cookie" in request.headers):
+            return
+        given = _given(request)
+        jar = _with_given(jar, given, visit.notes, request.url) if given else jar
+        # The limit is on what servers set.
+        room = MAX_HEADER_BYTES + sum(len(cookie.name) + len(cookie.value) + 3 for cookie in given)
+        header = Added(cookie_header(jar, request.url, room) or b"")
+        header.replaced = request.headers.pop(b"Cookie", ())
+        if header:
+            request.headers[b"Cookie"] = header
+        request.meta[GIVEN_COOKIES] = given
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        headers = response.headers.getlist(b"Set-Cookie")
+        is_redirect = response.status in REDIRECT_STATUSES
+        if (headers or is_redirect) and (visit := visit_of(request)) and not request.meta.get("dont_merge_cookies"):
+            jar = _jar(visit.notes)
+            cookies = _dated(parse_cookies(request.url, headers), jar)
+            self._keep(visit, cookies, PREFIX)
+            for given in request.meta.get(GIVEN_COOKIES, ()):
+                newer = (cookie for cookie in cookies if cookie.name == given.name)
+                marks = [replace(cookie, value="", ttl=DAY, created=0.0) for cookie in newer]
+                self._keep(visit, marks, _replaced_prefix(given))
+            if cookies:
+                visit.state.cookie_hops = visit.state.hops + 1
+            if is_redirect and (target := normalize(location_of(response) or "", request.url)):
+                older = [replace(cookie, ttl=visit.notes.seconds_left(PREFIX + cookie.key)) for cookie in jar]
+                self._pass_on(visit, [*older, *cookies], host_of(target))
+        return response
+
+    def _keep(self, visit: Visit, cookies: list[Cookie], prefix: str) -> None:
+        notes = visit.notes
+        room = MAX_COOKIES - len(notes.names(prefix))
+        for cookie in cookies:
+            note = _note(visit.entry.host, cookie, prefix)
+            known = notes.text(note.name) or ""
+            room -= bool(note.value and not known)
+            # Many sites set the same cookie on every page, and each write makes every worker read again.
+            is_news = note.value != known or (known and not note.ttl / 2 < notes.seconds_left(note.name) <= note.ttl)
+            if is_news and (known or room >= 0):
+                self._worker.lease_loop.batch.notes.append(note)
+
+    def _pass_on(self, visit: Visit, cookies: list[Cookie], host: str) -> None:
+        """Copy to the next hop's jar the cookies that were set for a domain that covers it."""
+        if host != visit.entry.host:
+            covering = (cookie for cookie in cookies if not cookie.host_only and cookie.matches_host(host))
+            self._worker.lease_loop.batch.notes += (_note(host, cookie, PREFIX) for cookie in covering)
+
+
+def _note(host: str, cookie: Cookie, prefix: str) -> Note:
+    if cookie.ttl <= 0:
+        # An empty note, unlike an expired one, reaches the workers that still hold the cookie.
+        return Note(host, prefix + cookie.key, "", DAY)
+    return Note(host, prefix + cookie.key, cookie.encode(), cookie.ttl)
+
+
+def _jar(notes: HostNotes, prefix: str = PREFIX) -> list[Cookie]:
+    return [cookie for name in notes.names(prefix) if (cookie := notes.parsed(name, Cookie.decode))]
+
+
+def _dated(cookies: list[Cookie], jar: list[Cookie]) -> list[Cookie]:
+    """Give each cookie the age of the one that it replaces, or else a place after all that the jar holds."""
+    created = {cookie.key: cookie.created for cookie in jar}
+    # Another worker's clock may be ahead of this one's.
+    now = max([time(), *created.values()])
+    return [replace(cookie, created=created.get(cookie.key, now + n * TICK)) for n, cookie in enumerate(cookies, 1)]
+
+
+def _given(request: Request) -> list[Cookie]:
+    """Return the user's cookies, from the Cookie header and from `Request.cookies`. They count as the oldest."""
+    pairs = [pair.strip() for header in request.headers.getlist(b"Cookie") for pair in header.split(b";")]
+    own = request.cookies
+    for name, value in own.items() if isinstance(own, dict) else ((cookie["name"], cookie["value"]) for cookie in own):
+        pairs.append(to_bytes(name) + b"=" + (value if isinstance(value, bytes) else str(value).encode()))
+    texts = (pair.decode("latin-1") for pair in pairs if pair)
+    values = dict((text if "=" in text else f"={text}").split("=", 1) for text in texts)
+    return [
+        Cookie(name, value, host_of(request.url), "/", host_only=True, secure=False, created=place)
+        for place, (name, value) in enumerate(values.items(), -len(values))
+    ]
+
+
+def _with_given(jar: list[Cookie], given: list[Cookie], notes: HostNotes, url: str) -> list[Cookie]:
+    """Send each of the user's cookies until the server has answered it with one of that name, and then the server's."""
+    for own in given:
+        if matching(_jar(notes, _replaced_prefix(own)), url):
+            jar = [replace(cookie, created=own.created) if cookie.name == own.name else cookie for cookie in jar]
+        else:
+            jar = [*(cookie for cookie in jar if cookie.name != own.name), own]
+    return jar
+
+
+def _replaced_prefix(given: Cookie) -> str:
+    """Begin the names of the notes that say where the server has replaced a cookie of the user's."""
+    # Enough of a checksum to tell the user's next value from this one, and too little to give it away.
+    return f"replaced {crc32(given.value.encode('latin-1')) & 0xFFFF:x} {given.name} "

@@ -1,0 +1,130 @@
+"""Which starts a request belongs to, and so which secrets it may carry.
+
+Starts that were given as arguments are in the crawl's spec. Those of a list or of a spider's `start()` are not, so the
+worker that meets one leaves a note on its host for the others.
+"""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+from crawlerproj.config import config_of
+from crawlerproj.extensions.component import VisitHandled, visit_of, worker_of
+from crawlerproj.frontier.messages import Note
+from crawlerproj.job.entry_state import START
+from crawlerproj.policy.robots import DAY
+from crawlerproj.urls import authority_of, domain_of, host_of
+from crawlerproj.worker.visit import Visit
+
+PREFIX = "start "
+#: What browsers tell every site. Any other header may be a secret.
+_ORDINARY = (b"Cache-Control", b"Connection", b"Dnt", b"Pragma", b"Priority", b"Referer", b"Te", b"User-Agent")
+_ORDINARY_PREFIXES = (b"Accept", b"Sec-Ch-", b"Sec-Fetch-", b"Sec-Gpc", b"Upgrade-Insecure-Requests")
+LOOKUP_PAUSE = 0.02
+
+
+def is_secret(header: bytes) -> bool:
+    # The download handler gives Proxy-Authorization to the proxy alone.
+    return not (header in (*_ORDINARY, b"Proxy-Authorization") or header.startswith(_ORDINARY_PREFIXES))
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str
+    #: With its colon, and empty for the scheme's default.
+    port: str
+
+    @classmethod
+    def of(cls, url: str) -> Self:
+        host = host_of(url)
+        return cls(url.partition(":")[0], host, authority_of(url).removeprefix(host).removeprefix("."))
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self.host}{self.port}"
+
+    def covers(self, other: "Origin") -> bool:
+        """Tell whether another origin is this one, or its upgrade to https on the default ports."""
+        return other == self or (not self.port and other == self._replace(scheme="https"))
+
+    def shares_site(self, other: "Origin", *, any_port: bool) -> bool:
+        """Tell whether another origin is in the same registrable domain, and no less secure."""
+        is_near = other.host == self.host or domain_of(other.host) == domain_of(self.host)
+        return is_near and other.scheme in (self.scheme, "https") and (any_port or other.port == self.port)
+
+
+def first_origin(visit: Visit) -> Origin:
+    """Return where the chain of redirects that led to a visit began."""
+    chain = visit.state.chain
+    # A hop that was visited again has moved to the end, but has kept its referrer.
+    urls = {hop.record["url"] for hop in chain}
+    first = (hop.record["url"] for hop in chain if hop.record["referrer"] not in urls)
+    return Origin.of(next(first, visit.entry.url))
+
+
+class CrawledSitesMiddleware:
+    """A downloader middleware. It comes before robots.txt's, since that file may need the secrets too."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._worker = worker_of(crawler)
+        #: With `scope=domain`, the starts that each host has from the one that linked it; None while they are read.
+        self._inherited: dict[str, set[Origin] | None] = {}
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        config = config_of(crawler.settings)
+        if not (config.HTTPAUTH_USER or config.HTTPAUTH_PASS or any(map(is_secret, config.DEFAULT_REQUEST_HEADERS))):
+            raise NotConfigured
+        return cls(crawler)
+
+    @cached_property
+    def spans_domains(self) -> bool:
+        return self._worker.spec.scope == "domain"
+
+    def starts_for(self, url: str, visit: Visit | None) -> set[Origin]:
+        """Return the starts on a URL's host, those that redirected to it, and with `scope=domain` its domain's."""
+        host = host_of(url)
+        starts = self._planned.get(self._group_of(host), set()) | (self._inherited.get(host) or set())
+        if visit:
+            starts |= _origins_in(visit.notes.names(PREFIX))
+            # With hops but no chain, it is a middleware that chose this URL, and not the user.
+            if visit.entry.flags & START and (visit.state.chain or not visit.state.hops):
+                starts.add(first_origin(visit))
+        return starts
+
+    def process_request(self, request: Request) -> None:
+        if (visit := visit_of(request)) is None:
+            return
+        host, referrer = visit.entry.host, visit.entry.referrer
+        starts = self.starts_for(request.url, visit)
+        for name in (f"{PREFIX}{start}/" for start in starts):
+            if visit.notes.seconds_left(name) < DAY / 2:
+                self._worker.lease_loop.batch.notes.append(Note(host, name, "1", DAY))
+        if not starts and referrer and self.spans_domains and domain_of(host_of(referrer)) == domain_of(host):
+            if host not in self._inherited:
+                self._inherited[host] = None
+                self._worker.spawn(self._inherit(host, host_of(referrer)))
+            if self._inherited[host] is None:
+                visit.give_back(LOOKUP_PAUSE)
+                raise VisitHandled
+
+    async def _inherit(self, host: str, linking_host: str) -> None:
+        _, notes = await self._worker.frontier.notes(linking_host, 0)
+        self._inherited[host] = _origins_in([note.name for note in notes if note.name.startswith(PREFIX)])
+
+    @cached_property
+    def _planned(self) -> dict[str, set[Origin]]:
+        groups = defaultdict(set)
+        for url in self._worker.spec.start:
+            groups[self._group_of(host_of(url))].add(Origin.of(url))
+        return groups
+
+    def _group_of(self, host: str) -> str:
+        return domain_of(host) if self.spans_domains else host
+
+
+def _origins_in(names: list[str]) -> set[Origin]:
+    return {Origin.of(name.removeprefix(PREFIX)) for name in names}

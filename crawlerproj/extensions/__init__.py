@@ -1,0 +1,1 @@
+"""Scrapy's extensions: feeds, sinks, the throttle and progress."""

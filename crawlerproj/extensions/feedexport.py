@@ -1,0 +1,198 @@
+"""The extensions that write records, and let the worker know when they are safe: Scrapy's feeds, and the sinks."""
+
+import codecs
+import lzma
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlparse
+
+from itemadapter import ItemAdapter
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider, NotConfigured
+from scrapy.exporters import JsonItemExporter, JsonLinesItemExporter, XmlItemExporter
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot
+from scrapy.utils.misc import load_object
+from twisted.python.failure import Failure
+
+from crawlerproj.errors import FatalError, InputError, OutputError
+from crawlerproj.extensions.component import worker_of
+from crawlerproj.extensions.feed_storages import FRAMING, FileStorage, StdoutStorage
+from crawlerproj.options import is_kept
+from crawlerproj.output.exporters import CsvExporter, JsonExporter, XmlExporter
+from crawlerproj.output.feed_files import FeedFile
+from crawlerproj.output.feed_framing import COMPRESSIONS, Compressed, Csv, Document, Framing, Json, JsonLines, Xml
+from crawlerproj.output.sink_registry import sinks_from_settings
+from crawlerproj.urls import without_credentials
+
+_REPLACED: dict[type, Any] = {JsonItemExporter: JsonExporter, XmlItemExporter: XmlExporter}
+_FRAMINGS: dict[type, type[Framing]] = {
+    JsonLinesItemExporter: JsonLines,
+    CsvExporter: Csv,
+    JsonExporter: Json,
+    XmlExporter: Xml,
+}
+
+
+class Feeds(FeedExporter):
+    """Scrapy's feed exporter, which by itself never flushes and only logs its failures."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        try:
+            super().__init__(crawler)
+        except NotConfigured:
+            if not self.feeds:
+                raise
+            raise InputError("a feed has an unknown format or scheme, or lacks what it needs; see above") from None
+        self.exporters = {name: _REPLACED.get(exporter, exporter) for name, exporter in self.exporters.items()}
+        for uri, options in self.feeds.items():
+            self._prepare(uri, options)
+        self._worker = worker_of(crawler)
+        self._worker.flushes.append(self._flush)
+        #: Feeds that were written to since the last flush. One that has filled its batch is no longer among `slots`.
+        self._unflushed: dict[FeedSlot, None] = {}
+        crawler.signals.connect(self._item_failed, signals.item_error)
+
+    def open_spider(self, spider: Spider) -> None:
+        if self._worker.error:
+            return
+        try:
+            if not self._worker.was_finished:
+                super().open_spider(spider)
+            for slot in self.slots:
+                # Now, so that a feed that cannot be written stops the crawl before its first request.
+                slot.start_exporting()
+                # A document that is carried on must be closed, even if it gets no more records.
+                slot.store_empty |= isinstance(slot.file, FeedFile) and not slot.file.was_empty
+            if not self._worker.joined.membership.created:
+                self._mend_earlier_files(spider)
+        except Exception as error:
+            kind = InputError if isinstance(error, InputError) else OutputError
+            self._worker.fail(kind(f"cannot write records: {_cause(error)}"))
+            for slot in self.slots:
+                if isinstance(slot.storage, FileStorage | StdoutStorage) and slot.storage.file:
+                    slot.storage.file.abandon()
+            self.slots = []
+            raise CloseSpider("error") from None
+
+    def item_scraped(self, item: Any, spider: Spider) -> None:
+        self._unflushed.update(dict.fromkeys(self.slots))
+        try:
+            super().item_scraped(item, spider)
+        except Exception as error:
+            self._worker.fail(OutputError(f"cannot write a record: {_cause(error)}"))
+
+    async def close_spider(self, spider: Spider) -> None:
+        await super().close_spider(spider)
+        if any(name.startswith("feedexport/failed_count") for name in self.crawler.stats.get_stats()):
+            self._worker.fail(OutputError("a feed could not be stored; see above"))
+
+    async def _flush(self) -> None:
+        slots, self._unflushed = self._unflushed, {}
+        for slot in slots:
+            storage = slot.storage
+            try:
+                if not isinstance(storage, FileStorage | StdoutStorage):
+                    continue
+                if storage.file and not storage.file.closed:
+                    await storage.file.drain()
+            except OSError as error:
+                raise OutputError(f"cannot write records to {slot.uri.removesuffix(':')}: {_cause(error)}") from error
+
+    def _prepare(self, uri: str, options: dict[str, Any]) -> None:
+        """Give a feed its framing. Refuse one that would lose records which a resumed crawl does not write again."""
+        if options["format"] in COMPRESSIONS:
+            options["postprocessing"] = [COMPRESSIONS[options["format"]].plugin]
+            options["format"] = Path(uri).with_suffix("").suffix.removeprefix(".")
+            if options["format"] not in self.exporters.keys() - COMPRESSIONS:
+                raise InputError(f"the name {uri} does not say what is compressed, as records.jsonl.gz does")
+        storage = self._storage_class(uri)
+        framing = _framing_of(self.exporters[options["format"]], options)
+        if issubclass(storage, FileStorage):
+            path = Path(storage(uri).path)
+            is_usable = not isinstance(framing, Document) or path.is_file() or not path.exists()
+        else:
+            is_usable = issubclass(storage, StdoutStorage) and not isinstance(framing, Document)
+        if framing and is_usable:
+            options[FRAMING] = framing
+            options.pop("postprocessing", None)
+        elif is_kept(self.settings) and options.get("resumable", True):
+            raise InputError(
+                f"the {options['format']} feed {without_credentials(uri).removesuffix(':')} would not be whole after a "
+                'crash: with JOBDIR or Redis write JSON lines or CSV to a file, or give it "resumable": false in FEEDS'
+            )
+
+    def _mend_earlier_files(self, spider: Spider) -> None:
+        in_use = {slot.storage.path for slot in self.slots if isinstance(slot.storage, FileStorage)}
+        for uri, options in self.feeds.items():
+            if issubclass(self._storage_class(uri), FileStorage):
+                FileStorage(uri, feed_options=options).mend_earlier_files(spider, in_use)
+
+    def _storage_class(self, uri: str) -> type:
+        return self.storages.get(urlparse(uri).scheme, self.storages["file"])
+
+    def _item_failed(self, failure: Failure) -> None:
+        self._worker.fail(OutputError(f"an item pipeline failed: {failure.value!r}"))
+
+
+class Sinks:
+    """Sends records to Kafka and Elasticsearch, where those are set."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._worker = worker_of(crawler)
+        self._sinks = sinks_from_settings(crawler.settings)
+        if not self._sinks:
+            raise NotConfigured
+        self._worker.flushes += [sink.flush for sink in self._sinks]
+        crawler.signals.connect(self._open, signals.spider_opened)
+        crawler.signals.connect(self._add, signals.item_scraped)
+        crawler.signals.connect(self._close, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def _open(self) -> None:
+        try:
+            for sink in () if self._worker.error else self._sinks:
+                await sink.open()
+        except FatalError as error:
+            self._worker.fail(error)
+            raise CloseSpider("error") from None
+
+    def _add(self, item: Any) -> None:
+        try:
+            record = item if type(item) is dict else ItemAdapter(item).asdict()
+            for sink in self._sinks:
+                sink.add(record)
+        except Exception as error:
+            self._worker.fail(OutputError(f"cannot send a record: {_cause(error)}"))
+
+    async def _close(self) -> None:
+        for sink in self._sinks:
+            await sink.close()
+
+
+def _framing_of(exporter: type, options: dict[str, Any]) -> Framing | None:
+    """Return what finds the end of a feed's whole records, where anything can."""
+    kind = next((kind for base, kind in _FRAMINGS.items() if issubclass(exporter, base)), None)
+    try:
+        has_plain_line_ends = "\n".encode(options["encoding"] or "utf-8").removeprefix(codecs.BOM_UTF8) == b"\n"
+    except LookupError:
+        raise InputError(f"a feed has the unknown encoding {options['encoding']!r}") from None
+    plugins = [load_object(plugin) for plugin in options.get("postprocessing") or ()]
+    if kind is None or not has_plain_line_ends:
+        return None
+    if issubclass(kind, Document) and (plugins or options["indent"] is None):
+        return None
+    if not plugins:
+        return kind(options)
+    compression = next((each for each in COMPRESSIONS.values() if [each.plugin] == plugins), None)
+    can_be_joined = options.get("lzma_format") in (None, lzma.FORMAT_XZ)
+    return Compressed(kind(options), compression) if compression and can_be_joined else None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) if isinstance(error, FatalError) else repr(error)

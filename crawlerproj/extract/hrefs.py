@@ -1,0 +1,176 @@
+"""Hrefs to absolute URLs. Most hrefs were seen on an earlier page or are plain paths, and need no URL parser."""
+
+import re
+from functools import lru_cache
+
+from crawlerproj.extract.limits import MAX_URL_CHARACTERS, too_many
+from crawlerproj.extract.query_encoding import UNICODE_ENCODINGS, encode_query
+from crawlerproj.urls import WEB_SCHEMES, origin_of, parse, without_credentials
+
+#: What the URL parser strips from both ends.
+PADDING = "".join(map(chr, range(0x21)))
+
+#: Longer URLs are not remembered, and count towards the limit on a document's URLs.
+SHORT_URL = 300
+
+# More would cost a large site more in misses of the processor's cache than it saves.
+_CACHED_URLS = 10_000
+
+# Segments that the parser would leave alone: none starts with a dot or an escaped one.
+_SEGMENT = r"(?!\.|%2[eE])[\w.~!$&()*+,;=@%-]*+"
+_PLAIN_PATH = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w.~!$&()*+,;=@%:/?-]*+)?", re.ASCII).fullmatch
+# A name with no port that needs no mapping: its last label is no number, and none is punycode, which may be invalid.
+_PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,3}+[a-z]{1,63}+/").match
+_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*+):")
+_STUTTERED_SCHEME = re.compile(r"(?:h*+t++p++s*+){1,3}")
+
+
+#: The URL, absolute and without credentials, or as written where it cannot be parsed; the same without its fragment, if
+#: it is http(s); and whether it is valid. A named tuple takes longer to build than most hrefs take to resolve.
+Resolved = tuple[str, str | None, bool]
+
+
+class _Memory:
+    """Targets by href, in one table for each context that an href depends on. Forgets everything when full."""
+
+    def __init__(self) -> None:
+        self._tables: dict[tuple[str, bool], dict[str, str]] = {}
+        self.size = 0
+
+    def table(self, prefix: str, *, rooted: bool) -> dict[str, str]:
+        if self.size > _CACHED_URLS:
+            self._tables.clear()
+            self.size = 0
+        table = self._tables.get((prefix, rooted))
+        if table is None:
+            table = {}
+            if len(prefix) <= SHORT_URL:
+                self._tables[prefix, rooted] = table
+                self.size += 2
+        return table
+
+
+_memory = _Memory()
+
+
+class HrefResolver:
+    """Resolves the hrefs of one document. `base` is an absolute URL without fragment or credentials."""
+
+    __slots__ = (
+        "_characters",
+        "_legacy",
+        "_max_characters",
+        "_origin",
+        "base",
+        "by_directory",
+        "by_origin",
+        "directory",
+        "encoding",
+        "own_target",
+    )
+
+    def __init__(self, base: str, encoding: str = "UTF-8", max_characters: int = MAX_URL_CHARACTERS) -> None:
+        self.base = base
+        self.encoding = encoding
+        self._legacy = None if encoding in UNICODE_ENCODINGS else encoding
+        self._characters = 0
+        self._max_characters = max_characters
+        web = base.startswith(WEB_SCHEMES)
+        #: The target of an empty href.
+        self.own_target = base if web else None
+        self._origin = origin_of(base) + "/" if web else ""
+        self.directory = base[: base.partition("?")[0].rfind("/") + 1] if web else ""
+        #: What `target` has returned before for an href, on any page. A hot loop looks here first.
+        self.by_directory = _memory.table(self.directory, rooted=False) if web else {}
+        self.by_origin = _memory.table(self._origin, rooted=True) if web else {}
+
+    def resolve(self, href: str) -> Resolved:
+        if target := self.by_directory.get(href) or self.by_origin.get(href) or self._join(href):
+            return target, target, True
+        return self._parse(href)
+
+    def target(self, href: str) -> str | None:
+        """Return the http(s) URL that an href names, without its fragment."""
+        return self._join(href) or self._parse(href)[1]
+
+    def _join(self, href: str) -> str | None:
+        """Resolve a plain path by joining strings."""
+        origin = self._origin
+        if not origin or not href or href[0] == "?":
+            return None
+        if href[0] == "/":
+            if href[1:2] == "/":
+                return None
+            table, prefix, path = self.by_origin, origin, href[1:]
+        elif href.startswith(origin):
+            table, prefix, path = self.by_origin, origin, href[len(origin) :]
+        elif site := _PLAIN_ORIGIN(href):
+            table, prefix, path = self.by_origin, site[0], href[site.end() :]
+        else:
+            table, prefix, start = self.by_directory, self.directory, 0
+            while href.startswith("../", start) and len(prefix) > len(origin) and start < 60:
+                prefix = prefix[: prefix.rfind("/", 0, -1) + 1]
+                start += 3
+            path = href[start:]
+        if not _PLAIN_PATH(path):
+            return None
+        target = prefix + path
+        self._remember(table, href, target)
+        return target
+
+    def _remember(self, table: dict[str, str], href: str, target: str) -> None:
+        if len(href) <= SHORT_URL >= len(target):
+            table[href] = target
+            _memory.size += 1
+        else:
+            self._charge(len(target))
+
+    def _charge(self, characters: int) -> None:
+        self._characters += characters
+        if self._characters > self._max_characters:
+            raise too_many(self._max_characters, "characters of URLs")
+
+    def _parse(self, href: str) -> Resolved:
+        written = href.strip(PADDING)
+        is_ascii = written.isascii()
+        self._charge(len(self.base) + (len(written) if is_ascii else 3 * len(written.encode())))
+        url = parse(written if is_ascii else self._with_encoded_query(written), self.base)
+        if url is None:
+            return without_credentials(written), None, False
+        if not url.startswith(WEB_SCHEMES):
+            return url, None, not _is_mistyped(url[: url.index(":")][:20])
+        target = url.partition("#")[0]
+        if is_ascii and target == url and self._origin:
+            self._remember_parsed(href, target)
+        return url, target, True
+
+    def _remember_parsed(self, href: str, target: str) -> None:
+        if href.startswith(("/", *WEB_SCHEMES)):
+            self._remember(self.by_origin, href, target)
+        # Other hrefs with a scheme or with no path can depend on the whole of the base.
+        elif href[:1] > " " and href[0] != "?" and ":" not in href:
+            self._remember(self.by_directory, href, target)
+
+    def _with_encoded_query(self, href: str) -> str:
+        if self._legacy is None or "?" not in href:
+            return href
+        scheme = _SCHEME.match(href)
+        if scheme and scheme[1].lower() not in ("http", "https", "ftp", "file"):
+            return href
+        return encode_query(href, self._legacy)
+
+
+@lru_cache(maxsize=256)
+def _is_mistyped(scheme: str) -> bool:
+    """Tell whether a scheme is one slip of the fingers away from http or https."""
+    return bool(_STUTTERED_SCHEME.fullmatch(scheme)) or any(
+        sorted(scheme) == sorted(web)
+        or web in _shortened(scheme)
+        or scheme in _shortened(web)
+        or (len(scheme) == len(web) and sum(map(str.__ne__, scheme, web)) == 1)
+        for web in ("http", "https")
+    )
+
+
+def _shortened(word: str) -> list[str]:
+    return [word[:index] + word[index + 1 :] for index in range(len(word))]

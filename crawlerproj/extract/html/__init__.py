@@ -1,0 +1,1 @@
+"""An HTML page as the fields of its record."""

@@ -1,0 +1,1 @@
+"""The GPS position of a photograph, and its thumbnail."""

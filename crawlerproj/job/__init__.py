@@ -1,0 +1,1 @@
+"""What a crawl covers, the settings that its workers share, and joining it."""

@@ -1,0 +1,68 @@
+"""What a crawl covers. Its first worker fixes this for all."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from crawlerproj.frontier.messages import CUT, LAST, Barrier, Definition, Entry, ThrottleBy
+from crawlerproj.job.entry_state import BARE, START, EntryState
+from crawlerproj.policy.scope import Scope, root_for
+
+#: Added to the levels of what is reached only through another site's redirect. That can come at any time, so these
+#: pages wait for the rest of their site, whose depths would otherwise depend on timing.
+LATE = LAST // 2
+
+
+@dataclass(frozen=True)
+class CrawlSpec:
+    #: Empty where `scrapy seed` began the crawl, which is then for any spider.
+    spider: str = ""
+    #: The start URLs, sorted, without credentials.
+    start: tuple[str, ...] = ()
+    scope: Scope = "host"
+    #: 0 is no limit.
+    depth: int = 3
+    exact: bool = True
+    allow: str | None = None
+    deny: str | None = None
+    sitemap: bool = False
+    check: bool = False
+    external: bool = True
+    exif: bool = False
+    #: The starts that were given with no scheme.
+    bare: tuple[str, ...] = ()
+    #: A subclass's own arguments, in JSON values.
+    extra: dict[str, Any] = field(default_factory=dict)
+    throttle_by: ThrottleBy = "host"
+
+    @classmethod
+    def from_definition(cls, definition: Definition) -> "CrawlSpec":
+        stored = definition.arguments | {"throttle_by": definition.throttle_by}
+        values: dict[str, Any] = {item.name: stored[item.name] for item in fields(cls)}
+        values["start"], values["bare"] = tuple(values["start"]), tuple(values["bare"])
+        return cls(**values)
+
+    def definition(self, settings: dict[str, object]) -> Definition:
+        barrier: Barrier = "host"
+        if self.exact and self.scope in ("domain", "any"):
+            barrier = "domain" if self.scope == "domain" else "crawl"
+        return Definition(
+            asdict(self) | {"start": list(self.start), "bare": list(self.bare), "settings": settings}, barrier
+        )
+
+    def default_name(self, seeds: str = "") -> str:
+        """Return the name that every worker with these arguments, and this list of seeds, arrives at."""
+        coverage = {name: value for name, value in asdict(self).items() if name != "throttle_by"}
+        digest = hashlib.sha256(json.dumps([coverage, seeds]).encode()).hexdigest()
+        return f"{self.spider}-{digest[:10]}"
+
+    def level_at(self, depth: int, *, late: bool = False) -> int:
+        """Return the frontier level for a URL that is to be followed at a depth."""
+        if 0 < self.depth < depth:
+            return CUT
+        return min(depth + LATE * late, LAST - 1) if self.exact else 0
+
+    def start_entry(self, url: str, host: str, bare: bool) -> Entry:
+        extra = EntryState(root=root_for(url, self.start)).pack() if self.scope == "path" else ""
+        return Entry(url, host, 0, 0, START | BARE if bare else START, None, extra)

@@ -1,0 +1,163 @@
+"""The way from a request to its reply: a connection, kept or new, and one exchange on it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import TypeVar
+
+from crawlerproj.errors import FatalError, UrlError
+from crawlerproj.net.connection import Connection
+from crawlerproj.net.connector import GATEWAY_STATUSES, Connector, proxy_failure
+from crawlerproj.net.dns import DnsResolver
+from crawlerproj.net.endpoint import Endpoint, split_url
+from crawlerproj.net.pool import Pool
+from crawlerproj.net.proxies import Proxies, Proxy
+from crawlerproj.net.request_message import request_message
+from crawlerproj.net.resource_limits import is_shortage, open_files_limit
+from crawlerproj.net.response_head import Fields
+from crawlerproj.net.response_parser import BodyLimit, Reply
+from crawlerproj.net.tls import Tls
+
+#: How long a request waits for a free file, port or buffer before the run is given up.
+SHORTAGE_SECONDS = 60
+
+_T = TypeVar("_T")
+
+
+@dataclass(slots=True)
+class Fetch:
+    """One request. It is sent once at most, and no redirect is followed."""
+
+    url: str
+    method: str = "GET"
+    fields: Fields = field(default_factory=dict)
+    body: bytes = b""
+    #: Seconds for connecting and for the whole response.
+    timeout: float = 20
+    #: Bytes of body after decoding.
+    max_size: int = 16 << 20
+    body_limit: BodyLimit | None = None
+    on_send: Callable[[], None] | None = None
+    proxy: Proxy | None = None
+
+
+class HttpClient:
+    """All of one crawler's names and connections."""
+
+    def __init__(
+        self,
+        resolver: DnsResolver,
+        tls: Tls,
+        proxies: Proxies,
+        *,
+        allow_private: bool = False,
+        local_address: str | None = None,
+    ) -> None:
+        self.connector = Connector(resolver, tls, local_address)
+        self.connector.allow_private = allow_private
+        self.proxies = proxies
+        self._pool = Pool(open_files_limit())
+        self._closed = False
+
+    async def addresses(self, host: str) -> list[str]:
+        """Return all of a host's addresses, private or not, or raise UrlError."""
+        return await self._when_able(lambda: self.connector.addresses(host))
+
+    def proxy_for(self, url: str) -> str | None:
+        """Return the proxy that the environment names for a URL, without its credentials."""
+        proxy = self.proxies.choose(split_url(url)[0])
+        return None if proxy is None else repr(proxy)
+
+    async def fetch(self, fetch: Fetch) -> Reply:
+        """Return the reply to a request, whatever its status, or raise UrlError."""
+        endpoint, target = split_url(fetch.url)
+        # A proxy that one request names is its sender's to replace, and is not waited for.
+        if fetch.proxy is None or fetch.proxy != self.proxies.choose(endpoint):
+            return await self._fetch(fetch, endpoint, target)
+        began = monotonic()
+        try:
+            reply = await self._fetch(fetch, endpoint, target)
+        except UrlError as error:
+            if error.proxy or error.kind == "timeout":
+                error.stale = await self.connector.proxy_was_down(fetch.proxy, endpoint, began)
+            raise
+        if endpoint.secure or reply.status not in GATEWAY_STATUSES:
+            self.connector.proxy_worked(fetch.proxy, endpoint)
+        elif await self.connector.proxy_was_down(fetch.proxy, endpoint, began):
+            raise UrlError("refused", "the proxy was down", stale=True, proxy=repr(fetch.proxy))
+        return reply
+
+    def close(self) -> None:
+        self._closed = True
+        self._pool.close_idle()
+        self.connector.close()
+
+    async def _fetch(self, fetch: Fetch, endpoint: Endpoint, target: str) -> Reply:
+        proxy = fetch.proxy
+        relay = None if endpoint.secure else proxy
+        if proxy is not None:
+            self.connector.guard_name(endpoint.host)
+        if relay is not None:
+            target = f"http://{endpoint.authority}{target}"
+        authorization = relay.authorization if relay else None
+        message = request_message(fetch.method, target, endpoint.authority, fetch.fields, fetch.body, authorization)
+        # A connection made while private addresses were allowed does not outlast that.
+        route = (None if relay else endpoint, proxy, self.connector.allow_private)
+        await self._pool.enter()
+        try:
+            connection, seconds = self._pool.take(route), fetch.timeout
+            if connection is None:
+                connection, seconds = await self._when_able(
+                    lambda: self.connector.open(endpoint, proxy, fetch.fields, fetch.timeout)
+                )
+            return await self._exchange(connection, route, message, fetch, seconds, relay)
+        finally:
+            self._pool.leave()
+
+    async def _exchange(
+        self, connection: Connection, route: object, message: bytes, fetch: Fetch, seconds: float, relay: Proxy | None
+    ) -> Reply:
+        if fetch.on_send is not None:
+            try:
+                fetch.on_send()
+            except BaseException:
+                self._pool.put(route, connection)
+                raise
+        reply = Reply(fetch.method, fetch.max_size, fetch.body_limit)
+        try:
+            await connection.exchange(message, reply, seconds)
+            if reply.status == 408 and connection.reused:
+                raise UrlError("protocol", "the server gave up an idle connection", connected=True, stale=True)
+            if reply.status == 407 and relay is not None:
+                raise UrlError("refused", "it answered 407")
+        except UrlError as error:
+            connection.close()
+            if error.stale:
+                self._pool.close_idle(route)  # the others are older still
+            elif relay is not None and error.kind == "timeout":  # the proxy's fault or the host's: nobody can tell
+                detail = f"{error.detail}, through the proxy {relay!r}"
+                raise UrlError("timeout", detail, status=error.status, connected=True) from None
+            elif relay is not None and error.status is None:
+                raise proxy_failure(relay, error) from None
+            raise
+        if reply.reusable and not self._closed:
+            self._pool.put(route, connection)
+        else:
+            connection.close()
+        return reply
+
+    async def _when_able(self, attempt: Callable[[], Awaitable[_T]]) -> _T:
+        """Wait out a shortage on this machine, which must not go on a host's record."""
+        give_up = monotonic() + SHORTAGE_SECONDS
+        while True:
+            try:
+                return await attempt()
+            except OSError as error:
+                if not is_shortage(error):
+                    raise
+                if monotonic() > give_up:
+                    advice = "lower CONCURRENT_REQUESTS or raise `ulimit -n`"
+                    raise FatalError(f"cannot open a connection: {str(error.strerror).lower()}; {advice}") from None
+            self._pool.close_idle()
+            await asyncio.sleep(0.1)

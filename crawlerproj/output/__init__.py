@@ -1,0 +1,1 @@
+"""Where records go: feed files, Kafka, and Elasticsearch or OpenSearch."""

@@ -1,0 +1,173 @@
+"""Whether a failure is its page's or its host's, how long to wait for the host, and when to give it up.
+
+A host that takes no connection is away. Any other failure could be the page's own, so before a page is blamed the host
+must have answered something else. Where there is nothing else to ask for, a probe asks for what it has answered before.
+"""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+import orjson
+
+from crawlerproj.errors import ErrorKind, UrlError
+from crawlerproj.policy.delays import BUSY_STATUSES
+
+#: This many different URLs that fail in a row are no coincidence.
+MANY_URLS = 4
+#: A pause is this share of the time that the host has been failing, so that pauses grow.
+PAUSE_SHARE = 0.6
+MIN_PAUSE, MAX_PAUSE, MAX_PAUSE_IF_PRESENT = 1.0, 30.0, 6.0
+#: Before the next connection, after none could be made. No request went out, so the host's delay gives no pause.
+RECONNECT_PAUSE = 0.5
+PAUSE_IN_DOUBT = 3.0
+_GATEWAY_STATUSES = frozenset({502, 504, *range(520, 531)})
+
+
+class Trouble(StrEnum):
+    UNREACHABLE = "unreachable"
+    TIMEOUT = "timeout"
+    BUSY = "busy"
+    #: A reset, a reply that is no HTTP, or a gateway's word that the server behind it is gone.
+    BROKEN = "broken"
+    CUT_SHORT = "cut short"
+    SERVER_ERROR = "server error"
+
+
+class Failure(NamedTuple):
+    trouble: Trouble
+    cause: str
+    #: When the request began.
+    began: float
+    #: Whether its URL had not failed before.
+    is_first: bool
+
+
+def trouble_of_status(status: int) -> Trouble | None:
+    if status in BUSY_STATUSES:
+        return Trouble.BUSY
+    if status in _GATEWAY_STATUSES:
+        return Trouble.BROKEN
+    return Trouble.SERVER_ERROR if status in (408, 500) else None
+
+
+def trouble_of_error(error: UrlError) -> Trouble | None:
+    if error.kind not in ("dns_failed", "dns_not_found", "protocol", "refused", "timeout", "tls"):
+        return None
+    if not error.connected:
+        return Trouble.UNREACHABLE
+    if error.kind == "timeout":
+        return Trouble.TIMEOUT
+    return Trouble.BROKEN if error.status is None else Trouble.CUT_SHORT
+
+
+@dataclass(slots=True)
+class Health:
+    """What all workers know of one origin. Times are those of this process's monotonic clock."""
+
+    has_answered: bool = False
+    #: Whether it answered for robots.txt, and a page that it sent whole: what a probe can ask for.
+    has_robots: bool = False
+    good_page: str = ""
+    #: Rises with each good answer that follows a failure, so a URL can tell whether one has come since it failed.
+    generation: int = 1
+    #: The generation in which it was last away.
+    away_in: int = 0
+
+    #: The failures since the last good answer: how many, on how many URLs, when the first and the latest began.
+    failures: int = 0
+    urls: int = 0
+    since: float = 0.0
+    latest: float = 0.0
+    trouble: str = ""
+    cause: str = ""
+    #: It has answered before, and now fails whatever is asked. Its URLs' tries are not spent.
+    is_away: bool = False
+    needs_probe: bool = False
+    #: The error with which its URLs end, unasked.
+    verdict: ErrorKind | None = None
+
+    @classmethod
+    def unpack(cls, text: str, written_at: float) -> Self:
+        health = cls(**orjson.loads(text))
+        health.since += written_at
+        health.latest += written_at
+        return health
+
+    def pack(self, now: float) -> str:
+        # Workers share no clock, but each can tell how old a note is.
+        return orjson.dumps(asdict(self) | {"since": self.since - now, "latest": self.latest - now}).decode()
+
+    @property
+    def is_widespread(self) -> bool:
+        return self.urls >= MANY_URLS
+
+    def probe_url(self, origin: str) -> str | None:
+        """Prefer robots.txt, which is no page of the crawl. But a static file shows little of a failing application."""
+        is_enough = not self.is_widespread and self.trouble not in (Trouble.BROKEN, Trouble.CUT_SHORT)
+        if self.has_robots and (is_enough or not self.good_page):
+            return f"{origin}/robots.txt"
+        return self.good_page or None
+
+    def is_cleared_by(self, began: float, *, has_body: bool) -> bool:
+        """Tell whether a good answer shows that the trouble is over. One from before it began does not."""
+        return not self.failures or (began > self.latest and (has_body or self.trouble != Trouble.CUT_SHORT))
+
+    def answered(self) -> None:
+        self.has_answered, self.verdict = True, None
+        self.failures = self.urls = 0
+        self.is_away = self.needs_probe = False
+        self.generation += 1
+
+    def answered_probe(self) -> None:
+        """The host is there. The clock runs on if so many of its URLs fail that waiting for each would take hours."""
+        if self.is_away or (self.good_page and self.trouble == Trouble.SERVER_ERROR):
+            self.answered()
+        else:
+            self.needs_probe = False
+            self.generation += 1
+
+    def blame_page(self) -> None:
+        """A URL has had its tries. Nothing may be asked for long now, and that time is not held against the host."""
+        if not self.is_widespread:
+            self.failures = 0
+
+    def failed(self, failure: Failure, *, is_probe: bool) -> None:
+        if not self.failures:
+            self.since = failure.began
+        self.failures += 1
+        self.trouble, self.cause, self.latest = failure.trouble, failure.cause, failure.began
+        if is_probe or failure.trouble is Trouble.UNREACHABLE:
+            self.is_away, self.needs_probe = self.has_answered, False
+            self.away_in = self.generation * self.is_away
+        else:
+            self.urls += failure.is_first
+            self.needs_probe |= self.is_away or (failure.is_first and self.urls == MANY_URLS)
+
+    def is_hopeless(self, failure: Failure, wait_max: float, asked: float) -> bool:
+        """Tell whether to give the host up. `asked` is the pause that it wants before the next request."""
+        failing_for = failure.began - self.since
+        if failing_for < wait_max and failing_for + asked < 1.5 * wait_max:
+            return False
+        if self.is_away or failure.trouble is Trouble.CUT_SHORT:
+            return self.is_away
+        return self.is_widespread and failure.is_first if self.good_page else self.urls > 1
+
+    def pause(self, failure: Failure, seconds_left: float) -> float:
+        """Return the seconds for which the host is left alone. `seconds_left` is the time until it is given up."""
+        grown = max(MIN_PAUSE, PAUSE_SHARE * (failure.began - self.since))
+        longest = min(MAX_PAUSE, max(seconds_left, MIN_PAUSE))
+        if self.is_away:
+            return min(grown, longest)
+        if failure.trouble is Trouble.UNREACHABLE:
+            return RECONNECT_PAUSE
+        if self.is_widespread:
+            is_overloaded = failure.trouble is Trouble.BUSY or (failure.trouble is Trouble.TIMEOUT and failure.is_first)
+            return min(grown, MAX_PAUSE_IF_PRESENT if self.good_page else longest) if is_overloaded else 0.0
+        return 0.0 if self.has_robots else self.pause_in_doubt / 2
+
+    @property
+    def pause_in_doubt(self) -> float:
+        """With no page to probe, only time can tell a short outage of the application from a bad page."""
+        is_unclear = self.trouble in (Trouble.BROKEN, Trouble.CUT_SHORT) and not (self.good_page or self.is_widespread)
+        return PAUSE_IN_DOUBT if is_unclear and not self.is_away else 0.0

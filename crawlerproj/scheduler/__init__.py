@@ -1,0 +1,1 @@
+"""Scrapy's scheduler and dupefilter, on the frontier."""

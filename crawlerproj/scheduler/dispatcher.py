@@ -1,0 +1,248 @@
+"""From a visit to its Scrapy request, and from the request's end to the spider, so that each ends in a record."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import AsyncIterator, Callable
+from typing import Any, cast
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.http import Response
+from scrapy.spidermiddlewares.httperror import HttpError
+from scrapy.utils.misc import arg_to_iter
+from twisted.python.failure import Failure
+
+from crawlerproj.downloader.lease_downloader import Replaced
+from crawlerproj.downloader.responses import response_record
+from crawlerproj.downloader.stored_requests import key_of, method_of, pack_request, unpack_request
+from crawlerproj.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
+from crawlerproj.errors import FatalError, UrlError
+from crawlerproj.extensions.component import VISIT, VisitHandled, worker_of
+from crawlerproj.frontier.messages import Entry, Outcome
+from crawlerproj.job.entry_state import INVALID, NO_HOST, PROBE, ROBOTS, START, EntryState
+from crawlerproj.policy.scope import root_for, scope_test
+from crawlerproj.records import Record
+from crawlerproj.seeds.parsing import parse_seed
+from crawlerproj.spiders.reader import Reader
+from crawlerproj.urls import authority_of, host_of, normalize, origin_of, parse
+from crawlerproj.worker.visit import Visit
+
+logger = logging.getLogger(__name__)
+
+MAX_REPLACEMENTS = 20
+
+
+class Dispatcher:
+    def __init__(self, crawler: Crawler, spider: Spider) -> None:
+        self._crawler = crawler
+        self._spider = spider
+        self._worker = worker_of(crawler)
+        self._reader = Reader(crawler)
+        self._robots = crawler.get_downloader_middleware(RobotsTxtMiddleware) or RobotsTxtMiddleware(crawler)
+        self._reported: Failure | None = None
+        crawler.signals.connect(self._on_spider_error, signals.spider_error)
+
+    def request_for(self, visit: Visit) -> Request:
+        entry, own = visit.entry, visit.state.request
+        meta = {VISIT: visit, "verbatim_url": True, "depth": entry.depth, "body_limit": self._reader.body_limit(visit)}
+        options: dict[str, Any] = {}
+        if own:
+            meta = (unpack_request(own, "meta") or {}) | meta
+            names = ("method", "headers", "body", "cookies", "cb_kwargs")
+            options = {name: unpack_request(own, name) for name in names if name in own}
+        url = "about:invalid" if entry.flags & INVALID else entry.url
+        callback = self._on_prerequisite if entry.flags & ROBOTS else self._on_response
+        visit.request = request = Request(url, callback, meta=meta, errback=self._on_failure, **options)
+        return request
+
+    def entry_for(self, request: Request) -> Entry:
+        """Return the entry for a request that the spider made."""
+        parent: Visit | None = request.meta.get(VISIT)
+        url = normalize(request.url)
+        if url is None:
+            depth, referrer = (parent.entry.depth + 1, parent.entry.url) if parent else (0, None)
+            return Entry(
+                parse(request.url) or request.url.rpartition("@")[2],
+                NO_HOST,
+                self._worker.spec.level_at(depth),
+                depth,
+                INVALID,
+                referrer,
+            )
+        if "@" in request.url and (credentials := parse_seed(request.url).credentials):
+            self._spider.credentials[origin_of(url)] = credentials  # type: ignore[attr-defined]
+        root = parent.state.root if parent else root_for(url, ()) if self._worker.spec.scope == "path" else ""
+        state = EntryState(root=root, request=self._pack(request, parent))
+        entry = self._worker.discovery.requested(parent, url)
+        # Scrapy's start requests all skip the filter, yet every worker of a crawl makes them.
+        force = request.dont_filter and parent is not None
+        return entry._replace(extra=state.pack(), key=key_of(url, state), force=force)
+
+    def _pack(self, request: Request, parent: Visit | None) -> dict[str, Any] | None:
+        own = (parent.state.request if parent else None) or {}
+        # A copy of a leased request points at this class, in place of the spider's methods.
+        if request.callback in (self._on_response, self._on_prerequisite):
+            request.callback = method_of(self._spider, own, "callback")
+        if request.errback == self._on_failure:
+            request.errback = method_of(self._spider, own, "errback")
+        return pack_request(request, self._spider)
+
+    def _on_prerequisite(self, response: Response) -> None:
+        self._end_prerequisite(response.meta[VISIT], response)
+
+    def _end_prerequisite(self, visit: Visit, outcome: Response | UrlError) -> None:
+        if visit.entry.flags & PROBE:
+            self._worker.health.end_probe(visit)
+        elif isinstance(outcome, UrlError):
+            self._robots.failed(visit, outcome)
+        else:
+            self._robots.received(visit, outcome)
+
+    async def _on_response(self, response: Response, **arguments: Any) -> AsyncIterator[Any]:
+        visit: Visit = response.meta[VISIT]
+        for record in self._conclude(visit, has_own_record=True):
+            yield record
+        has_item = False
+        async for output in self._call(visit, "callback", self._spider.parse, response, arguments):
+            has_item = has_item or not isinstance(output, Request)
+            yield output
+        if not (has_item and visit.tally):
+            assert response.request is not None
+            record = response_record(visit, response.request, response, check=self._worker.spec.check)
+            if visit.raised:
+                record["error"], record["error_detail"] = "failed", f"the spider raised {visit.raised}"
+            visit.count(record)
+            if not has_item:
+                yield record
+
+    async def _on_failure(self, failure: Failure) -> AsyncIterator[Any]:
+        request: Request = failure.request  # type: ignore[attr-defined]
+        visit: Visit = request.meta[VISIT]
+        if isinstance(failure.value, HttpError):
+            # Scrapy's HttpErrorMiddleware, where a user turns it on, keeps a response from the callback only.
+            for record in self._withheld(visit, request, failure.value.response):
+                yield record
+            return
+        error = self._error_in(failure, visit)
+        if visit.outcome is not Outcome.DONE:
+            return
+        if error and visit.entry.flags & ROBOTS:
+            self._end_prerequisite(visit, error)
+            return
+        for record in self._conclude(visit, has_own_record=error is not None):
+            yield record
+        if error:
+            record = _better_of(visit.failure(error, check=self._worker.spec.check), visit.state.first_try, error)
+            visit.count(record)
+            yield record
+            async for output in self._call(visit, "errback", None, failure, {}):
+                yield output
+
+    def _withheld(self, visit: Visit, request: Request, response: Response) -> list[Record]:
+        if visit.entry.flags & ROBOTS:
+            self._end_prerequisite(visit, response)
+            return []
+        record = response_record(visit, request, response, check=self._worker.spec.check)
+        visit.count(record)
+        return [*self._conclude(visit, has_own_record=True), record]
+
+    def _on_spider_error(self, failure: Failure) -> None:
+        if failure is not self._reported:
+            # What was on its way through the middleware is gone, so its URL must not be acknowledged.
+            self._worker.fail(FatalError(f"a spider middleware failed: {failure.value!r}"))
+
+    def _conclude(self, visit: Visit, *, has_own_record: bool) -> list[Record]:
+        """Return the records of the redirects that led to a visit, now that their chain has ended."""
+        if has_own_record and visit.entry.flags & START and self._worker.spec.sitemap:
+            self._robots.seek_sitemaps(visit)
+        if has_own_record and visit.entry.flags & START and visit.state.chain:
+            self._note_move(visit.state.chain[0].record["url"], visit.entry.url)
+        own = visit.entry.url if has_own_record else None
+        return [hop.record for hop in visit.state.chain if hop.record["url"] != own]
+
+    def _note_move(self, start: str, end: str) -> None:
+        is_same_site = authority_of(start).removeprefix("www.") == authority_of(end).removeprefix("www.")
+        scope = self._worker.spec.scope
+        if not (is_same_site or scope in ("page", "any") or (scope == "domain" and scope_test(scope, start, "")(end))):
+            self._worker.summary_notes.add("moved_start", start, end)
+
+    def _error_in(self, failure: Failure, visit: Visit) -> UrlError | None:
+        """Return what a failure means for the URL, or None if the visit has been dealt with."""
+        error = failure.value
+        if isinstance(error, UrlError):
+            return error
+        try:
+            if isinstance(error, Replaced):
+                return self._replace(visit, error.request)
+            if isinstance(error, FatalError):
+                raise error
+        except FatalError as fatal:
+            self._worker.fail(fatal)
+            visit.give_back()
+            return None
+        if isinstance(error, VisitHandled):
+            return None
+        if isinstance(error, IgnoreRequest):
+            return UrlError("protocol", f"a middleware dropped it: {error}".removesuffix(": "))
+        logger.error("Unexpected failure of %s", visit.entry.url, exc_info=error)
+        return UrlError("failed", f"unexpected {type(error).__name__}")
+
+    def _replace(self, visit: Visit, request: Request) -> UrlError | None:
+        state, url = visit.state, normalize(request.url)
+        if url is None or state.hops >= MAX_REPLACEMENTS:
+            return UrlError("protocol", "a middleware replaced it too often, or with no web URL")
+        state.hops += 1
+        state.request = self._pack(request, visit)
+        entry = visit.entry._replace(url=url, host=host_of(url), extra=state.pack(), force=True)
+        self._worker.lease_loop.batch.entries.append(entry)
+        state.chain = []
+        return None
+
+    async def _call(
+        self,
+        visit: Visit,
+        role: str,
+        default: Callable[..., Any] | None,
+        argument: Response | Failure,
+        arguments: dict[str, Any],
+    ) -> AsyncIterator[Any]:
+        """Yield what the spider's callback or errback gives. If it raises, the URL still gets its record."""
+        try:
+            method = method_of(self._spider, visit.state.request or {}, role) or default
+            result = method(argument, **arguments) if method else None
+            if inspect.iscoroutine(result):
+                result = await result
+            if inspect.isasyncgen(result):
+                async for output in result:
+                    if output is not None:
+                        yield _adopt(output, visit)
+            else:
+                for output in result if inspect.isgenerator(result) else arg_to_iter(result):
+                    if output is not None:
+                        yield _adopt(output, visit)
+        except FatalError as error:
+            self._worker.fail(error)
+        except (asyncio.CancelledError, GeneratorExit, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # A panic in a Rust library is no Exception.
+            if not isinstance(error, CloseSpider):
+                self._worker.spider_errors += 1
+                visit.raised = type(error).__name__
+            self._reported = Failure()  # type: ignore[no-untyped-call]
+            self._crawler.engine.scraper.handle_spider_error(self._reported, cast("Request", visit.request), argument)
+
+
+def _adopt(output: Any, parent: Visit) -> Any:
+    if isinstance(output, Request):
+        output.meta[VISIT] = parent
+    return output
+
+
+def _better_of(record: Record, first_try: Record | None, error: UrlError) -> Record:
+    """Return the one record of a bare domain: that of https, if http could not connect either."""
+    if first_try is None or error.connected:
+        return record
+    first_try["error_detail"] = f"{first_try['error_detail']}; over http: {error.detail}"
+    return first_try

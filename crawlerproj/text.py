@@ -1,0 +1,47 @@
+"""Text for people: messages, and what comes from a crawled page made safe for a terminal or a spreadsheet."""
+
+import logging
+import re
+import sys
+
+# Controls, which terminals obey and XML forbids; line separators; and marks that reorder the text around them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CONTROL_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Spell as its escape each character that would act instead of show, line ends too, except those in `keep`."""
+    return _UNPRINTABLE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
+
+
+def printable_json(data: bytes) -> bytes:
+    """Escape DEL and the C1 controls, which JSON lets stand. It reads the same afterwards."""
+    if b"\x7f" not in data and b"\xc2" not in data:
+        return data
+    return _CONTROL_IN_JSON.sub(lambda match: rb"\u%04x" % match[0][-1], data)
+
+
+def csv_cell(text: str, keep: str = "") -> str:
+    """Return printable text, behind an apostrophe if a spreadsheet would run it."""
+    text = printable(text, keep)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+class PrintableRecord(logging.LogRecord):
+    """For `logging.setLogRecordFactory`: any message or traceback may quote a page."""
+
+    def getMessage(self) -> str:  # noqa: N802
+        if self.exc_info:
+            # A formatter asks for the message first, and then uses this in place of its own.
+            self.exc_text = printable(logging.Formatter().formatException(self.exc_info), keep="\t\n")
+        return printable(super().getMessage(), keep="\t\n")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def say(message: str) -> None:
+    """Tell the user something, apart from the results on stdout."""
+    print(message, file=sys.stderr, flush=True)

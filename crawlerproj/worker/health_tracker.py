@@ -1,0 +1,173 @@
+"""Keeping each origin's health in its host's notes, and acting on it."""
+
+import logging
+from time import monotonic
+
+from crawlerproj.errors import ErrorKind, UrlError
+from crawlerproj.frontier.messages import PREREQUISITE, Adjustment, Entry, Note
+from crawlerproj.job.entry_state import PROBE, ROBOTS
+from crawlerproj.policy.host_health import MAX_PAUSE_IF_PRESENT, Failure, Health, Trouble
+from crawlerproj.policy.robots import DAY, FAILURE_LIFETIME, RobotsRules
+from crawlerproj.urls import origin_of
+from crawlerproj.worker.host_cache import THROTTLED, HostNotes
+from crawlerproj.worker.lease_loop import LeaseLoop
+from crawlerproj.worker.summary_notes import SummaryNotes
+from crawlerproj.worker.visit import Visit
+
+logger = logging.getLogger(__name__)
+
+#: Each begins the name of a note, which an origin ends.
+HEALTH, PROBED = "health ", "probed "
+#: How long a host stays given up.
+GIVEN_UP_LIFETIME = 3600.0
+#: In place of a generation: the host answered another request while this one was failing.
+_ANSWERED_MEANWHILE = -1
+#: A page may itself be what brings its server down.
+MAX_FRESH_STARTS = 3
+_FORGET_DELAY = Adjustment(0.0, 0.0, 0.0, 0.0)
+
+
+def health_in(notes: HostNotes, origin: str) -> Health:
+    name = HEALTH + origin
+    return (
+        notes.parsed(name, lambda text: Health.unpack(text, monotonic() + notes.seconds_left(name) - DAY)) or Health()
+    )
+
+
+class HealthTracker:
+    def __init__(self, lease_loop: LeaseLoop, summary_notes: SummaryNotes, wait_max: float, *, is_survey: bool) -> None:
+        self._lease_loop = lease_loop
+        self._summary_notes = summary_notes
+        self._wait_max = wait_max
+        self._is_survey = is_survey
+
+    def of(self, visit: Visit) -> Health:
+        return health_in(visit.notes, origin_of(visit.entry.url))
+
+    def has_answered(self, visit: Visit) -> bool:
+        return self.of(visit).has_answered or _has_robots(visit)
+
+    def give_tries_back(self, visit: Visit, health: Health) -> None:
+        """Forget the tries that a URL spent before it became clear that its host was away."""
+        state = visit.state
+        if state.attempts and 0 < state.failed_in <= health.away_in and state.fresh_starts < MAX_FRESH_STARTS:
+            state.attempts, state.fresh_starts = 0, state.fresh_starts + 1
+
+    def probe_first(self, visit: Visit, health: Health, *, is_last_try: bool) -> bool:
+        """Put a visit back if a probe has to come before it, and tell whether it was."""
+        is_unclear = is_last_try and visit.state.failed_in == health.generation and not health.is_away
+        if visit.entry.level == PREREQUISITE or not (health.needs_probe or is_unclear):
+            return False
+        origin = origin_of(visit.entry.url)
+        if url := health.probe_url(origin):
+            visit.awaits = PROBED + origin, Entry(url, visit.entry.host, PREREQUISITE, 0, ROBOTS | PROBE)
+            visit.give_back()
+        return url is not None
+
+    def answered(self, visit: Visit, *, has_body: bool) -> None:
+        entry, health = visit.entry, self.of(visit)
+        visit.notes.answered_at = monotonic()
+        if health.good_page and not (health.failures or health.urls or health.verdict):
+            return
+        # A note for each of a survey's hosts, or for each robots.txt, would cost much and tell nothing.
+        is_only_page = self._is_survey and visit.lease.position == 0
+        if entry.flags & PROBE or (not health.failures and (entry.flags & ROBOTS or is_only_page)):
+            return
+        page = entry.url if has_body and not (entry.flags & ROBOTS or visit.state.request) else ""
+        if not health.is_cleared_by(visit.began, has_body=has_body):
+            health.since = monotonic()
+            self._write(visit, health)
+        elif health.failures or health.urls or page or not health.has_answered:
+            health.good_page = health.good_page or page
+            self._note_return(visit, health)
+            health.answered()
+            self._write(visit, health)
+
+    def failed(self, visit: Visit, trouble: Trouble, cause: str) -> Health:
+        """Take in a failure, and pause the host as need be. Raise UrlError if it is given up."""
+        origin, health, state = origin_of(visit.entry.url), self.of(visit), visit.state
+        health.has_robots |= _has_robots(visit)
+        health.has_answered |= health.has_robots
+        was_away, is_probe = health.is_away, bool(visit.entry.flags & PROBE)
+        is_isolated = visit.notes.answered_at > visit.began
+        failure = Failure(trouble, cause, max(visit.began, visit.notes.answered_at), not state.failed_in)
+        state.failed_in = _ANSWERED_MEANWHILE if is_isolated and trouble is Trouble.TIMEOUT else health.generation
+        if not health.verdict:
+            health.failed(failure, is_probe=is_probe)
+        if health.verdict or health.is_hopeless(failure, self._wait_max, visit.pause):
+            raise self._give_up(visit, health)
+        visit.pause_host(health.pause(failure, health.since + self._wait_max - monotonic()))
+        if health.is_away and not was_away:
+            logger.info("%s is away (%s); waiting up to %g s for it", origin, cause, self._wait_max)
+        self._write(visit, health)
+        return health
+
+    def blame_page(self, visit: Visit, health: Health) -> None:
+        health.blame_page()
+        self._write(visit, health)
+
+    def is_isolated(self, visit: Visit) -> bool:
+        """Tell whether the host answered another request while this one waited in vain."""
+        return visit.state.failed_in == _ANSWERED_MEANWHILE
+
+    def end_probe(self, visit: Visit) -> None:
+        """Let the host's URLs go on, however the probe ended."""
+        health = self.of(visit)
+        if not (visit.state.failed_in or health.verdict):
+            self._note_return(visit, health)
+            visit.pause_host(health.pause_in_doubt)
+            health.answered_probe()
+            self._write(visit, health)
+        self._lease_loop.batch.notes.append(
+            Note(visit.entry.host, PROBED + origin_of(visit.entry.url), "", FAILURE_LIFETIME)
+        )
+
+    def close(self, visit: Visit, health: Health, verdict: ErrorKind) -> None:
+        """Have the origin's other URLs end at once."""
+        health.verdict = verdict
+        self._write(visit, health)
+        self._end_pauses(visit)
+
+    def _write(self, visit: Visit, health: Health) -> None:
+        if visit.entry.flags & ROBOTS and not health.has_answered:
+            return  # What comes of a host's first robots.txt is kept with its rules.
+        lifetime = (
+            DAY if not health.verdict else GIVEN_UP_LIFETIME if health.verdict == "given_up" else FAILURE_LIFETIME
+        )
+        name = HEALTH + origin_of(visit.entry.url)
+        self._lease_loop.write_note(visit.notes, Note(visit.entry.host, name, health.pack(monotonic()), lifetime))
+
+    def _give_up(self, visit: Visit, health: Health) -> UrlError:
+        if health.verdict:
+            self._end_pauses(visit)
+        else:
+            health.cause = f"no good answer for {monotonic() - health.since:.0f} s; the last was: {health.cause}"
+            self.close(visit, health, "given_up")
+            self._summary_notes.add("given_up", origin_of(visit.entry.url), health.cause)
+        return verdict_of(health)
+
+    def _end_pauses(self, visit: Visit) -> None:
+        """URLs that end with no request need not wait. A Retry-After must still keep the host's other origins out."""
+        if visit.pause > MAX_PAUSE_IF_PRESENT:
+            self._lease_loop.batch.notes.append(
+                Note(visit.entry.host, THROTTLED, "the host asked for a wait", visit.pause)
+            )
+            visit.pause = 0.0
+        visit.adjustment = _FORGET_DELAY
+
+    def _note_return(self, visit: Visit, health: Health) -> None:
+        if health.is_away:
+            logger.info("%s is back after %.1f s", origin_of(visit.entry.url), monotonic() - health.since)
+
+
+def _has_robots(visit: Visit) -> bool:
+    rules = visit.notes.parsed(origin_of(visit.entry.url), RobotsRules.unpack)
+    return rules is not None and not rules.error
+
+
+def verdict_of(health: Health) -> UrlError:
+    """Return the error for a URL of an origin that is no longer asked."""
+    assert health.verdict is not None
+    is_given_up = health.verdict == "given_up"
+    detail = f"its host was given up: {health.cause}" if is_given_up else health.cause
+    return UrlError(health.verdict, detail, connected=is_given_up)
