@@ -2,6 +2,7 @@
 
 import sys
 
+from crawlerproj import components as components  # Forwards the import paths of earlier releases.
 from crawlerproj.interrupts import exit_on_interrupt
 
 __version__ = "0.1.0"

@@ -15,14 +15,14 @@ from crawlerproj.errors import InputError
 from crawlerproj.extensions.logformatter import hide_secrets
 from crawlerproj.extensions.setting_warnings import SettingWarnings
 from crawlerproj.text import PrintableRecord
+from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 
 _OURS = "crawlerproj"
 
-DEFAULTS = defaults(links=True)
-#: The project's other spiders get the defaults too, but for these, which would weaken Scrapy's own components.
-_NOT_FOR_OTHERS = ("DOWNLOAD_FAIL_ON_DATALOSS", "DOWNLOADER_STATS")
+#: scrapy-redis's own classes, which stand for ours.
+_FROM_SCRAPY_REDIS = ("scrapy_redis.scheduler.Scheduler", "scrapy_redis.dupefilter.RFPDupeFilter")
 
 ADDED: dict[str, dict[str, Any]] = {
     "DOWNLOADER_MIDDLEWARES": {
@@ -39,7 +39,7 @@ ADDED: dict[str, dict[str, Any]] = {
     "EXTENSIONS": {
         f"{_OURS}.extensions.throttle.Throttle": 0,
         f"{_OURS}.extensions.feedexport.Feeds": 0,
-        f"{_OURS}.extensions.feedexport.Sinks": 0,
+        f"{_OURS}.extensions.sinks.Sinks": 0,
         f"{_OURS}.extensions.progress.ProgressLine": 0,
     },
     "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), f"{_OURS}.downloader.http_handler.HttpHandler"),
@@ -91,22 +91,18 @@ OPTIONAL = {
 
 
 class Addon:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         # Other spiders in the project, `scrapy shell`'s for one, keep Scrapy's own parts.
-        is_on_frontier = hasattr(crawler.spider, "orders")
+        is_on_frontier = Worker.of(crawler).arguments is not None
         SettingWarnings(crawler, is_on_frontier=is_on_frontier)
         if not is_on_frontier:
             raise NotConfigured
-        return cls(crawler)
+        return cls()
 
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
         watch(settings)
-        settings.setdict({name: value for name, value in DEFAULTS.items() if name not in _NOT_FOR_OTHERS}, "addon")
         if find_spec("uvloop") and settings.getpriority("TWISTED_REACTOR") == 0:
             settings.set("ASYNCIO_EVENT_LOOP", "uvloop.Loop", "addon")
         if settings["LOG_FILE"]:
@@ -115,7 +111,7 @@ class Addon:
             settings.setdict({"LOG_LEVEL": "WARNING", "LOG_FORMAT": "%(levelname)s: %(message)s"}, "addon")
 
     def update_settings(self, settings: BaseSettings) -> None:
-        settings.setdict(DEFAULTS, "addon")
+        settings.setdict(defaults(links=False), "addon")
         check_settings(settings)
         is_shared = uses_redis(settings)
         parts = {
@@ -129,6 +125,9 @@ class Addon:
             "LOG_FORMATTER": "extensions.logformatter.QuietFormatter",
         }
         settings.setdict({name: f"{_OURS}.{path}" for name, path in parts.items()}, "addon")
+        for name in ("SCHEDULER", "DUPEFILTER_CLASS"):
+            if is_shared and settings[name] in _FROM_SCRAPY_REDIS:
+                settings.set(name, f"{_OURS}.{parts[name]}", "cmdline")
         for name in ("SCHEDULER", "DOWNLOADER"):
             if not _extends(settings, name, f"{_OURS}.{parts[name]}"):
                 raise InputError(f"setting {name} must be {_OURS}.{parts[name]} or a subclass; unset it to use that")
@@ -152,6 +151,17 @@ class Addon:
             settings.set("FEEDS", {"stdout:": {"format": "jsonlines"}}, settings.getpriority("FEEDS") or "addon")
         logging.getLogger("scrapy.crawler").addFilter(hide_secrets)
         logging.setLogRecordFactory(PrintableRecord)
+
+
+class ProjectAddon(Addon):
+    """For this project's own settings: its other spiders get the polite defaults of `links` too."""
+
+    @classmethod
+    def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
+        super().update_pre_crawler_settings(settings)
+        # These two would weaken Scrapy's own components.
+        kept = ("DOWNLOAD_FAIL_ON_DATALOSS", "DOWNLOADER_STATS")
+        settings.setdict({name: value for name, value in defaults(links=True).items() if name not in kept}, "addon")
 
 
 def _extends(settings: BaseSettings, name: str, ours: str) -> bool:

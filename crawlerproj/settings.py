@@ -3,4 +3,4 @@
 BOT_NAME = "crawlerproj"
 SPIDER_MODULES = ["crawlerproj.spiders"]
 COMMANDS_MODULE = "crawlerproj.commands"
-ADDONS = {"crawlerproj.addon.Addon": 0}
+ADDONS = {"crawlerproj.addon.ProjectAddon": 0}

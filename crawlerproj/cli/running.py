@@ -11,10 +11,10 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcessBase
 
 from crawlerproj.config import uses_redis
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.extensions.component import worker_of
 from crawlerproj.text import say
 from crawlerproj.worker.summary import summary
 from crawlerproj.worker.tallies import Tallies
+from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def run_crawl(
     if isinstance(spider, str) and spider not in (names := process.spider_loader.list()):
         raise InputError(f"there is no spider named {spider!r}; there is {', '.join(sorted(names))}")
     crawler = process.create_crawler(spider)
-    worker = worker_of(crawler)
+    worker = Worker.of(crawler)
     # On scrapyd, the log is all that a user sees of a job.
     worker.logs_errors = bool(crawler.settings["LOG_FILE"])
     began = monotonic()

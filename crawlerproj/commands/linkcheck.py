@@ -136,10 +136,10 @@ def _bypass_proxy(origin: str) -> None:
 
 def _held_elsewhere(crawler: "Crawler", store: "Store") -> str | None:
     """Say so where other workers have part of a shared crawl's records, without which a pass would prove nothing."""
-    from crawlerproj.extensions.component import worker_of
     from crawlerproj.worker.tallies import Tallies
+    from crawlerproj.worker.worker import Worker
 
-    status = worker_of(crawler).last_status
+    status = Worker.of(crawler).last_status
     if status is None or not uses_redis(crawler.settings):
         return None
     own, total = store.value("SELECT count(*) FROM records"), Tallies.of(status).total

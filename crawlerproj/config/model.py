@@ -121,6 +121,8 @@ class Config(BaseModel):
     FRONTIER_LEASE_SECONDS: kinds.Positive = _any(60, "How soon a dead worker's URLs go to others.")
     FRONTIER_SHARDS: kinds.Shards = _any(0, "The parts of a new shared crawl; 0 is one for each Redis master.")
     SCHEDULER_PERSIST: kinds.Switch = _any(True, "Keep a shared crawl in Redis once it has finished.")
+    SCHEDULER_QUEUE_KEY: kinds.Text = _any(None, "In place of `-a crawl`: the shared crawl's name; `%(spider)s` works.")
+    SCHEDULER_DUPEFILTER_KEY: kinds.Text = _any(None, "The set of what your own code marks with `request_seen`.")
     SCHEDULER_FLUSH_ON_START: kinds.Switch = _any(False, "Delete the shared crawl first.")
 
     # Output
@@ -144,7 +146,9 @@ class Config(BaseModel):
 
     # Scrapy's parts
     SCHEDULER: kinds.Unchecked = _any(None, "A subclass of `FrontierScheduler`, or with Redis of `RedisScheduler`.")
-    DUPEFILTER_CLASS: kinds.Unchecked = _any(None, "A subclass of `FrontierDupeFilter`, for a spider's own requests.")
+    DUPEFILTER_CLASS: kinds.Unchecked = _any(
+        None, "A subclass of `FrontierDupeFilter`, or with Redis of `RedisDupeFilter`."
+    )
     DUPEFILTER_DEBUG: kinds.Switch = _any(False, "Log each of a spider's own requests that is dropped as a repeat.")
     DOWNLOADER: kinds.Unchecked = _any(None, "A subclass of `LeaseDownloader`.")
     DOWNLOADER_STATS: kinds.Switch = _links(False, "Count requests and bytes in Scrapy's stats, which takes CPU.")

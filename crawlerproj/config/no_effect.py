@@ -77,7 +77,6 @@ IGNORED = [
     Ignored("REDIS_DECODE_RESPONSES", "the frontier decodes Redis's replies itself", _OFF),
     Ignored("REDIS_ENCODING", "text in Redis is UTF-8", ("utf-8", "utf8")),
     Ignored("REDIS_START_URLS_BATCH_SIZE", "start URLs are taken as the crawl has room for them"),
-    Ignored("SCHEDULER_DUPEFILTER_KEY SCHEDULER_QUEUE_KEY", "-a crawl=NAME names a crawl's keys in Redis"),
     Ignored("SCHEDULER_IDLE_BEFORE_CLOSE", "set MAX_IDLE_TIME_BEFORE_CLOSE", ("0",)),
     Ignored("SCHEDULER_SERIALIZER", "requests are stored as JSON", ("json",)),
     Ignored("STATS_KEY", "it is for scrapy-redis's STATS_CLASS"),

@@ -74,7 +74,7 @@ def without_effect(settings: BaseSettings, priority: str = "project") -> Iterato
     for table in _TABLES:
         for path, order in settings.getdict(table).items() if table in _chosen(settings, priority) else ():
             part = _short_name(path)
-            if order is None and part in SWITCHED_BY:
+            if order is None and part in SWITCHED_BY and "crawlerproj." not in str(path):
                 yield f"turning off {part} in {table} has no effect: {SWITCHED_BY[part]} decides"
     for host, slot in settings.getdict("DOWNLOAD_SLOTS").items():
         for key in sorted(slot.keys() - {"delay", "concurrency"}):

@@ -1,6 +1,7 @@
 """What any response tells a record, whatever its body holds."""
 
 from http import HTTPStatus
+from urllib.parse import quote_from_bytes
 
 from scrapy import Request
 from scrapy.http import Response
@@ -8,11 +9,29 @@ from scrapy.http import Response
 from crawlerproj.records import Record
 from crawlerproj.worker.visit import Visit
 
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+_UNESCAPED = b"\t" + bytes(range(0x20, 0x7F))
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
 
 
 def status_text(status: int) -> str:
     return f"{status}{_PHRASES.get(status, '')}"
+
+
+def header_text(value: bytes | None) -> str | None:
+    """Decode a header as browsers do a URL in one: as UTF-8 if it is that."""
+    if value is None:
+        return None
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return value.decode("latin-1")
+
+
+def location_of(response: Response) -> str | None:
+    """Return the first Location header of a redirect, with its raw bytes escaped as browsers escape them."""
+    values = response.headers.getlist(b"Location") if response.status in REDIRECT_STATUSES else None
+    return quote_from_bytes(values[0].strip(), safe=_UNESCAPED) or None if values else None
 
 
 def content_type_of(response: Response) -> str | None:

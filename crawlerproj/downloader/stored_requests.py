@@ -14,9 +14,9 @@ from scrapy import Request, Spider
 from scrapy.http import Headers
 
 from crawlerproj.errors import FatalError
-from crawlerproj.extensions.component import VISIT
 from crawlerproj.job.entry_state import EntryState
 from crawlerproj.urls import origin_of
+from crawlerproj.worker.visit import VISIT
 
 #: The key in `Request.meta` for the user's cookies that a request was sent with, or would have been.
 GIVEN_COOKIES = "_given_cookies"
@@ -49,11 +49,10 @@ class Added(bytes):
     replaced: Sequence[bytes] = ()
 
 
-def own_headers(request: Request) -> dict[bytes, list[bytes]]:
-    """Return a request's headers, less those that our middlewares added to the request that it was made from."""
+def own_headers(request: Request, source: Request | None) -> dict[bytes, list[bytes]]:
+    """Return a request's headers, less those that our middlewares added to the `source` that it was made from."""
     if not request.headers:
         return {}
-    source: Request | None = getattr(request.meta.get(VISIT), "request", None)
     # A value that went through text has lost its mark. To another origin, it is one that the spider chose to send.
     known = source.headers if source and request.url.startswith(origin_of(source.url) + "/") else Headers()
     own = {name: _without_added(values, known.getlist(name)) for name, values in request.headers.items()}
@@ -77,14 +76,14 @@ def _holds(value: bytes, part: bytes) -> bool:
     return b"; " + part + b";" in b"; " + value + b";"
 
 
-def pack_request(request: Request, spider: Spider) -> dict[str, Any] | None:
+def pack_request(request: Request, spider: Spider, source: Request | None = None) -> dict[str, Any] | None:
     """Return what sets a request apart from a plain link, or None if nothing does."""
     try:
         values = {
             "callback": None if request.callback == spider.parse else _method_name(spider, request.callback),
             "errback": _method_name(spider, request.errback),
             "method": None if request.method == "GET" else request.method,
-            "headers": own_headers(request),
+            "headers": own_headers(request, source),
             "body": request.body,
             "cookies": request.cookies,
             "meta": {name: value for name, value in request.meta.items() if name not in TRANSIENT_META},

@@ -2,23 +2,19 @@
 
 from dataclasses import replace
 from time import time
-from typing import Self
 from zlib import crc32
 
 from scrapy import Request
-from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 from scrapy.utils.python import to_bytes
 
-from crawlerproj.config import config_of
+from crawlerproj.downloader.responses import location_of
 from crawlerproj.downloader.stored_requests import GIVEN_COOKIES, Added
-from crawlerproj.downloadermiddlewares.redirect import REDIRECT_STATUSES, location_of
-from crawlerproj.extensions.component import visit_of, worker_of
 from crawlerproj.frontier.messages import Note
 from crawlerproj.net.cookie_parsing import MAX_HEADER_BYTES, Cookie, cookie_header, matching, parse_cookies
 from crawlerproj.policy.robots import DAY
 from crawlerproj.urls import host_of, normalize
+from crawlerproj.worker.component import Component
 from crawlerproj.worker.host_cache import HostNotes
 from crawlerproj.worker.visit import Visit
 
@@ -29,18 +25,11 @@ MAX_COOKIES = 180
 TICK = 1e-6
 
 
-class CookiesMiddleware:
-    def __init__(self, crawler: Crawler) -> None:
-        self._worker = worker_of(crawler)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        if not config_of(crawler.settings).COOKIES_ENABLED:
-            raise NotConfigured
-        return cls(crawler)
+class CookiesMiddleware(Component):
+    enabled_by = "COOKIES_ENABLED"
 
     def process_request(self, request: Request) -> None:
-        visit = visit_of(request)
+        visit = self.worker.downloading.get(request)
         if visit is None or request.meta.get("dont_merge_cookies"):
             return
         jar = _jar(visit.notes)
@@ -58,8 +47,12 @@ class CookiesMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Response:
         headers = response.headers.getlist(b"Set-Cookie")
-        is_redirect = response.status in REDIRECT_STATUSES
-        if (headers or is_redirect) and (visit := visit_of(request)) and not request.meta.get("dont_merge_cookies"):
+        location = location_of(response)
+        if (
+            (headers or location)
+            and (visit := self.worker.downloading.get(request))
+            and not request.meta.get("dont_merge_cookies")
+        ):
             jar = _jar(visit.notes)
             cookies = _dated(parse_cookies(request.url, headers), jar)
             self._keep(visit, cookies, PREFIX)
@@ -69,7 +62,7 @@ class CookiesMiddleware:
                 self._keep(visit, marks, _replaced_prefix(given))
             if cookies:
                 visit.state.cookie_hops = visit.state.hops + 1
-            if is_redirect and (target := normalize(location_of(response) or "", request.url)):
+            if location and (target := normalize(location, request.url)):
                 older = [replace(cookie, ttl=visit.notes.seconds_left(PREFIX + cookie.key)) for cookie in jar]
                 self._pass_on(visit, [*older, *cookies], host_of(target))
         return response
@@ -84,13 +77,13 @@ class CookiesMiddleware:
             # Many sites set the same cookie on every page, and each write makes every worker read again.
             is_news = note.value != known or (known and not note.ttl / 2 < notes.seconds_left(note.name) <= note.ttl)
             if is_news and (known or room >= 0):
-                self._worker.lease_loop.batch.notes.append(note)
+                self.worker.lease_loop.batch.notes.append(note)
 
     def _pass_on(self, visit: Visit, cookies: list[Cookie], host: str) -> None:
         """Copy to the next hop's jar the cookies that were set for a domain that covers it."""
         if host != visit.entry.host:
             covering = (cookie for cookie in cookies if not cookie.host_only and cookie.matches_host(host))
-            self._worker.lease_loop.batch.notes += (_note(host, cookie, PREFIX) for cookie in covering)
+            self.worker.lease_loop.batch.notes += (_note(host, cookie, PREFIX) for cookie in covering)
 
 
 def _note(host: str, cookie: Cookie, prefix: str) -> Note:

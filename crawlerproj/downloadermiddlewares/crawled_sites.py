@@ -12,13 +12,13 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawlerproj.config import config_of
-from crawlerproj.extensions.component import VisitHandled, visit_of, worker_of
 from crawlerproj.frontier.messages import Note
 from crawlerproj.job.entry_state import START
 from crawlerproj.policy.robots import DAY
 from crawlerproj.urls import authority_of, domain_of, host_of
-from crawlerproj.worker.visit import Visit
+from crawlerproj.worker.component import Component
+from crawlerproj.worker.visit import Visit, VisitHandled
+from crawlerproj.worker.worker import Worker
 
 PREFIX = "start "
 #: What browsers tell every site. Any other header may be a secret.
@@ -65,24 +65,24 @@ def first_origin(visit: Visit) -> Origin:
     return Origin.of(next(first, visit.entry.url))
 
 
-class CrawledSitesMiddleware:
+class CrawledSitesMiddleware(Component):
     """A downloader middleware. It comes before robots.txt's, since that file may need the secrets too."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._worker = worker_of(crawler)
+        super().__init__(crawler)
         #: With `scope=domain`, the starts that each host has from the one that linked it; None while they are read.
         self._inherited: dict[str, set[Origin] | None] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        config = config_of(crawler.settings)
+        config = Worker.of(crawler).config
         if not (config.HTTPAUTH_USER or config.HTTPAUTH_PASS or any(map(is_secret, config.DEFAULT_REQUEST_HEADERS))):
             raise NotConfigured
         return cls(crawler)
 
     @cached_property
     def spans_domains(self) -> bool:
-        return self._worker.spec.scope == "domain"
+        return self.worker.spec.scope == "domain"
 
     def starts_for(self, url: str, visit: Visit | None) -> set[Origin]:
         """Return the starts on a URL's host, those that redirected to it, and with `scope=domain` its domain's."""
@@ -96,29 +96,29 @@ class CrawledSitesMiddleware:
         return starts
 
     def process_request(self, request: Request) -> None:
-        if (visit := visit_of(request)) is None:
+        if (visit := self.worker.downloading.get(request)) is None:
             return
         host, referrer = visit.entry.host, visit.entry.referrer
         starts = self.starts_for(request.url, visit)
         for name in (f"{PREFIX}{start}/" for start in starts):
             if visit.notes.seconds_left(name) < DAY / 2:
-                self._worker.lease_loop.batch.notes.append(Note(host, name, "1", DAY))
+                self.worker.lease_loop.batch.notes.append(Note(host, name, "1", DAY))
         if not starts and referrer and self.spans_domains and domain_of(host_of(referrer)) == domain_of(host):
             if host not in self._inherited:
                 self._inherited[host] = None
-                self._worker.spawn(self._inherit(host, host_of(referrer)))
+                self.worker.spawn(self._inherit(host, host_of(referrer)))
             if self._inherited[host] is None:
                 visit.give_back(LOOKUP_PAUSE)
                 raise VisitHandled
 
     async def _inherit(self, host: str, linking_host: str) -> None:
-        _, notes = await self._worker.frontier.notes(linking_host, 0)
+        _, notes = await self.worker.frontier.notes(linking_host, 0)
         self._inherited[host] = _origins_in([note.name for note in notes if note.name.startswith(PREFIX)])
 
     @cached_property
     def _planned(self) -> dict[str, set[Origin]]:
         groups = defaultdict(set)
-        for url in self._worker.spec.start:
+        for url in self.worker.spec.start:
             groups[self._group_of(host_of(url))].add(Origin.of(url))
         return groups
 

@@ -7,10 +7,10 @@ import asyncio
 import base64
 import logging
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -18,14 +18,15 @@ from scrapy.http import Response
 
 from crawlerproj.downloader.responses import content_type_of, full_size
 from crawlerproj.downloader.stored_requests import Added
-from crawlerproj.extensions.component import VisitHandled, visit_of, worker_of
 from crawlerproj.extract.failures import as_url_error
 from crawlerproj.extract.mime import sniff
 from crawlerproj.images.heif import is_heif
 from crawlerproj.images.position import HEAD_BYTES, MAX_BYTES, Missing, OverBudgetError, find_position
 from crawlerproj.job.entry_state import IMAGE, ROBOTS, SITEMAP
+from crawlerproj.net.response_parser import BodyLimit
 from crawlerproj.records import Position
-from crawlerproj.worker.visit import Visit
+from crawlerproj.worker.component import Component
+from crawlerproj.worker.visit import Visit, VisitHandled
 
 logger = logging.getLogger(__name__)
 
@@ -36,24 +37,18 @@ _RANGE_REFUSALS = frozenset({400, 406, 416, 501})
 _IMAGE_NAME = re.compile(r"\.(?:jpe?g|png|tiff?|webp|hei[cf]|avif)(?:\?|$)", re.IGNORECASE).search
 _RANGE_START = re.compile(rb"bytes[ =](\d{1,18})-").match
 
-BodyLimit = Callable[[int, str | None], int | None]
 
-
-class ExifMiddleware:
+class ExifMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._worker = worker_of(crawler)
-        store = crawler.settings["IMAGES_STORE"]
+        super().__init__(crawler)
+        store = self.worker.config.IMAGES_STORE
         self._store = Path(store) if store else None
         # Decoding takes much memory, so one image at a time.
         self._decoding = asyncio.Semaphore()
         self._has_warned = False
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     def process_request(self, request: Request) -> None:
-        if not self._worker.spec.exif or (visit := _candidate(request)) is None:
+        if not self.worker.spec.exif or (visit := _candidate(self.worker.downloading.get(request))) is None:
             return
         state = visit.state.image or {}
         if "gps" in state:
@@ -69,7 +64,7 @@ class ExifMiddleware:
         request.meta["body_limit"] = partial(_body_limit, offset, length, is_image, request.meta.get("body_limit"))
 
     def process_response(self, request: Request, response: Response) -> Response | Awaitable[Response]:
-        if not self._worker.spec.exif or (visit := _candidate(request)) is None:
+        if not self.worker.spec.exif or (visit := _candidate(self.worker.downloading.get(request))) is None:
             return response
         state, ranged = visit.state.image or {}, b"Range" in request.headers
         if response.status in (200, 206):
@@ -133,8 +128,7 @@ class ExifMiddleware:
             return {"warning": _NO_HEIC}
 
 
-def _candidate(request: Request) -> Visit | None:
-    visit = visit_of(request)
+def _candidate(visit: Visit | None) -> Visit | None:
     return None if visit is None or visit.entry.flags & (ROBOTS | SITEMAP) or visit.state.request else visit
 
 

@@ -3,20 +3,19 @@
 import logging
 from base64 import b64encode
 from functools import cached_property
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers
 from scrapy.settings import SETTINGS_PRIORITIES, default_settings
 
-from crawlerproj.config import Config, config_of
+from crawlerproj.config import Config
 from crawlerproj.downloader.stored_requests import Added, own_headers
 from crawlerproj.downloadermiddlewares.crawled_sites import CrawledSitesMiddleware, Origin, first_origin, is_secret
 from crawlerproj.errors import InputError
-from crawlerproj.extensions.component import visit_of
 from crawlerproj.job.entry_state import START
 from crawlerproj.urls import normalize, origin_of
+from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import Visit
 
 logger = logging.getLogger(__name__)
@@ -25,15 +24,15 @@ logger = logging.getLogger(__name__)
 _CREDENTIALS = (b"Authorization", b"Cookie")
 
 
-class HeadersMiddleware:
+class HeadersMiddleware(Component):
     """Stands in for Scrapy's default-headers, user-agent and HTTP-auth middlewares. A request's own headers win.
 
-    It reads the spider's `credentials`, a user and password for each origin. docs/settings.md says who gets what.
+    docs/settings.md says who gets what.
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        settings, config = crawler.settings, config_of(crawler.settings)
-        self._crawler = crawler
+        super().__init__(crawler)
+        settings, config = crawler.settings, self.worker.config
         defaults = _default_headers(config)
         self._ordinary = [(name, values) for name, values in defaults.items() if not is_secret(name)]
         self._secret = [(name, values) for name, values in defaults.items() if is_secret(name)]
@@ -47,26 +46,22 @@ class HeadersMiddleware:
         if self._authorization and not (is_set and settings["HTTPAUTH_DOMAIN"] != ""):
             raise InputError("HTTPAUTH_USER needs HTTPAUTH_DOMAIN, the domain that may be sent the password")
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     @cached_property
     def _sites(self) -> CrawledSitesMiddleware:
-        return self._crawler.get_downloader_middleware(CrawledSitesMiddleware) or CrawledSitesMiddleware(self._crawler)
+        return self.crawler.get_downloader_middleware(CrawledSitesMiddleware) or CrawledSitesMiddleware(self.crawler)
 
     def process_request(self, request: Request) -> None:
-        if (visit := visit_of(request)) is None:
+        if (visit := self.worker.downloading.get(request)) is None:
             # It may be a copy of a request to another origin.
-            request.headers = Headers(own_headers(request))
+            request.headers = Headers(own_headers(request, None))
         headers = request.headers
         for name, values in self._ordinary:
             dict.setdefault(headers, name, values.copy())  # Headers.setdefault() would normalize both again
-        credentials = getattr(self._crawler.spider, "credentials", None)
+        credentials = self.worker.credentials
         has_secrets = credentials or self._secret or self._authorization or "http_user" in request.meta
         if has_secrets and (url := normalize(request.url)):
             starts = self._sites.starts_for(url, visit) if self._secret or self._authorization else set()
-            if authorization := self._authorization_for(request, url, starts, credentials or {}):
+            if authorization := self._authorization_for(request, url, starts, credentials):
                 headers.setdefault(b"Authorization", authorization)
             if self._secret:
                 self._add_secret_headers(headers, Origin.of(url), starts, visit)
@@ -91,7 +86,7 @@ class HeadersMiddleware:
     def _authorization_for(
         self, request: Request, url: str, starts: set[Origin], credentials: dict[str, tuple[str, str]]
     ) -> bytes | None:
-        meta, visit, origin = request.meta, visit_of(request), Origin.of(url)
+        meta, visit, origin = request.meta, self.worker.downloading.get(request), Origin.of(url)
         asked = first_origin(visit) if visit else origin
         if meta.get("http_user") and _may_log_in(origin, meta.get("http_auth_domain") or asked.host, {asked}):
             return _basic(meta["http_user"], meta.get("http_pass", ""))

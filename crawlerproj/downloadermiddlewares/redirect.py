@@ -1,24 +1,21 @@
 """The redirect middleware. Each hop is an entry of its own, with its own host's limits, robots.txt and record."""
 
 from collections.abc import Awaitable
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote_from_bytes
 
 from scrapy import Request
-from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from crawlerproj.downloader.responses import response_record
+from crawlerproj.downloader.responses import REDIRECT_STATUSES, location_of, response_record
 from crawlerproj.downloader.stored_requests import key_of
-from crawlerproj.extensions.component import VisitHandled, visit_of, worker_of
 from crawlerproj.frontier.messages import Entry, Note
 from crawlerproj.job.entry_state import BARE, ROBOTS, EntryState, Hop
 from crawlerproj.records import Record
 from crawlerproj.urls import host_of, normalize, origin_of, parse
-from crawlerproj.worker.visit import Visit
+from crawlerproj.worker.component import Component
+from crawlerproj.worker.visit import Visit, VisitHandled
 
-REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 #: How often a chain may come to one URL, each time with cookies that were set since the last.
 MAX_VISITS = 3
 #: Begins the name of a note on a URL that redirects and sets new cookies. The note holds their names.
@@ -26,26 +23,16 @@ GATE = "gate "
 GATE_LIFETIME = 3600.0
 MAX_GATE_COOKIES = 20
 _PERMANENT = (301, 308)
-_UNESCAPED = b"\t" + bytes(range(0x20, 0x7F))
 #: Browsers hand other schemes to an application, and refuse to be redirected to these.
 _REFUSED_SCHEMES = ("about:", "blob:", "data:", "file:", "javascript:")
 
 
-class RedirectMiddleware:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = worker_of(crawler)
-        self._max_hops = crawler.settings.getint("REDIRECT_MAX_TIMES")
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        if not crawler.settings.getbool("REDIRECT_ENABLED"):
-            raise NotConfigured
-        return cls(crawler)
+class RedirectMiddleware(Component):
+    enabled_by = "REDIRECT_ENABLED"
 
     def process_request(self, request: Request) -> None:
         """Decide on a redirect that was put off, now that its target has had its turn."""
-        visit = visit_of(request)
+        visit = self.worker.downloading.get(request)
         if visit is None or not (target := visit.state.gate):
             return
         if set((visit.notes.text(GATE + target) or "").split()) - set(visit.state.cookies_sent):
@@ -59,28 +46,28 @@ class RedirectMiddleware:
 
     def _is_in_hand(self, url: str, asker: Visit) -> bool:
         """Tell whether a URL is being fetched here, or has an outcome that the asker's notes cannot show yet."""
-        if any(note.name == GATE + url for note in self._worker.lease_loop.batch.notes):
+        if any(note.name == GATE + url for note in self.worker.lease_loop.batch.notes):
             return True
-        fetching = (visit_of(request) for request in self._crawler.engine.downloader.active if request.url == url)
-        return any(visit and visit is not asker and not visit.state.gate for visit in fetching)
+        fetching = (visit for request, visit in self.worker.downloading.items() if request.url == url)
+        return any(visit is not asker and not visit.state.gate for visit in fetching)
 
     def process_response(self, request: Request, response: Response) -> Response | Awaitable[Response]:
         if response.status not in REDIRECT_STATUSES or request.meta.get("dont_redirect"):
             return response
-        visit, location = visit_of(request), location_of(response)
+        visit, location = self.worker.downloading.get(request), location_of(response)
         if visit is None or location is None or visit.entry.flags & ROBOTS:
             return response
         return self._redirect(visit, request, response, location)
 
     async def _redirect(self, visit: Visit, request: Request, response: Response, location: str) -> Response:
         entry, state = visit.entry, visit.state
-        record = response_record(visit, request, response, check=self._worker.spec.check)
+        record = response_record(visit, request, response, check=self.worker.spec.check)
         visits = next((hop.visits for hop in state.chain if hop.record["url"] == entry.url), 0) + 1
         state.chain = [hop for hop in state.chain if hop.record["url"] != entry.url]
         state.chain.append(Hop(record, entry.flags & ~BARE, entry.level, state.hops, visits))
         sent = _cookie_names((request.headers.get(b"Cookie") or b"").split(b";"))
         if new := _cookie_names(response.headers.getlist(b"Set-Cookie")[:MAX_GATE_COOKIES]) - sent:
-            self._worker.lease_loop.batch.notes.append(Note(entry.host, GATE + entry.url, " ".join(new), GATE_LIFETIME))
+            self.worker.lease_loop.batch.notes.append(Note(entry.host, GATE + entry.url, " ".join(new), GATE_LIFETIME))
         following = self._next_hop(visit, record, location)
         # The URL that is visited again will be counted again.
         if following is None or not following.force:
@@ -103,7 +90,7 @@ class RedirectMiddleware:
         # As in Scrapy, `dont_filter` holds for the whole chain.
         force = following.force or (visit.entry.force and bool(state.request))
         hop = following._replace(extra=state.pack(), key=key_of(following.url, state), force=force, pinned=True)
-        (is_new,) = await self._worker.lease_loop.admit([hop])
+        (is_new,) = await self.worker.lease_loop.admit([hop])
         if is_new:
             # The records travel on with the chain, and are written where it ends.
             visit.state.chain = []
@@ -122,13 +109,15 @@ class RedirectMiddleware:
         record["redirect_to"] = url
         if fragment := location.partition("#")[2]:
             record["redirect_fragment"] = fragment
-        if state.hops >= self._max_hops:
+        if state.hops >= self.worker.config.REDIRECT_MAX_TIMES:
             record["error"] = "redirect_loop"
-            record["error_detail"] = f"the chain is longer than {self._max_hops} redirects (REDIRECT_MAX_TIMES)"
+            record["error_detail"] = (
+                f"the chain is longer than {self.worker.config.REDIRECT_MAX_TIMES} redirects (REDIRECT_MAX_TIMES)"
+            )
             return None
         earlier = next((hop for hop in state.chain if hop.record["url"] == url), None)
         if earlier is None:
-            following = self._worker.discovery.redirected(visit, url)
+            following = self.worker.discovery.redirected(visit, url)
             if following and state.first_try and state.first_try["url"] == url:
                 # A bare domain's https form is seen, yet has no record.
                 visit.count(record)
@@ -138,12 +127,6 @@ class RedirectMiddleware:
             return _revisit(earlier)
         record["error"], record["error_detail"] = "redirect_loop", f"it redirects back to {url}"
         return None
-
-
-def location_of(response: Response) -> str | None:
-    """Return the first Location header, with its raw bytes escaped as browsers escape them."""
-    values = response.headers.getlist(b"Location")
-    return quote_from_bytes(values[0].strip(), safe=_UNESCAPED) or None if values else None
 
 
 def _revisit(hop: Hop) -> Entry:

@@ -1,18 +1,15 @@
 """The retry middleware: it tells each host's health what came of a request, and queues a failed URL again."""
 
-from typing import Self
-
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawlerproj.downloader.responses import status_text
-from crawlerproj.errors import InputError, UrlError
-from crawlerproj.extensions.component import VisitHandled, visit_of, worker_of
+from crawlerproj.errors import UrlError
 from crawlerproj.job.entry_state import BARE, PROBE, ROBOTS, EntryState
 from crawlerproj.policy.host_health import Health, Trouble, trouble_of_error, trouble_of_status
 from crawlerproj.urls import normalize
-from crawlerproj.worker.visit import Visit
+from crawlerproj.worker.component import Component
+from crawlerproj.worker.visit import Visit, VisitHandled
 
 PASSING_ERRORS = frozenset({"dns_failed", "protocol", "refused", "timeout"})
 #: The failures of https after which a bare domain is tried over http, if no connection was made.
@@ -20,45 +17,31 @@ NO_HTTPS = frozenset({"protocol", "refused", "timeout", "tls"})
 MAX_STALE = 3
 
 
-class RetryMiddleware:
-    def __init__(self, crawler: Crawler) -> None:
-        settings = crawler.settings
-        self._worker = worker_of(crawler)
-        self._is_enabled = settings.getbool("RETRY_ENABLED")
-        self._times = settings.getint("RETRY_TIMES")
-        try:
-            self._statuses = frozenset(map(int, settings.getlist("RETRY_HTTP_CODES")))
-        except ValueError:
-            raise InputError("setting RETRY_HTTP_CODES must be a list of statuses, such as 500,503") from None
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
+class RetryMiddleware(Component):
     def process_request(self, request: Request) -> None:
-        if (visit := visit_of(request)) and (health := self._worker.health.of(visit)).has_answered:
-            self._worker.health.give_tries_back(visit, health)
+        if (visit := self.worker.downloading.get(request)) and (health := self.worker.health.of(visit)).has_answered:
+            self.worker.health.give_tries_back(visit, health)
             is_last_try = 0 < visit.state.attempts >= self._retries_for(request)
-            if self._worker.health.probe_first(visit, health, is_last_try=is_last_try):
+            if self.worker.health.probe_first(visit, health, is_last_try=is_last_try):
                 raise VisitHandled
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if (visit := visit_of(request)) is None:
+        if (visit := self.worker.downloading.get(request)) is None:
             return response
         status, health = response.status, None
         is_cut_short = status < 300 and "dataloss" in response.flags
         if is_cut_short:
-            health = self._worker.health.failed(visit, Trouble.CUT_SHORT, "the body broke off")
+            health = self.worker.health.failed(visit, Trouble.CUT_SHORT, "the body broke off")
         elif trouble := trouble_of_status(status):
-            health = self._worker.health.failed(visit, trouble, status_text(status))
+            health = self.worker.health.failed(visit, trouble, status_text(status))
         else:
-            self._worker.health.answered(visit, has_body=status == 200 and bool(response.body))
-        if is_cut_short or status in self._statuses:
+            self.worker.health.answered(visit, has_body=status == 200 and bool(response.body))
+        if is_cut_short or status in self.worker.config.RETRY_HTTP_CODES:
             self._retry(request, visit, health)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        if not isinstance(exception, UrlError) or (visit := visit_of(request)) is None:
+        if not isinstance(exception, UrlError) or (visit := self.worker.downloading.get(request)) is None:
             return
         if exception.stale and visit.state.stale < MAX_STALE:
             visit.state.stale += 1
@@ -71,41 +54,41 @@ class RetryMiddleware:
             self._after_error(request, visit, exception, trouble)
 
     def _after_error(self, request: Request, visit: Visit, error: UrlError, trouble: Trouble) -> None:
-        if error.kind not in PASSING_ERRORS and not self._worker.health.has_answered(visit):
+        if error.kind not in PASSING_ERRORS and not self.worker.health.has_answered(visit):
             return
-        health = self._worker.health.failed(visit, trouble, error.detail)
+        health = self.worker.health.failed(visit, trouble, error.detail)
         # The tries of one URL are enough to show that there is no server.
         is_absent = trouble is Trouble.UNREACHABLE and not (health.has_answered or error.proxy)
-        if is_absent and health.failures > max(self._times, 1):
-            self._worker.health.close(visit, health, error.kind)
+        if is_absent and health.failures > max(self.worker.config.RETRY_TIMES, 1):
+            self.worker.health.close(visit, health, error.kind)
         else:
             self._retry(request, visit, health)
 
     def _retries_for(self, request: Request) -> int:
-        if not self._is_enabled or request.meta.get("dont_retry"):
+        if not self.worker.config.RETRY_ENABLED or request.meta.get("dont_retry"):
             return 0
-        return int(request.meta.get("max_retry_times", self._times))
+        return int(request.meta.get("max_retry_times", self.worker.config.RETRY_TIMES))
 
     def _retry(self, request: Request, visit: Visit, health: Health | None) -> None:
         if visit.entry.flags & PROBE:
             return
-        may_repeat = self._is_enabled and not request.meta.get("dont_retry")
+        may_repeat = self.worker.config.RETRY_ENABLED and not request.meta.get("dont_retry")
         if health and health.is_away and (may_repeat or not visit.sent):
             visit.again()
             raise VisitHandled
         if visit.state.attempts < self._retries_for(request):
             visit.state.attempts += 1
             # A page that hangs holds up the next depth, so its next try runs beside the rest of this one.
-            visit.again(at_front=self._worker.health.is_isolated(visit))
+            visit.again(at_front=self.worker.health.is_isolated(visit))
             raise VisitHandled
         if health:
-            self._worker.health.blame_page(visit, health)
+            self.worker.health.blame_page(visit, health)
 
     def _fall_back(self, visit: Visit, error: UrlError) -> None:
         entry = visit.entry
         url = normalize("http" + entry.url.removeprefix("https")) or entry.url
-        state = EntryState(root=visit.state.root, first_try=visit.failure(error, check=self._worker.spec.check))
-        self._worker.lease_loop.batch.entries.append(
+        state = EntryState(root=visit.state.root, first_try=visit.failure(error, check=self.worker.spec.check))
+        self.worker.lease_loop.batch.entries.append(
             entry._replace(url=url, flags=entry.flags & ~BARE, extra=state.pack())
         )
         raise VisitHandled

@@ -1,51 +1,34 @@
 """The robots.txt middleware.
 
-robots.txt is fetched as a prerequisite of the frontier, so it passes the host's gate like any request, and once for all
-workers. Its rules are kept as a note on the host.
+robots.txt is fetched as a prerequisite of the frontier, so it keeps the host's limits like any request, and
+once for all workers. Its rules are kept as a note on the host.
 """
 
-from functools import cached_property
-from typing import Self
-
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.downloadermiddlewares.redirect import REDIRECT_STATUSES, location_of
+from crawlerproj.downloader.responses import location_of
 from crawlerproj.errors import UrlError
-from crawlerproj.extensions.component import VisitHandled, robots_token, shared_setting, visit_of, worker_of
 from crawlerproj.frontier.messages import PREREQUISITE, Entry, Note
 from crawlerproj.job.entry_state import BARE, ROBOTS, START, EntryState
 from crawlerproj.policy.robots import MAX_REDIRECTS, MAX_SIZE, RobotsRules
 from crawlerproj.urls import host_of, normalize, origin_of
-from crawlerproj.worker.visit import Visit
+from crawlerproj.worker.component import Component
+from crawlerproj.worker.visit import Visit, VisitHandled
 
 PATH = "/robots.txt"
 
 
-class RobotsTxtMiddleware:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = worker_of(crawler)
-        self.token = robots_token(crawler)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
-    @cached_property
-    def obey(self) -> bool:
-        return bool(shared_setting(self._crawler, "ROBOTSTXT_OBEY"))
-
+class RobotsTxtMiddleware(Component):
     def process_request(self, request: Request) -> None:
-        if (visit := visit_of(request)) is None:
+        if (visit := self.worker.downloading.get(request)) is None:
             return
         entry = visit.entry
         if entry.flags & ROBOTS:
             request.meta["body_limit"] = _body_limit
             return
-        obey = self.obey and not request.meta.get("dont_obey_robotstxt")
-        if not (obey or (entry.flags & START and self._worker.spec.sitemap)):
+        obey = self.worker.config.ROBOTSTXT_OBEY and not request.meta.get("dont_obey_robotstxt")
+        if not (obey or (entry.flags & START and self.worker.spec.sitemap)):
             return
         origin = origin_of(entry.url)
         rules = visit.notes.parsed(origin, RobotsRules.unpack)
@@ -67,23 +50,25 @@ class RobotsTxtMiddleware:
         if rules.error and not visit.sent:
             return
         urls, referrer = (rules.sitemaps, origin + PATH) if rules.sitemaps else ([f"{origin}/sitemap.xml"], None)
-        self._worker.discovery.sitemaps(urls, referrer, EntryState(start=visit.entry.url, root=visit.state.root))
+        self.worker.discovery.sitemaps(urls, referrer, EntryState(start=visit.entry.url, root=visit.state.root))
 
     def received(self, visit: Visit, response: Response) -> None:
         """Take the answer to a prerequisite."""
         url, state = visit.entry.url, visit.state
-        location = location_of(response) if response.status in REDIRECT_STATUSES else None
+        location = location_of(response)
         target = normalize(location, url) if location else None
         if response.status < 300 and "dataloss" in response.flags:
             self.failed(visit, UrlError("protocol", "its body broke off", status=response.status))
             return
         if target is None or state.hops >= MAX_REDIRECTS:
-            self._publish(visit, RobotsRules.from_response(url, response.status, response.body, self.token))
+            self._publish(
+                visit, RobotsRules.from_response(url, response.status, response.body, self.worker.robots_token)
+            )
             return
         # A site that moves to https names its other robots.txt here, which then need not be fetched again.
         origins = state.origins + ([origin_of(target)] if target == origin_of(target) + PATH else [])
         extra = EntryState(hops=state.hops + 1, origins=list(dict.fromkeys(origins))).pack()
-        self._worker.lease_loop.batch.entries.append(
+        self.worker.lease_loop.batch.entries.append(
             Entry(target, host_of(target), PREREQUISITE, 0, ROBOTS, None, extra)
         )
 
@@ -94,15 +79,15 @@ class RobotsTxtMiddleware:
             self._write(origin, RobotsRules.from_failure(error, redirected=elsewhere and error.kind != "throttled"))
 
     def _publish(self, visit: Visit, rules: RobotsRules) -> None:
-        delay = rules.crawl_delay if self.obey else 0.0
-        if delay > shared_setting(self._crawler, "HOST_WAIT_MAX"):
+        delay = rules.crawl_delay if self.worker.config.ROBOTSTXT_OBEY else 0.0
+        if delay > self.worker.config.HOST_WAIT_MAX:
             detail = f"robots.txt asks for {delay:g} s between requests, which is over HOST_WAIT_MAX"
             rules, delay = RobotsRules(error="throttled", detail=detail), 0.0
         for origin in visit.state.origins:
             self._write(origin, rules, delay)
 
     def _write(self, origin: str, rules: RobotsRules, delay: float = 0.0) -> None:
-        self._worker.lease_loop.batch.notes.append(Note(host_of(origin), origin, rules.pack(), rules.lifetime, delay))
+        self.worker.lease_loop.batch.notes.append(Note(host_of(origin), origin, rules.pack(), rules.lifetime, delay))
 
 
 def _body_limit(status: int, content_type: str | None) -> int:

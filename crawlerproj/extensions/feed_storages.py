@@ -15,11 +15,11 @@ from typing import IO, Any, cast
 from scrapy import Spider
 from scrapy.extensions.feedexport import FileFeedStorage, StdoutFeedStorage
 
+from crawlerproj.config import uses_redis
 from crawlerproj.errors import InputError, OutputError
-from crawlerproj.extensions.component import worker_of
-from crawlerproj.options import uses_redis
 from crawlerproj.output.feed_files import FeedFile, locked, mapped, mend
 from crawlerproj.output.feed_framing import Document, Framing
+from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class FileStorage(FileFeedStorage):
 
     def _make_ready(self, descriptor: int, spider: Spider) -> bool:
         """Prepare a file for more records if that can be done, losing none that a crawl under way has acknowledged."""
-        resumes, overwrites = not worker_of(spider.crawler).joined.membership.created, self.write_mode == "wb"
+        resumes, overwrites = not Worker.of(spider.crawler).joined.membership.created, self.write_mode == "wb"
         framing = self._framing
         if isinstance(framing, Document) and not _claim(descriptor):
             if self._options["batch_item_count"]:

@@ -1,12 +1,11 @@
-"""The extensions that write records, and let the worker know when they are safe: Scrapy's feeds, and the sinks."""
+"""The extension that writes feeds, and lets the worker know when their records are safe."""
 
 import codecs
 import lzma
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import urlparse
 
-from itemadapter import ItemAdapter
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, NotConfigured
@@ -15,15 +14,14 @@ from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from scrapy.utils.misc import load_object
 from twisted.python.failure import Failure
 
+from crawlerproj.config import is_kept
 from crawlerproj.errors import FatalError, InputError, OutputError
-from crawlerproj.extensions.component import worker_of
 from crawlerproj.extensions.feed_storages import FRAMING, FileStorage, StdoutStorage
-from crawlerproj.options import is_kept
 from crawlerproj.output.exporters import CsvExporter, JsonExporter, XmlExporter
 from crawlerproj.output.feed_files import FeedFile
 from crawlerproj.output.feed_framing import COMPRESSIONS, Compressed, Csv, Document, Framing, Json, JsonLines, Xml
-from crawlerproj.output.sink_registry import sinks_from_settings
 from crawlerproj.urls import without_credentials
+from crawlerproj.worker.worker import Worker
 
 _REPLACED: dict[type, Any] = {JsonItemExporter: JsonExporter, XmlItemExporter: XmlExporter}
 _FRAMINGS: dict[type, type[Framing]] = {
@@ -47,28 +45,28 @@ class Feeds(FeedExporter):
         self.exporters = {name: _REPLACED.get(exporter, exporter) for name, exporter in self.exporters.items()}
         for uri, options in self.feeds.items():
             self._prepare(uri, options)
-        self._worker = worker_of(crawler)
-        self._worker.flushes.append(self._flush)
+        self.worker = Worker.of(crawler)
+        self.worker.flushes.append(self._flush)
         #: Feeds that were written to since the last flush. One that has filled its batch is no longer among `slots`.
         self._unflushed: dict[FeedSlot, None] = {}
         crawler.signals.connect(self._item_failed, signals.item_error)
 
     def open_spider(self, spider: Spider) -> None:
-        if self._worker.error:
+        if self.worker.error:
             return
         try:
-            if not self._worker.was_finished:
+            if not self.worker.was_finished:
                 super().open_spider(spider)
             for slot in self.slots:
                 # Now, so that a feed that cannot be written stops the crawl before its first request.
                 slot.start_exporting()
                 # A document that is carried on must be closed, even if it gets no more records.
                 slot.store_empty |= isinstance(slot.file, FeedFile) and not slot.file.was_empty
-            if not self._worker.joined.membership.created:
+            if not self.worker.joined.membership.created:
                 self._mend_earlier_files(spider)
         except Exception as error:
             kind = InputError if isinstance(error, InputError) else OutputError
-            self._worker.fail(kind(f"cannot write records: {_cause(error)}"))
+            self.worker.fail(kind(f"cannot write records: {_cause(error)}"))
             for slot in self.slots:
                 if isinstance(slot.storage, FileStorage | StdoutStorage) and slot.storage.file:
                     slot.storage.file.abandon()
@@ -80,12 +78,12 @@ class Feeds(FeedExporter):
         try:
             super().item_scraped(item, spider)
         except Exception as error:
-            self._worker.fail(OutputError(f"cannot write a record: {_cause(error)}"))
+            self.worker.fail(OutputError(f"cannot write a record: {_cause(error)}"))
 
     async def close_spider(self, spider: Spider) -> None:
         await super().close_spider(spider)
         if any(name.startswith("feedexport/failed_count") for name in self.crawler.stats.get_stats()):
-            self._worker.fail(OutputError("a feed could not be stored; see above"))
+            self.worker.fail(OutputError("a feed could not be stored; see above"))
 
     async def _flush(self) -> None:
         slots, self._unflushed = self._unflushed, {}
@@ -132,45 +130,7 @@ class Feeds(FeedExporter):
         return self.storages.get(urlparse(uri).scheme, self.storages["file"])
 
     def _item_failed(self, failure: Failure) -> None:
-        self._worker.fail(OutputError(f"an item pipeline failed: {failure.value!r}"))
-
-
-class Sinks:
-    """Sends records to Kafka and Elasticsearch, where those are set."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._worker = worker_of(crawler)
-        self._sinks = sinks_from_settings(crawler.settings)
-        if not self._sinks:
-            raise NotConfigured
-        self._worker.flushes += [sink.flush for sink in self._sinks]
-        crawler.signals.connect(self._open, signals.spider_opened)
-        crawler.signals.connect(self._add, signals.item_scraped)
-        crawler.signals.connect(self._close, signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
-    async def _open(self) -> None:
-        try:
-            for sink in () if self._worker.error else self._sinks:
-                await sink.open()
-        except FatalError as error:
-            self._worker.fail(error)
-            raise CloseSpider("error") from None
-
-    def _add(self, item: Any) -> None:
-        try:
-            record = item if type(item) is dict else ItemAdapter(item).asdict()
-            for sink in self._sinks:
-                sink.add(record)
-        except Exception as error:
-            self._worker.fail(OutputError(f"cannot send a record: {_cause(error)}"))
-
-    async def _close(self) -> None:
-        for sink in self._sinks:
-            await sink.close()
+        self.worker.fail(OutputError(f"an item pipeline failed: {failure.value!r}"))
 
 
 def _framing_of(exporter: type, options: dict[str, Any]) -> Framing | None:

@@ -6,15 +6,12 @@ import os
 import sys
 from collections import deque
 from time import monotonic
-from typing import Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 
-from crawlerproj.downloader.http_handler import network_of
-from crawlerproj.extensions.component import visit_of, worker_of
 from crawlerproj.text import say
+from crawlerproj.worker.component import Component
 from crawlerproj.worker.tallies import Tallies
 from crawlerproj.worker.waiting import reasons_for_waiting
 
@@ -27,30 +24,25 @@ WINDOW = 20
 NOTABLE_SECONDS = 2.0
 
 
-class ProgressLine:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = worker_of(crawler)
-        crawler.signals.connect(self._start, signals.engine_started)
+class ProgressLine(Component):
+    enabled_by = "PROGRESS_ENABLED"
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        if not crawler.settings.getbool("PROGRESS_ENABLED"):
-            raise NotConfigured
-        return cls(crawler)
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        crawler.signals.connect(self._start, signals.engine_started)
 
     def _start(self) -> None:
         if sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown"):
-            self._worker.spawn(self._show_live())
-        elif self._crawler.settings.getbool("LOG_ENABLED"):
-            self._worker.spawn(self._write_lines())
+            self.worker.spawn(self._show_live())
+        elif self.worker.config.LOG_ENABLED:
+            self.worker.spawn(self._write_lines())
 
     async def _write_lines(self) -> None:
-        write = logger.info if self._crawler.settings["LOG_FILE"] else say
+        write = logger.info if self.worker.config.LOG_FILE else say
         samples: deque[tuple[float, int]] = deque(maxlen=2)
         await self._counts(samples)
         while True:
-            await asyncio.sleep(self._crawler.settings.getfloat("PROGRESS_INTERVAL"))
+            await asyncio.sleep(self.worker.config.PROGRESS_INTERVAL)
             write(f"{await self._counts(samples)}{await self._waiting(0.0)}")
 
     async def _show_live(self) -> None:
@@ -68,7 +60,7 @@ class ProgressLine:
                 handler.removeFilter(_make_way)
 
     async def _counts(self, samples: deque[tuple[float, int]]) -> str:
-        status = await self._worker.frontier.status()
+        status = await self.worker.frontier.status()
         tallies = Tallies.of(status)
         samples.append((monotonic(), tallies.total))
         seconds, count = samples[-1][0] - samples[0][0], samples[-1][1] - samples[0][1]
@@ -78,9 +70,8 @@ class ProgressLine:
         )
 
     async def _waiting(self, least: float) -> str:
-        down = [f"{outage.service} (down)" for outage in network_of(self._crawler).connector.outages if outage.since]
-        visits = filter(None, map(visit_of, self._crawler.engine.downloader.active))
-        reasons = down or await reasons_for_waiting(self._worker, visits, least)
+        down = [f"{outage.service} (down)" for outage in self.worker.http.connector.outages if outage.since]
+        reasons = down or await reasons_for_waiting(self.worker, least)
         return f" · waiting for {', '.join(reasons)}" if reasons else ""
 
 

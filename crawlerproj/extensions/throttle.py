@@ -5,20 +5,17 @@ The waiting itself is the frontier's, which leases only what may start now.
 
 import math
 from dataclasses import replace
-from typing import Self
 
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.downloader.http_handler import network_of
 from crawlerproj.errors import UrlError
-from crawlerproj.extensions.component import header_text, shared_setting, worker_of
 from crawlerproj.frontier.messages import SLOT, Limits, Note
 from crawlerproj.net.private_addresses import literal_address
-from crawlerproj.options import is_set
 from crawlerproj.policy.delays import BUSY_STATUSES, Pace, retry_after
 from crawlerproj.policy.robots import DAY
 from crawlerproj.urls import domain_of
+from crawlerproj.worker.component import Component
 from crawlerproj.worker.host_cache import THROTTLED
 from crawlerproj.worker.visit import Visit
 
@@ -27,41 +24,31 @@ MAX_DOUBLINGS = 3
 _DELAY_SETTINGS = ("DOWNLOAD_DELAY", "AUTOTHROTTLE_START_DELAY", "AUTOTHROTTLE_TARGET_CONCURRENCY")
 
 
-class Throttle:
+class Throttle(Component):
     _default: Pace
-    _wait_max: float
     _limits: Limits
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = worker_of(crawler)
+        super().__init__(crawler)
         self._is_published = False
         self._paces: dict[str, Pace] = {}
         #: Hosts that DOWNLOAD_SLOTS allows more than a slot would, and that so join none.
         self._set_apart: set[str] = set()
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     def prepare(self) -> None:
         """Work out the limits, once the worker has joined and so knows those of the crawl."""
-        crawler, settings = self._crawler, self._crawler.settings
-        self._wait_max = shared_setting(crawler, "HOST_WAIT_MAX")
-        per_address = self._worker.joined.shared_settings.chosen.get("CONCURRENT_REQUESTS_PER_IP")
+        config = self.worker.config
         self._default = Pace(
-            min_delay=shared_setting(crawler, "DOWNLOAD_DELAY"),
-            start_delay=shared_setting(crawler, "AUTOTHROTTLE_START_DELAY"),
-            max_delay=shared_setting(crawler, "AUTOTHROTTLE_MAX_DELAY"),
-            concurrency=int(per_address or shared_setting(crawler, "CONCURRENT_REQUESTS_PER_DOMAIN")),
-            adaptive=bool(shared_setting(crawler, "AUTOTHROTTLE_ENABLED")),
-            target_concurrency=shared_setting(crawler, "AUTOTHROTTLE_TARGET_CONCURRENCY"),
+            min_delay=config.DOWNLOAD_DELAY,
+            start_delay=config.AUTOTHROTTLE_START_DELAY,
+            max_delay=config.AUTOTHROTTLE_MAX_DELAY,
+            concurrency=config.CONCURRENT_REQUESTS_PER_IP or config.CONCURRENT_REQUESTS_PER_DOMAIN,
+            adaptive=config.AUTOTHROTTLE_ENABLED,
+            target_concurrency=config.AUTOTHROTTLE_TARGET_CONCURRENCY,
         )
-        jitter = settings.getfloat("DOWNLOAD_DELAY_JITTER")
-        if is_set(settings, "RANDOMIZE_DOWNLOAD_DELAY") and settings.getbool("RANDOMIZE_DOWNLOAD_DELAY"):
-            jitter = jitter or 0.5
+        jitter = config.DOWNLOAD_DELAY_JITTER or (0.5 if config.RANDOMIZE_DOWNLOAD_DELAY else 0.0)
         self._limits = Limits(self._default.limits(), {}, jitter)
-        for host, slot in self._worker.joined.shared_settings.slots.items():
+        for host, slot in self.worker.joined.shared_settings.slots.items():
             delay = slot.get("delay", self._default.min_delay)
             concurrency = max(1, int(slot.get("concurrency", self._default.concurrency)))
             for name in (host, SLOT + host):
@@ -73,7 +60,7 @@ class Throttle:
         """Put a visit back if it has not passed the slot that its host belongs in, and tell whether it was."""
         host, passed = visit.entry.host, visit.lease.slot
         # A host keeps its first address, or workers whose name servers differ would move it to and fro.
-        if self._worker.spec.throttle_by == "address" and passed and literal_address(passed[1:]):
+        if self.worker.spec.throttle_by == "address" and passed and literal_address(passed[1:]):
             return False
         if (slot := await self._slot_of(host, visit.entry.url)) != passed:
             visit.slot = slot
@@ -81,7 +68,7 @@ class Throttle:
         return slot != passed
 
     async def _slot_of(self, host: str, url: str) -> str:
-        network, throttle_by = network_of(self._crawler), self._worker.spec.throttle_by
+        network, throttle_by = self.worker.http, self.worker.spec.throttle_by
         if throttle_by == "host":
             return ""
         if throttle_by == "address" and not network.proxy_for(url):
@@ -92,7 +79,7 @@ class Throttle:
 
     async def exempt(self, host: str, url: str) -> None:
         """Give a host on the user's own machine no delay, unless the user set one. It can still ask for a rest."""
-        chosen = self._worker.joined.shared_settings.chosen
+        chosen = self.worker.joined.shared_settings.chosen
         if host in self._paces or chosen.get("AUTOTHROTTLE_ENABLED") or any(name in chosen for name in _DELAY_SETTINGS):
             return
         for name in {host, await self._slot_of(host, url)} - {"", *self._paces}:
@@ -103,7 +90,7 @@ class Throttle:
     def publish(self) -> None:
         """Hand the limits to the frontier."""
         self._is_published = True
-        self._worker.frontier.set_limits(self._limits)
+        self.worker.frontier.set_limits(self._limits)
 
     def saw_response(self, visit: Visit, response: Response, latency: float) -> None:
         """Adapt to a response. Raise UrlError if it asks for a longer wait than HOST_WAIT_MAX."""
@@ -112,21 +99,21 @@ class Throttle:
             visit.adjustment = self._paces.get(visit.entry.host, self._default).after_response(status, latency)
             if status < 400:
                 return
-        asked = header_text(response.headers.get(b"Retry-After"))
-        wait = retry_after(asked, header_text(response.headers.get(b"Date"))) if asked else None
+        asked, date = ((response.headers.get(name) or b"").decode("latin-1") for name in (b"Retry-After", b"Date"))
+        wait, wait_max = retry_after(asked, date) if asked else None, self.worker.config.HOST_WAIT_MAX
         if status in BUSY_STATUSES:
-            self._back_off(visit, wait if wait is not None and wait <= self._wait_max else None)
-        elif wait is not None and wait <= self._wait_max:
+            self._back_off(visit, wait if wait is not None and wait <= wait_max else None)
+        elif wait is not None and wait <= wait_max:
             visit.pause_host(wait)
-        if wait is not None and wait > self._wait_max:
+        if wait is not None and wait > wait_max:
             detail = f"the host asked for a wait of {wait:.0f} s, which is over HOST_WAIT_MAX"
-            self._worker.lease_loop.batch.notes.append(Note(visit.entry.host, THROTTLED, detail, min(wait, DAY)))
+            self.worker.lease_loop.batch.notes.append(Note(visit.entry.host, THROTTLED, detail, min(wait, DAY)))
             visit.pause_host(0.1)
             raise UrlError("throttled", detail, status=status, connected=True)
 
     def _back_off(self, visit: Visit, asked: float | None) -> None:
         pace = self._paces.get(visit.entry.host, self._default)
-        if self._worker.health.of(visit).failures < MAX_DOUBLINGS:
+        if self.worker.health.of(visit).failures < MAX_DOUBLINGS:
             visit.adjustment = pace.after_overload()
         visit.pause_host(pace.pause_after_overload(visit.state.attempts) if asked is None else asked)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from crawlerproj.policy.delays import Adjustment, HostLimits
+
 #: Work that a host's other entries wait for, such as its robots.txt. It keeps the host's limits, neither waits for
 #: nor holds a barrier, never meets the seen set, and is not counted as queued or done.
 PREREQUISITE = -1
@@ -70,18 +72,6 @@ class Note(NamedTuple):
     floor: float = 0.0
 
 
-class Adjustment(NamedTuple):
-    """A change to a host's delay: `min(high, max(low, delay * scale + offset))`.
-
-    A formula and not a value, so that changes from several workers add up instead of overwriting each other.
-    """
-
-    scale: float
-    offset: float
-    low: float
-    high: float
-
-
 class Outcome(Enum):
     #: Its record is safe. Forget the entry.
     DONE = "done"
@@ -109,14 +99,6 @@ class Result(NamedTuple):
     awaits: tuple[str, Entry] | None = None
     #: The host's slot from now on; "" is none. Its delay takes the host's adjustments, but not its pauses or floor.
     slot: str | None = None
-
-
-class HostLimits(NamedTuple):
-    #: The gap between requests is never less than this, whatever the adjustments.
-    min_delay: float
-    #: The delay before any adjustment.
-    start_delay: float
-    concurrency: int
 
 
 @dataclass(frozen=True)

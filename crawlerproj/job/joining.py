@@ -6,13 +6,12 @@ from typing import Any, cast
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.config import Config
+from crawlerproj.config import Config, uses_redis
 from crawlerproj.errors import InputError, reading_state
 from crawlerproj.frontier.messages import Membership
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.job.shared_settings import SharedSettings
 from crawlerproj.job.spec import CrawlSpec
-from crawlerproj.options import uses_redis
 
 _ARGUMENT_NAMES = {"exact": "FRONTIER_EXACT_DEPTH", "throttle_by": "THROTTLE_BY"}
 
@@ -43,11 +42,11 @@ def chosen_throttle_by(config: Config) -> str | None:
 
 
 async def join(
-    frontier: Frontier, offer: RequestedSpec, settings: BaseSettings, *, create: bool = True
+    frontier: Frontier, requested: RequestedSpec, settings: BaseSettings, *, create: bool = True
 ) -> Joined | None:
     """Join the frontier's crawl. Return None only if there is none and `create` is off."""
-    own = SharedSettings.of(settings, is_worker=bool(offer.spec.spider))
-    membership = await frontier.join(offer.spec.definition(vars(own)) if create else None)
+    own = SharedSettings.of(settings, is_worker=bool(requested.spec.spider))
+    membership = await frontier.join(requested.spec.definition(vars(own)) if create else None)
     if membership is None:
         return None
     with reading_state("its arguments and settings"):
@@ -55,10 +54,10 @@ async def join(
         stored = SharedSettings(
             **cast("dict[str, Any]", membership.settings or membership.definition.arguments["settings"])
         )
-    if "throttle_by" in offer.given and not uses_redis(settings):
+    if "throttle_by" in requested.given and not uses_redis(settings):
         # Only Redis lays a crawl out by it.
-        spec = replace(spec, throttle_by=offer.spec.throttle_by)
-    if conflicts := _conflicts(offer, spec):
+        spec = replace(spec, throttle_by=requested.spec.throttle_by)
+    if conflicts := _conflicts(requested, spec):
         await frontier.leave()
         place = "of that name" if uses_redis(settings) else f"in {settings['JOBDIR']}"
         raise InputError(f"the arguments conflict with the crawl {place}, which cannot change: {'; '.join(conflicts)}")
@@ -69,9 +68,9 @@ async def join(
     return Joined(spec, shared_settings, membership)
 
 
-def _conflicts(offer: RequestedSpec, spec: CrawlSpec) -> list[str]:
-    offered, fixed = offer.spec.extra | vars(offer.spec), spec.extra | vars(spec)
-    names = {*offer.given, "spider"} if offer.spec.spider and spec.spider else offer.given
+def _conflicts(requested: RequestedSpec, spec: CrawlSpec) -> list[str]:
+    offered, fixed = requested.spec.extra | vars(requested.spec), spec.extra | vars(spec)
+    names = {*requested.given, "spider"} if requested.spec.spider and spec.spider else requested.given
     return [
         f"{_ARGUMENT_NAMES.get(name, name)} is {_shown(fixed[name])} there, not {_shown(offered[name])}"
         for name in sorted(names)

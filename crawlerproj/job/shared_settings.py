@@ -7,7 +7,7 @@ from typing import Self
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.options import is_set, slots_of, value_of
+from crawlerproj.config import config_of, is_set
 
 logger = logging.getLogger(__name__)
 
@@ -37,9 +37,10 @@ class SharedSettings:
 
     @classmethod
     def of(cls, settings: BaseSettings, *, is_worker: bool) -> Self:
-        values = {name: value_of(settings, name) for name in SHARED_SETTINGS if settings[name] is not None}
+        config = config_of(settings)
+        values = {name: getattr(config, name) for name in SHARED_SETTINGS if settings[name] is not None}
         chosen = {name: value for name, value in values.items() if is_set(settings, name)}
-        return cls(chosen, values if is_worker else {}, slots_of(settings))
+        return cls(chosen, values if is_worker else {}, config.DOWNLOAD_SLOTS)
 
     def joining(self, crawl: "SharedSettings", *, has_workers: bool) -> "SharedSettings":
         """Take the crawl's values where this has none, and the more careful ones while others are working."""

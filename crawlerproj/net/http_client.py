@@ -1,17 +1,21 @@
 """The way from a request to its reply: a connection, kept or new, and one exchange on it."""
 
 import asyncio
+import os
+import socket
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from time import monotonic
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
-from crawlerproj.errors import FatalError, UrlError
+from crawlerproj.config import Config
+from crawlerproj.errors import FatalError, InputError, UrlError
 from crawlerproj.net.connection import Connection
 from crawlerproj.net.connector import GATEWAY_STATUSES, Connector, proxy_failure
 from crawlerproj.net.dns import DnsResolver
 from crawlerproj.net.endpoint import Endpoint, split_url
 from crawlerproj.net.pool import Pool
+from crawlerproj.net.private_addresses import literal_address
 from crawlerproj.net.proxies import Proxies, Proxy
 from crawlerproj.net.request_message import request_message
 from crawlerproj.net.resource_limits import is_shortage, open_files_limit
@@ -45,20 +49,27 @@ class Fetch:
 class HttpClient:
     """All of one crawler's names and connections."""
 
-    def __init__(
-        self,
-        resolver: DnsResolver,
-        tls: Tls,
-        proxies: Proxies,
-        *,
-        allow_private: bool = False,
-        local_address: str | None = None,
-    ) -> None:
-        self.connector = Connector(resolver, tls, local_address)
-        self.connector.allow_private = allow_private
+    def __init__(self, connector: Connector, proxies: Proxies) -> None:
+        self.connector = connector
         self.proxies = proxies
         self._pool = Pool(open_files_limit())
         self._closed = False
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        """Raise InputError for a setting that is wrong."""
+        # Scrapy's DNS_TIMEOUT of a minute would let one lookup outlast several downloads.
+        timeout = config.DNS_TIMEOUT or min(60, config.DOWNLOAD_TIMEOUT)
+        resolver = DnsResolver(config.DNS_SERVERS, timeout, config.DNSCACHE_SIZE if config.DNSCACHE_ENABLED else 0)
+        tls = Tls(
+            verify=config.DOWNLOAD_VERIFY_CERTIFICATES,
+            ciphers=config.DOWNLOADER_CLIENT_TLS_CIPHERS,
+            oldest=config.DOWNLOAD_TLS_MIN_VERSION,
+            newest=config.DOWNLOAD_TLS_MAX_VERSION,
+        )
+        connector = Connector(resolver, tls, _local_address(config.DOWNLOAD_BIND_ADDRESS))
+        connector.allow_private = bool(config.ALLOW_PRIVATE_ADDRESSES)
+        return cls(connector, Proxies(os.environ if config.HTTPPROXY_ENABLED else {}))
 
     async def addresses(self, host: str) -> list[str]:
         """Return all of a host's addresses, private or not, or raise UrlError."""
@@ -161,3 +172,17 @@ class HttpClient:
                     raise FatalError(f"cannot open a connection: {str(error.strerror).lower()}; {advice}") from None
             self._pool.close_idle()
             await asyncio.sleep(0.1)
+
+
+def _local_address(value: Any) -> str | None:
+    if not value:
+        return None
+    address = literal_address(value if isinstance(value, str) else value[0])
+    if address is None:
+        raise InputError(f"DOWNLOAD_BIND_ADDRESS: {value!r} is not an IP address")
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
+            probe.bind((address, 0))
+    except OSError:
+        raise InputError(f"DOWNLOAD_BIND_ADDRESS: {address} is not an address of this machine") from None
+    return address

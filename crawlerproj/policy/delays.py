@@ -4,14 +4,33 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-
-from crawlerproj.frontier.messages import Adjustment, HostLimits
+from typing import NamedTuple
 
 #: The statuses by which a server says that it is overloaded.
 BUSY_STATUSES = frozenset({429, 503})
 #: The least delay after a sign of overload. Doubling a delay near zero would change nothing.
 FIRST_BACKOFF = 1.0
 _SECONDS = re.compile(r"(\d{1,12})\d*(\.\d+)?", re.ASCII)
+
+
+class Adjustment(NamedTuple):
+    """A change to a host's delay: `min(high, max(low, delay * scale + offset))`.
+
+    A formula and not a value, so that changes from several workers add up instead of overwriting each other.
+    """
+
+    scale: float
+    offset: float
+    low: float
+    high: float
+
+
+class HostLimits(NamedTuple):
+    #: The gap between requests is never less than this, whatever the adjustments.
+    min_delay: float
+    #: The delay before any adjustment.
+    start_delay: float
+    concurrency: int
 
 
 @dataclass(frozen=True)

@@ -19,34 +19,32 @@ from crawlerproj.downloader.responses import response_record
 from crawlerproj.downloader.stored_requests import key_of, method_of, pack_request, unpack_request
 from crawlerproj.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from crawlerproj.errors import FatalError, UrlError
-from crawlerproj.extensions.component import VISIT, VisitHandled, worker_of
 from crawlerproj.frontier.messages import Entry, Outcome
 from crawlerproj.job.entry_state import INVALID, NO_HOST, PROBE, ROBOTS, START, EntryState
 from crawlerproj.policy.scope import root_for, scope_test
 from crawlerproj.records import Record
 from crawlerproj.seeds.parsing import parse_seed
-from crawlerproj.spiders.reader import Reader
 from crawlerproj.urls import authority_of, host_of, normalize, origin_of, parse
-from crawlerproj.worker.visit import Visit
+from crawlerproj.worker.body_limits import body_limit
+from crawlerproj.worker.component import Component
+from crawlerproj.worker.visit import VISIT, Visit, VisitHandled
 
 logger = logging.getLogger(__name__)
 
 MAX_REPLACEMENTS = 20
 
 
-class Dispatcher:
+class Dispatcher(Component):
     def __init__(self, crawler: Crawler, spider: Spider) -> None:
-        self._crawler = crawler
+        super().__init__(crawler)
         self._spider = spider
-        self._worker = worker_of(crawler)
-        self._reader = Reader(crawler)
         self._robots = crawler.get_downloader_middleware(RobotsTxtMiddleware) or RobotsTxtMiddleware(crawler)
         self._reported: Failure | None = None
         crawler.signals.connect(self._on_spider_error, signals.spider_error)
 
     def request_for(self, visit: Visit) -> Request:
         entry, own = visit.entry, visit.state.request
-        meta = {VISIT: visit, "verbatim_url": True, "depth": entry.depth, "body_limit": self._reader.body_limit(visit)}
+        meta = {"verbatim_url": True, "depth": entry.depth, "body_limit": body_limit(self.worker, visit)}
         options: dict[str, Any] = {}
         if own:
             meta = (unpack_request(own, "meta") or {}) | meta
@@ -55,6 +53,7 @@ class Dispatcher:
         url = "about:invalid" if entry.flags & INVALID else entry.url
         callback = self._on_prerequisite if entry.flags & ROBOTS else self._on_response
         visit.request = request = Request(url, callback, meta=meta, errback=self._on_failure, **options)
+        self.worker.downloading[request] = visit
         return request
 
     def entry_for(self, request: Request) -> Entry:
@@ -66,16 +65,16 @@ class Dispatcher:
             return Entry(
                 parse(request.url) or request.url.rpartition("@")[2],
                 NO_HOST,
-                self._worker.spec.level_at(depth),
+                self.worker.spec.level_at(depth),
                 depth,
                 INVALID,
                 referrer,
             )
         if "@" in request.url and (credentials := parse_seed(request.url).credentials):
-            self._spider.credentials[origin_of(url)] = credentials  # type: ignore[attr-defined]
-        root = parent.state.root if parent else root_for(url, ()) if self._worker.spec.scope == "path" else ""
+            self.worker.credentials[origin_of(url)] = credentials
+        root = parent.state.root if parent else root_for(url, ()) if self.worker.spec.scope == "path" else ""
         state = EntryState(root=root, request=self._pack(request, parent))
-        entry = self._worker.discovery.requested(parent, url)
+        entry = self.worker.discovery.requested(parent, url)
         # Scrapy's start requests all skip the filter, yet every worker of a crawl makes them.
         force = request.dont_filter and parent is not None
         return entry._replace(extra=state.pack(), key=key_of(url, state), force=force)
@@ -87,14 +86,14 @@ class Dispatcher:
             request.callback = method_of(self._spider, own, "callback")
         if request.errback == self._on_failure:
             request.errback = method_of(self._spider, own, "errback")
-        return pack_request(request, self._spider)
+        return pack_request(request, self._spider, parent.request if parent else None)
 
     def _on_prerequisite(self, response: Response) -> None:
         self._end_prerequisite(response.meta[VISIT], response)
 
     def _end_prerequisite(self, visit: Visit, outcome: Response | UrlError) -> None:
         if visit.entry.flags & PROBE:
-            self._worker.health.end_probe(visit)
+            self.worker.health.end_probe(visit)
         elif isinstance(outcome, UrlError):
             self._robots.failed(visit, outcome)
         else:
@@ -110,7 +109,7 @@ class Dispatcher:
             yield output
         if not (has_item and visit.tally):
             assert response.request is not None
-            record = response_record(visit, response.request, response, check=self._worker.spec.check)
+            record = response_record(visit, response.request, response, check=self.worker.spec.check)
             if visit.raised:
                 record["error"], record["error_detail"] = "failed", f"the spider raised {visit.raised}"
             visit.count(record)
@@ -134,7 +133,7 @@ class Dispatcher:
         for record in self._conclude(visit, has_own_record=error is not None):
             yield record
         if error:
-            record = _better_of(visit.failure(error, check=self._worker.spec.check), visit.state.first_try, error)
+            record = _better_of(visit.failure(error, check=self.worker.spec.check), visit.state.first_try, error)
             visit.count(record)
             yield record
             async for output in self._call(visit, "errback", None, failure, {}):
@@ -144,18 +143,18 @@ class Dispatcher:
         if visit.entry.flags & ROBOTS:
             self._end_prerequisite(visit, response)
             return []
-        record = response_record(visit, request, response, check=self._worker.spec.check)
+        record = response_record(visit, request, response, check=self.worker.spec.check)
         visit.count(record)
         return [*self._conclude(visit, has_own_record=True), record]
 
     def _on_spider_error(self, failure: Failure) -> None:
         if failure is not self._reported:
             # What was on its way through the middleware is gone, so its URL must not be acknowledged.
-            self._worker.fail(FatalError(f"a spider middleware failed: {failure.value!r}"))
+            self.worker.fail(FatalError(f"a spider middleware failed: {failure.value!r}"))
 
     def _conclude(self, visit: Visit, *, has_own_record: bool) -> list[Record]:
         """Return the records of the redirects that led to a visit, now that their chain has ended."""
-        if has_own_record and visit.entry.flags & START and self._worker.spec.sitemap:
+        if has_own_record and visit.entry.flags & START and self.worker.spec.sitemap:
             self._robots.seek_sitemaps(visit)
         if has_own_record and visit.entry.flags & START and visit.state.chain:
             self._note_move(visit.state.chain[0].record["url"], visit.entry.url)
@@ -164,9 +163,9 @@ class Dispatcher:
 
     def _note_move(self, start: str, end: str) -> None:
         is_same_site = authority_of(start).removeprefix("www.") == authority_of(end).removeprefix("www.")
-        scope = self._worker.spec.scope
+        scope = self.worker.spec.scope
         if not (is_same_site or scope in ("page", "any") or (scope == "domain" and scope_test(scope, start, "")(end))):
-            self._worker.summary_notes.add("moved_start", start, end)
+            self.worker.summary_notes.add("moved_start", start, end)
 
     def _error_in(self, failure: Failure, visit: Visit) -> UrlError | None:
         """Return what a failure means for the URL, or None if the visit has been dealt with."""
@@ -179,7 +178,7 @@ class Dispatcher:
             if isinstance(error, FatalError):
                 raise error
         except FatalError as fatal:
-            self._worker.fail(fatal)
+            self.worker.fail(fatal)
             visit.give_back()
             return None
         if isinstance(error, VisitHandled):
@@ -196,7 +195,7 @@ class Dispatcher:
         state.hops += 1
         state.request = self._pack(request, visit)
         entry = visit.entry._replace(url=url, host=host_of(url), extra=state.pack(), force=True)
-        self._worker.lease_loop.batch.entries.append(entry)
+        self.worker.lease_loop.batch.entries.append(entry)
         state.chain = []
         return None
 
@@ -223,15 +222,15 @@ class Dispatcher:
                     if output is not None:
                         yield _adopt(output, visit)
         except FatalError as error:
-            self._worker.fail(error)
+            self.worker.fail(error)
         except (asyncio.CancelledError, GeneratorExit, KeyboardInterrupt):
             raise
         except BaseException as error:  # A panic in a Rust library is no Exception.
             if not isinstance(error, CloseSpider):
-                self._worker.spider_errors += 1
+                self.worker.spider_errors += 1
                 visit.raised = type(error).__name__
             self._reported = Failure()  # type: ignore[no-untyped-call]
-            self._crawler.engine.scraper.handle_spider_error(self._reported, cast("Request", visit.request), argument)
+            self.crawler.engine.scraper.handle_spider_error(self._reported, cast("Request", visit.request), argument)
 
 
 def _adopt(output: Any, parent: Visit) -> Any:

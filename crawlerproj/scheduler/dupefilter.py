@@ -1,40 +1,72 @@
-"""The dupefilter for a spider's own requests.
+"""The dupefilter: it says which requests are the same, and spares the frontier the repeats that this process can tell.
 
-The seen set is the frontier's, because marking a URL and queuing it have to be one step. What is left to do here is to
-spare the frontier the repeats that this process can tell by itself.
+The seen set itself is the frontier's, because marking a URL and queuing it have to be one step.
 """
 
 import logging
-from typing import Self
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import BaseDupeFilter
 
-from crawlerproj.extensions.component import worker_of
-from crawlerproj.frontier.messages import Entry
+from crawlerproj.downloader.stored_requests import unpack_request
+from crawlerproj.frontier.messages import PREREQUISITE, Entry
+from crawlerproj.job.entry_state import INVALID, EntryState
+from crawlerproj.urls import host_of, normalize
+from crawlerproj.worker.component import Component
 
 logger = logging.getLogger(__name__)
 
-#: The key in `Request.meta` under which the scheduler shows the dupefilter a request's entry.
+#: The key in `Request.meta` under which `request_seen` is shown the entry that a request is about to become.
 ENTRY = "_entry"
 
 
-class FrontierDupeFilter(BaseDupeFilter):
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = worker_of(crawler)
-        self.debug = crawler.settings.getbool("DUPEFILTER_DEBUG")
+class FrontierDupeFilter(Component, BaseDupeFilter):
+    """A subclass that overrides `request_fingerprint` or `request_seen` is asked about links too."""
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+    def __init__(self, crawler: Crawler) -> None:
+        Component.__init__(self, crawler)
+        self.debug = self.worker.config.DUPEFILTER_DEBUG
+
+    def open(self) -> None:
+        """Take part in the crawl that the worker has joined."""
+        # A Request for each link would cost more than all else that is done with it.
+        if self._is_overridden("request_fingerprint"):
+            self.worker.lease_loop.prepare_entry = self._with_fingerprint
+        if self._is_overridden("request_seen"):
+            self.worker.discovery.is_unwanted = lambda entry: self.request_seen(_request_for(entry))
+
+    def request_fingerprint(self, request: Request) -> str:
+        """Return what requests to one host have in common if they are the same."""
+        return f"{request.method} {normalize(request.url)} {request.body.hex()}"
 
     def request_seen(self, request: Request) -> bool:
-        entry: Entry = request.meta[ENTRY]
-        return self._worker.discovery.is_repeat(entry)
+        """Tell whether this process has queued the request, or been asked about it, before."""
+        discovery = self.worker.discovery
+        if entry := request.meta.get(ENTRY):
+            return discovery.is_repeat(entry)
+        url = normalize(request.url) or request.url
+        is_repeat = discovery.has_offered(url)
+        if not is_repeat:
+            discovery.remember(Entry(url, host_of(url), 0))
+        return is_repeat
 
     def log(self, request: Request, spider: Spider) -> None:
-        self._crawler.stats.inc_value("dupefilter/filtered")
+        self.crawler.stats.inc_value("dupefilter/filtered")
         if self.debug:
             logger.debug("Filtered duplicate request: %s", request)
+
+    def _is_overridden(self, name: str) -> bool:
+        return not getattr(self, name).__module__.startswith(f"{__package__}.")
+
+    def _with_fingerprint(self, entry: Entry) -> Entry:
+        if entry.level == PREREQUISITE or entry.flags & INVALID:
+            return entry
+        return entry._replace(key=f"{entry.host} {self.request_fingerprint(_request_for(entry))}")
+
+
+def _request_for(entry: Entry) -> Request:
+    own = EntryState.unpack(entry.extra).request or {}
+    options = {name: unpack_request(own, name) for name in ("method", "headers", "body") if name in own}
+    meta = (unpack_request(own, "meta") or {}) | {ENTRY: entry, "depth": entry.depth, "verbatim_url": True}
+    return Request(entry.url, meta=meta, **options)

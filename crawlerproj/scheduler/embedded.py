@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from pathlib import Path
-from typing import Self
 
 from scrapy import Request, Spider, signals
 from scrapy.core.scheduler import BaseScheduler
@@ -15,31 +14,33 @@ from twisted.internet.defer import Deferred
 
 from crawlerproj.downloader.lease_downloader import LeaseDownloader
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.extensions.component import worker_of
+from crawlerproj.frontier.messages import Grant
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.sqlite import SqliteFrontier
 from crawlerproj.scheduler.dispatcher import Dispatcher
 from crawlerproj.scheduler.dupefilter import ENTRY
+from crawlerproj.scheduler.scrapy_internals import requests_being_scraped, wake_engine
 from crawlerproj.scheduler.startup import Startup
+from crawlerproj.worker.component import Component
 
 logger = logging.getLogger(__name__)
 
-#: An idle engine looks for work only every five seconds, but at once when it is given a request.
-_WAKE_UP = Request("about:wake-up", dont_filter=True)
 #: After Ctrl-C, the seconds that downloads under way get to finish.
 GRACE = 0.25
 WATCH_INTERVAL = 0.1
 
 
-class FrontierScheduler(BaseScheduler):
+class FrontierScheduler(Component, BaseScheduler):
     """The scheduler of a crawl in one process, on the embedded frontier."""
 
+    #: Ends the names of its counts in Scrapy's stats.
+    stats_name = "sqlite"
+    spider: Spider
     _dispatcher: Dispatcher
     _startup: Startup
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = worker_of(crawler)
+        Component.__init__(self, crawler)
         downloader = crawler.engine.downloader
         if not isinstance(downloader, LeaseDownloader):
             raise InputError("setting DOWNLOADER must be LeaseDownloader or a subclass of it")
@@ -50,92 +51,100 @@ class FrontierScheduler(BaseScheduler):
         crawler.signals.connect(self._check_opened, signals.spider_opened)
         crawler.signals.connect(self._start, signals.engine_started)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+    def crawl_name(self) -> str | None:
+        """Return the name that the user gave the crawl."""
+        return self.worker.arguments.name if self.worker.arguments else None
 
     def create_frontier(self, name: str, *, named: bool) -> Frontier:
-        folder = self._crawler.settings["JOBDIR"]
+        folder = self.worker.config.JOBDIR
         return SqliteFrontier(Path(folder, "frontier.sqlite") if folder else None)
 
     def open(self, spider: Spider) -> Deferred[None]:
         return deferred_from_coro(self._open(spider))
 
     def close(self, reason: str) -> Deferred[None]:
-        return deferred_from_coro(self._close())
+        return deferred_from_coro(self.leave())
 
     def has_pending_requests(self) -> bool:
-        return not self._worker.is_finished
+        return not self.worker.is_finished
 
     def enqueue_request(self, request: Request) -> bool:
-        if request is _WAKE_UP:
-            return True
         try:
             request.meta[ENTRY] = entry = self._dispatcher.entry_for(request)
         except FatalError as error:
-            self._worker.fail(error)
+            self.worker.fail(error)
             return False
         is_repeat = not entry.force and self.df.request_seen(request)
         del request.meta[ENTRY]
         if is_repeat:
-            self.df.log(request, self._crawler.spider)
+            self.df.log(request, self.crawler.spider)
             return False
-        self._worker.discovery.offer(entry)
-        self._worker.lease_loop.wake()
+        self.worker.discovery.offer(entry, is_filtered=True)
+        self.worker.lease_loop.wake()
         return True
 
     def next_request(self) -> Request | None:
-        ready = self._worker.lease_loop.ready
+        ready = self.worker.lease_loop.ready
         if ready:
+            self._count("dequeued", 1)
             return self._dispatcher.request_for(ready.popleft())
         self._collect()
         return None
 
     async def _open(self, spider: Spider) -> None:
-        self._dispatcher = Dispatcher(self._crawler, spider)
+        self.spider = spider
+        self._dispatcher = Dispatcher(self.crawler, spider)
         try:
-            self._startup = Startup(self._crawler, self._downloader.throttle)
-            await self._startup.join(self.create_frontier)
+            self._startup = Startup(self.crawler, self._downloader.throttle)
+            await self._startup.join(self.create_frontier, self.crawl_name())
+            self.df.open()
         except FatalError as error:
-            self._worker.fail(error)
+            self.worker.fail(error)
 
     def _check_opened(self) -> None:
         # Not in `open`: the engine would then close a scraper that it never opened, and log that with a traceback.
-        if self._worker.error:
+        if self.worker.error:
             raise CloseSpider("error")
 
     def _start(self) -> None:
-        self._worker.on_change = self._wake_engine
-        self._worker.start()
+        self.worker.on_grant = self._granted
+        self.worker.start()
         self._startup.start_loading()
         self._watching = asyncio.create_task(self._watch())
 
-    async def _close(self) -> None:
-        self._worker.on_change = lambda: None
-        if self._worker.has_begun:
+    async def leave(self) -> None:
+        self.worker.on_grant = lambda grant: None
+        if self.worker.has_begun:
             self._collect()
-            await self._worker.leave()
+            await self.worker.leave()
         if self._watching:
             self._watching.cancel()
 
-    def _wake_engine(self) -> None:
-        self._crawler.engine.crawl(_WAKE_UP)
+    def _granted(self, grant: Grant) -> None:
+        if grant.admitted:
+            self._count("enqueued", sum(grant.admitted))
+        if grant.leases or not self.has_pending_requests():
+            wake_engine(self.crawler)
+
+    def _count(self, event: str, count: int) -> None:
+        self.crawler.stats.inc_value(f"scheduler/{event}", count)
+        self.crawler.stats.inc_value(f"scheduler/{event}/{self.stats_name}", count)
 
     def _collect(self) -> None:
-        """Pass on the visits that the scraper has finished with, their items included. No signal announces that."""
+        """Pass on the visits that the scraper has finished with, their items included."""
         visits = self._downloader.handed_on
-        slot = self._crawler.engine.scraper.slot
-        if not visits or slot is None:
+        active = requests_being_scraped(self.crawler)
+        if not visits or active is None:
             return
-        self._downloader.handed_on = [visit for visit in visits if visit.request in slot.active]
+        self._downloader.handed_on = [visit for visit in visits if visit.request in active]
         for visit in visits:
-            if visit.request not in slot.active:
+            if visit.request not in active:
                 visit.request = None
-                self._worker.acknowledger.add(visit)
+                self.worker.acknowledger.add(visit)
 
     async def _watch(self) -> None:
         """Act on a failure or on Ctrl-C. The engine gives no sign of the latter, and waits for every download."""
-        worker, crawler = self._worker, self._crawler
+        worker, crawler = self.worker, self.crawler
         while crawler.crawling and not worker.error:
             await asyncio.sleep(WATCH_INTERVAL)
             self._collect()

@@ -1,57 +1,136 @@
-"""The scheduler and the dupefilter of a crawl that many processes share through Redis.
+"""scrapy-redis's scheduler and dupefilter, on the shared frontier in place of its queue and its set.
 
-They extend scrapy-redis's, and take its settings. What they replace is its queue and its storage of the seen set.
+Those two are read and written in separate steps, so a worker that dies between them loses a request.
 """
 
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+
 from redis import Redis
+from scrapy import Request, Spider
 from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
 from scrapy_redis.dupefilter import RFPDupeFilter
 from scrapy_redis.scheduler import Scheduler
 
 from crawlerproj.errors import FrontierError, InputError
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.frontier.redis import RedisFrontier
+from crawlerproj.frontier.redis import RedisFrontier, admin
 from crawlerproj.frontier.redis.clients import client_from_settings
-from crawlerproj.scheduler.dupefilter import FrontierDupeFilter
+from crawlerproj.frontier.redis.keys import Keys
+from crawlerproj.scheduler.dupefilter import ENTRY, FrontierDupeFilter
 from crawlerproj.scheduler.embedded import FrontierScheduler
+
+_T = TypeVar("_T")
 
 
 class RedisScheduler(FrontierScheduler, Scheduler):  # type: ignore[misc]
+    """Its `persist`, `flush_on_start` and `queue_key` decide, as in scrapy-redis. `server` is a blocking client."""
+
+    stats_name = "redis"
+
     def __init__(self, crawler: Crawler) -> None:
         FrontierScheduler.__init__(self, crawler)
-        settings = crawler.settings
+        config = self.worker.config
         Scheduler.__init__(
             self,
-            # For code that expects it. It blocks, so the crawl never uses it, and it connects only on use.
-            server=getattr(self.df, "server", None),
-            persist=settings.getbool("SCHEDULER_PERSIST"),
-            flush_on_start=settings.getbool("SCHEDULER_FLUSH_ON_START"),
+            server=getattr(self.df, "server", None) or _client(crawler.settings),
+            persist=config.SCHEDULER_PERSIST,
+            flush_on_start=config.SCHEDULER_FLUSH_ON_START,
+            queue_key=config.SCHEDULER_QUEUE_KEY,
             dupefilter=self.df,
         )
         self.stats = crawler.stats
+        self._is_flushed = False
+
+    def crawl_name(self) -> str | None:
+        return super().crawl_name() or _key(self.queue_key, self.spider, "SCHEDULER_QUEUE_KEY")
 
     def create_frontier(self, name: str, *, named: bool) -> Frontier:
-        return RedisFrontier.from_settings(self._crawler.settings, name, named=named)
+        frontier = RedisFrontier.from_settings(self.crawler.settings, name, named=named)
+        frontier.persist, frontier.flush_on_start = self.persist, self.flush_on_start
+        return frontier
 
     def __len__(self) -> int:
-        """Return the number of requests that are leased to this worker and not yet started."""
-        return len(self._worker.lease_loop.ready) if self._worker.has_begun else 0
+        """Return the number of URLs that are queued in the whole crawl. This blocks."""
+        with suppress(FrontierError, InputError):
+            if not self._is_flushed:
+                return _blocking(admin.read_status(self.crawler.settings, self.worker.name)).queued
+        return 0
+
+    def __bool__(self) -> bool:
+        return True
+
+    def has_pending_requests(self) -> bool:
+        return not self._is_flushed and super().has_pending_requests()
 
     def flush(self) -> None:
-        raise FrontierError("a running crawl cannot be flushed; use `scrapy reset`")
+        """Delete the crawl, once this worker has finished what it holds. Other workers stop with an error."""
+        self._is_flushed = True
+        if self.worker.has_left:
+            _blocking(self._delete())
+        elif self.worker.has_begun:
+            self.worker.lease_loop.drain()
+
+    async def leave(self) -> None:
+        await super().leave()
+        if self._is_flushed:
+            await self._delete()
+
+    async def _delete(self) -> None:
+        with suppress(FrontierError):
+            await admin.reset(self.crawler.settings, self.worker.name)
 
 
 class RedisDupeFilter(FrontierDupeFilter, RFPDupeFilter):  # type: ignore[misc]
+    """What a user's own code marks with `request_seen` is kept in scrapy-redis's set, for all workers to ask."""
+
     def __init__(self, crawler: Crawler) -> None:
         FrontierDupeFilter.__init__(self, crawler)
-        try:
-            server = client_from_settings(crawler.settings, Redis)
-        except InputError:
-            # The frontier reports it. Raised while the engine is being built, it would end in a traceback.
-            server = None
-        RFPDupeFilter.__init__(self, server, key="", debug=self.debug)
+        RFPDupeFilter.__init__(self, _client(crawler.settings), key="", debug=self.debug)
+
+    @classmethod
+    def from_settings(cls, settings: BaseSettings) -> RFPDupeFilter:
+        """With no crawler there is no frontier, so this is scrapy-redis's own."""
+        return RFPDupeFilter.from_settings(settings)
+
+    @classmethod
+    def from_spider(cls, spider: Spider) -> Self:
+        return cls.from_crawler(spider.crawler)
+
+    def open(self) -> None:
+        super().open()
+        chosen = _key(self.worker.config.SCHEDULER_DUPEFILTER_KEY, self.crawler.spider, "SCHEDULER_DUPEFILTER_KEY")
+        self.key = chosen or Keys(self.worker.name).dupefilter
+
+    def request_seen(self, request: Request) -> bool:
+        is_known_here = super().request_seen(request)
+        return is_known_here or (ENTRY not in request.meta and RFPDupeFilter.request_seen(self, request))
 
     def clear(self) -> None:
-        """Forget what this process has seen. The crawl's seen set goes only with the crawl."""
-        if self._worker.has_begun:
-            self._worker.discovery.forget()
+        """Forget what was marked. The crawl's seen set goes only with the crawl."""
+        self.worker.discovery.forget()
+        RFPDupeFilter.clear(self)
+
+
+def _client(settings: BaseSettings) -> Redis | None:
+    # The frontier reports wrong settings. Raised while the engine is being built, they would end in a traceback.
+    with suppress(InputError):
+        return client_from_settings(settings, Redis)
+    return None
+
+
+def _key(template: str | None, spider: Spider | None, setting: str) -> str | None:
+    try:
+        return template and template % {"spider": spider.name if spider else ""}
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{setting} can hold no % but %(spider)s: {template!r}") from None
+
+
+def _blocking(call: Coroutine[Any, Any, _T]) -> _T:
+    """scrapy-redis's methods return their answers at once, also while the event loop runs."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, call).result()

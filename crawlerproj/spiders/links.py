@@ -10,15 +10,17 @@ from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 from scrapy_spider_metadata import Args
 
 from crawlerproj.addon import Addon
-from crawlerproj.config import check_settings
+from crawlerproj.config import check_settings, defaults
 from crawlerproj.config.warnings import watch
-from crawlerproj.job.arguments import CrawlArguments
 from crawlerproj.spiders.params import LinksParams
 from crawlerproj.spiders.reader import Reader
 from crawlerproj.urls import origin_of
+from crawlerproj.worker.crawl_arguments import CrawlArguments
+from crawlerproj.worker.worker import Worker
 
 #: scrapyd adds these to every job.
 _SCRAPYD_ARGUMENTS = ("_job", "_version")
@@ -31,9 +33,6 @@ class LinksSpider(Args[LinksParams], Spider):
     metadata = {"title": "Links", "description": "Follows links politely, and gives one record for each URL."}
     #: A subclass with arguments of its own names its subclass of LinksParams here.
     params: type[LinksParams] = LinksParams
-    orders: CrawlArguments
-    #: A user and password for each origin that was given with them. They stay in this process.
-    credentials: dict[str, tuple[str, str]]
 
     def __init__(self, name: str | None = None, **arguments: Any) -> None:
         job = {key: arguments.pop(key) for key in _SCRAPYD_ARGUMENTS if key in arguments}
@@ -43,21 +42,24 @@ class LinksSpider(Args[LinksParams], Spider):
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
+        settings.setdict(defaults(links=True), "addon")
         super().update_settings(settings)
         watch(settings)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         # For use in other projects. Not in `update_settings`, whose changes to a table Scrapy's commands undo.
-        crawler.settings.setdefault_in_component_priority_dict("ADDONS", Addon, 0)
+        if not any(issubclass(load_object(addon), Addon) for addon in crawler.settings.getdict("ADDONS")):
+            crawler.settings["ADDONS"][Addon] = 0
         check_settings(crawler.settings)
         spider = super().from_crawler(crawler, *args, **arguments)
         if spider.start_urls and not (spider.args.start or spider.args.seeds):
             spider._fill_in({"start": spider.start_urls})
         starts = spider.args.start_seeds()
-        spider.credentials = {origin_of(seed.url): seed.credentials for seed in starts if seed.credentials}
-        spider.orders = CrawlArguments(
-            offer=spider.args.offer(crawler.settings, spider.name),
+        worker = Worker.of(crawler)
+        worker.credentials = {origin_of(seed.url): seed.credentials for seed in starts if seed.credentials}
+        worker.arguments = CrawlArguments(
+            requested=spider.args.offer(crawler.settings, spider.name),
             name=spider.args.crawl,
             starts=starts,
             seeds=spider.args.seeds,

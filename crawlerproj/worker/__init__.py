@@ -1,1 +1,1 @@
-"""One process's share of a crawl, apart from Scrapy: leases in, records out, acknowledgements back."""
+"""One process's share of a crawl: leases in, records out, acknowledgements back."""

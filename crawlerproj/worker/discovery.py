@@ -30,6 +30,8 @@ class Discovery:
         #: The lowest level at which each URL was offered to the frontier.
         self._offered: dict[str, int] = {}
         self._passed_over: set[int] = set()
+        #: The `request_seen` of a user's own dupefilter.
+        self.is_unwanted: Callable[[Entry], bool] | None = None
         #: The URLs that were not taken up, by reason.
         self.left_out: Counter[str] = Counter()
 
@@ -39,12 +41,21 @@ class Discovery:
     def is_repeat(self, entry: Entry) -> bool:
         return self._offered.get(entry.key or entry.url, _UNKNOWN) <= entry.level
 
-    def offer(self, entry: Entry) -> None:
+    def has_offered(self, url: str) -> bool:
+        return url in self._offered
+
+    def remember(self, entry: Entry) -> None:
         if len(self._offered) >= MEMORY:
             self._offered.clear()
         if not entry.force:
             self._offered[entry.key or entry.url] = entry.level
-        self._lease_loop.batch.entries.append(entry)
+
+    def offer(self, entry: Entry, *, is_filtered: bool = False) -> None:
+        if self.is_unwanted and not (is_filtered or entry.flags & INVALID) and self.is_unwanted(entry):
+            self._pass_over(entry.url, "dupefilter")
+        else:
+            self.remember(entry)
+            self._lease_loop.batch.entries.append(entry)
 
     def follow(self, visit: Visit, targets: list[str], *, nofollow: bool) -> None:
         """Take up the links of a page."""

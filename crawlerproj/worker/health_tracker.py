@@ -4,8 +4,9 @@ import logging
 from time import monotonic
 
 from crawlerproj.errors import ErrorKind, UrlError
-from crawlerproj.frontier.messages import PREREQUISITE, Adjustment, Entry, Note
+from crawlerproj.frontier.messages import PREREQUISITE, Entry, Note
 from crawlerproj.job.entry_state import PROBE, ROBOTS
+from crawlerproj.policy.delays import Adjustment
 from crawlerproj.policy.host_health import MAX_PAUSE_IF_PRESENT, Failure, Health, Trouble
 from crawlerproj.policy.robots import DAY, FAILURE_LIFETIME, RobotsRules
 from crawlerproj.urls import origin_of

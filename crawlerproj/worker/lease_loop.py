@@ -1,4 +1,4 @@
-"""The loop that trades with the frontier: all that has piled up goes in one batch, and new leases come back."""
+"""Taking and renewing leases. All that has piled up goes to the frontier in one batch, and new leases come back."""
 
 import asyncio
 from collections import deque
@@ -34,6 +34,8 @@ class LeaseLoop:
         self._is_short_of_cpu = True
         #: Whatever is added here goes out with, or before, any result that is added later.
         self.batch = Batch()
+        #: The last change to each entry before the frontier has it.
+        self.prepare_entry: Callable[[Entry], Entry] | None = None
         self.ready: deque[Visit] = deque()
         #: Leases with no result yet. Counting them until their records are safe is what lets an output slow the crawl.
         self.held = 0
@@ -124,6 +126,8 @@ class LeaseLoop:
         batch, self.batch = self.batch, Batch()
         admissions, self._admissions = self._admissions, []
         batch.want = 0 if self._draining else self._capacity - self.held
+        if self.prepare_entry:
+            batch.entries = list(map(self.prepare_entry, batch.entries))
         asked = monotonic()
         grant = await self._frontier.exchange(batch)
         self._valid_until = asked + 0.9 * self._frontier.lease_seconds

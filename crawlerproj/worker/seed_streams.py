@@ -1,4 +1,4 @@
-"""Feeds: sources of starts that have no end, which are a Kafka topic and scrapy-redis's list."""
+"""Streams of starts, which have no end: a Kafka topic and scrapy-redis's list."""
 
 import asyncio
 import logging
@@ -34,35 +34,35 @@ class SeedStream(Protocol):
     async def close(self) -> None: ...
 
 
-async def feed(worker: Worker, loading: SeedLoading, source: SeedStream, max_idle: float, *, is_kept: bool) -> None:
+async def pass_on(worker: Worker, loading: SeedLoading, stream: SeedStream, max_idle: float, *, is_kept: bool) -> None:
     """Pass starts to the frontier until the whole crawl has been idle for `max_idle` seconds, or for ever if 0.
 
-    Unless the frontier `is_kept` beyond this process, the source has to keep each start until its work is done.
+    Unless the frontier `is_kept` beyond this process, the stream has to keep each start until its work is done.
     """
     busy_at = monotonic()
     try:
         while True:
-            seeds = await source.poll()
+            seeds = await stream.poll()
             await loading.admit(seeds)
             if is_kept:
-                await source.commit()
+                await stream.commit()
                 if not max_idle:
                     continue
             has_work = bool(seeds) or await _has_work(worker)
             if not (is_kept or has_work):
-                await source.commit()
-            if has_work or not source.assigned:
+                await stream.commit()
+            if has_work or not stream.assigned:
                 busy_at = monotonic()
             elif max_idle and monotonic() - busy_at >= max_idle:
-                if await source.is_drained():
+                if await stream.is_drained():
                     break
                 busy_at = monotonic()
     finally:
-        await source.close()
+        await stream.close()
     # Until now no load was closed, which kept the crawl from counting as finished.
     if await worker.frontier.open_load("feed"):
         await worker.frontier.close_load("feed")
-    worker.is_fed = False
+    worker.has_stream = False
     worker.lease_loop.wake()
 
 

@@ -19,6 +19,7 @@ _PASSED_OVER = {
     "allow": "not matching -a allow",
     "deny": "matching -a deny",
     "nofollow": "on pages marked nofollow (-s ROBOTSTXT_OBEY=false)",
+    "dupefilter": "that DUPEFILTER_CLASS had seen",
     "external": "on other hosts (-a external=true)",
 }
 _REMARKS = {

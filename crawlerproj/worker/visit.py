@@ -3,9 +3,13 @@
 from time import monotonic
 from typing import Any
 
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+
 from crawlerproj.errors import UrlError
-from crawlerproj.frontier.messages import Adjustment, Entry, Lease, Outcome, Result
+from crawlerproj.frontier.messages import Entry, Lease, Outcome, Result
 from crawlerproj.job.entry_state import CHECK, SITEMAP, EntryState
+from crawlerproj.policy.delays import Adjustment
 from crawlerproj.records import Record, new_record
 from crawlerproj.worker.host_cache import HostNotes
 
@@ -13,6 +17,12 @@ from crawlerproj.worker.host_cache import HostNotes
 ANSWERED = ":answered"
 #: The tally of a response that broke off, and was used all the same.
 TRUNCATED = "truncated"
+#: The key in `Request.meta`, once the download is over, for its visit. A request that a spider makes has its parent's.
+VISIT = "_visit"
+
+
+class VisitHandled(IgnoreRequest):
+    """A component has decided what becomes of the visit, and the spider has nothing to add."""
 
 
 class Visit:
@@ -46,7 +56,7 @@ class Visit:
         self.notes = notes
         self.epoch = epoch
         #: The Scrapy request that stands for it.
-        self.request: object = None
+        self.request: Request | None = None
         #: Whether it reached the network, and whether the request then went out.
         self.attempted = self.sent = False
         self.began = monotonic()

@@ -1,12 +1,10 @@
 """Why a crawl is waiting, in words."""
 
-from collections.abc import Iterable
 from time import monotonic
 
 from crawlerproj.frontier.messages import SLOT, Wait
 from crawlerproj.policy.host_health import Health
 from crawlerproj.worker.health_tracker import HEALTH
-from crawlerproj.worker.visit import Visit
 from crawlerproj.worker.worker import Worker
 
 HOSTS_SHOWN = 5
@@ -14,10 +12,10 @@ HOSTS_SHOWN = 5
 SLOW_SECONDS = 2.0
 
 
-async def reasons_for_waiting(worker: Worker, in_flight: Iterable[Visit], least: float) -> list[str]:
+async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
     """Name the hosts that hold the crawl up longest, each with why. Waits of under `least` seconds are left out."""
     reasons: dict[str, str] = {}
-    for visit in sorted(in_flight, key=lambda visit: visit.began):
+    for visit in sorted(worker.downloading.values(), key=lambda visit: visit.began):
         if (seconds := monotonic() - visit.began) >= SLOW_SECONDS:
             reasons.setdefault(visit.entry.host, f"no answer for {seconds:.0f} s")
     for wait in await worker.frontier.waits(HOSTS_SHOWN):

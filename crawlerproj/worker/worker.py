@@ -4,18 +4,28 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+
+from crawlerproj.config import Config, config_of, is_set
 from crawlerproj.errors import FatalError, FrontierError
 from crawlerproj.frontier.messages import Grant, Status
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.job.joining import Joined
 from crawlerproj.job.spec import CrawlSpec
+from crawlerproj.net.http_client import HttpClient
+from crawlerproj.policy.robots import product_token
 from crawlerproj.worker.acknowledging import Acknowledger, Flush
+from crawlerproj.worker.crawl_arguments import CrawlArguments
 from crawlerproj.worker.discovery import Discovery
 from crawlerproj.worker.health_tracker import HealthTracker
 from crawlerproj.worker.lease_loop import LeaseLoop
 from crawlerproj.worker.summary_notes import SummaryNotes
+from crawlerproj.worker.visit import Visit
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +34,7 @@ HURRIED_STEP = 0.35
 
 
 class Worker:
-    """What the components of one crawler share. All but the first few attributes are there only after `begin`."""
+    """All the state of one crawler's crawl. The attributes that are declared here exist only after `begin`."""
 
     frontier: Frontier
     joined: Joined
@@ -35,17 +45,31 @@ class Worker:
     summary_notes: SummaryNotes
     health: HealthTracker
 
-    def __init__(self) -> None:
+    @classmethod
+    def of(cls, crawler: Crawler) -> "Worker":
+        """Return the worker that belongs to a crawler, which has one from the first call on."""
+        worker: Worker = vars(crawler).get("crawlerproj_worker") or cls(crawler.settings)
+        vars(crawler)["crawlerproj_worker"] = worker
+        return worker
+
+    def __init__(self, settings: BaseSettings) -> None:
+        self.settings = settings
+        #: What the spider asks for. One that asks for nothing is not on the frontier.
+        self.arguments: CrawlArguments | None = None
+        #: A user and password for each origin that was given with them. They stay in this process.
+        self.credentials: dict[str, tuple[str, str]] = {}
+        #: The visit of each request, from the scheduler until the download is over. Other requests have none.
+        self.downloading: dict[Request, Visit] = {}
         self.name = ""
-        self.has_begun = False
+        self.has_begun = self.has_left = False
         #: The crawl had ended before this worker came, which has nothing to add to it.
         self.was_finished = False
         #: Each returns once an output has delivered all that it was given.
         self.flushes: list[Flush] = []
-        #: Called when there is something new to start, or the work has ended.
-        self.on_change: Callable[[], None] = lambda: None
+        #: Called with each answer of the frontier.
+        self.on_grant: Callable[[Grant], None] = lambda grant: None
         #: While this is set, an empty frontier is not the end.
-        self.is_fed = False
+        self.has_stream = False
         #: Loads that lost their loader, and that nothing else can go on without.
         self.abandoned_loads: list[str] = []
         self.error: FatalError | None = None
@@ -61,14 +85,36 @@ class Worker:
         self._acknowledging: asyncio.Task[None] | None = None
         self._hurry = asyncio.Event()
 
-    def begin(self, frontier: Frontier, joined: Joined, capacity: int, *, avoids_traps: bool, wait_max: float) -> None:
+    @cached_property
+    def config(self) -> Config:
+        """This process's settings, and from `begin` on those that it has taken from the crawl."""
+        return config_of(self.settings)
+
+    @cached_property
+    def http(self) -> HttpClient:
+        return HttpClient.from_config(self.config)
+
+    @cached_property
+    def robots_token(self) -> str:
+        """The name that robots.txt and a page's own directives know this crawler by."""
+        return product_token(self.config.ROBOTSTXT_USER_AGENT or self.config.USER_AGENT or "")
+
+    def is_set(self, name: str) -> bool:
+        """Tell whether a user chose a setting, for this worker or for the crawl."""
+        return is_set(self.settings, name) or name in self.joined.shared_settings.chosen
+
+    def begin(self, frontier: Frontier, joined: Joined) -> None:
         self.frontier, self.joined, self.spec = frontier, joined, joined.spec
-        self.lease_loop = LeaseLoop(frontier, capacity, self._granted)
+        self.config = config = self.config.model_copy(update=joined.shared_settings.chosen)
+        self.lease_loop = LeaseLoop(frontier, config.CONCURRENT_REQUESTS, self._granted)
         self.acknowledger = Acknowledger(self.lease_loop, self.flushes)
-        self.discovery = Discovery(self.spec, self.lease_loop, avoids_traps=avoids_traps)
+        self.discovery = Discovery(self.spec, self.lease_loop, avoids_traps=config.TRAPS_ENABLED)
         self.summary_notes = SummaryNotes(self.lease_loop)
-        self.health = HealthTracker(self.lease_loop, self.summary_notes, wait_max, is_survey=self.spec.scope == "page")
+        is_survey = self.spec.scope == "page"
+        self.health = HealthTracker(self.lease_loop, self.summary_notes, config.HOST_WAIT_MAX, is_survey=is_survey)
         self.has_begun = True
+        self.http.connector.wait_max = config.HOST_WAIT_MAX
+        self.http.connector.allow_private = bool(config.ALLOW_PRIVATE_ADDRESSES)
 
     def start(self) -> None:
         self._leasing = asyncio.create_task(self._guarded(self.lease_loop.run()))
@@ -81,7 +127,9 @@ class Worker:
 
     @property
     def is_finished(self) -> bool:
-        return self._frontier_finished and not (self.is_fed or self.lease_loop.held or self.lease_loop.batch.entries)
+        return self._frontier_finished and not (
+            self.has_stream or self.lease_loop.held or self.lease_loop.batch.entries
+        )
 
     def fail(self, error: FatalError) -> None:
         """Stop the crawl, and acknowledge nothing more."""
@@ -114,6 +162,7 @@ class Worker:
             counting.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._guarded(self.frontier.leave())
+        self.has_left = True
 
     def _stop_acknowledging(self) -> None:
         if self._acknowledging:
@@ -137,8 +186,7 @@ class Worker:
             self.discovery.forget()
         self._frontier_finished = grant.finished
         self.abandoned_loads = grant.abandoned_loads
-        if grant.leases or grant.finished:
-            self.on_change()
+        self.on_grant(grant)
 
     async def _guarded(self, work: Coroutine[Any, Any, None]) -> None:
         try:

@@ -1,5 +1,4 @@
 from base64 import b64decode
-from types import SimpleNamespace
 
 import pytest
 from scrapy import Request
@@ -7,23 +6,24 @@ from scrapy.settings import Settings
 
 from crawlerproj.downloadermiddlewares.headers import HeadersMiddleware
 from crawlerproj.errors import InputError
-from crawlerproj.extensions.component import worker_of
 from crawlerproj.job.spec import CrawlSpec
+from crawlerproj.worker.worker import Worker
 
 
 class Crawler:
     """All that the middleware needs of one."""
 
-    def __init__(self, spider, settings):
-        self.spider, self.settings = SimpleNamespace(**spider), Settings(settings)
+    def __init__(self, settings):
+        self.settings = Settings(settings)
 
     def get_downloader_middleware(self, kind):
         return None
 
 
 def identity(spider=None, start=(), scope="host", **settings):
-    crawler = Crawler(spider or {}, settings)
-    worker_of(crawler).spec = CrawlSpec(start=start, scope=scope)
+    crawler = Crawler(settings)
+    Worker.of(crawler).credentials = (spider or {}).get("credentials", {})
+    Worker.of(crawler).spec = CrawlSpec(start=start, scope=scope)
     return HeadersMiddleware.from_crawler(crawler)
 
 

@@ -7,17 +7,8 @@ and the latest that it can have been. A lease must not come before the one, and 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from crawlerproj.frontier.messages import (
-    CUT,
-    LAST,
-    MARGIN,
-    NO_GAP,
-    NOTE_SECONDS_MAX,
-    PREREQUISITE,
-    Entry,
-    HostLimits,
-    Outcome,
-)
+from crawlerproj.frontier.messages import CUT, LAST, MARGIN, NO_GAP, NOTE_SECONDS_MAX, PREREQUISITE, Entry, Outcome
+from crawlerproj.policy.delays import HostLimits
 from crawlerproj.urls import domain_of
 
 EARLIEST, LATEST = 0, 1

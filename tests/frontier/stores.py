@@ -7,10 +7,11 @@ import time
 
 from scrapy.settings import Settings
 
-from crawlerproj.frontier.messages import Batch, Definition, Entry, HostLimits, Limits, Outcome, Result
+from crawlerproj.frontier.messages import Batch, Definition, Entry, Limits, Outcome, Result
 from crawlerproj.frontier.redis import RedisFrontier
 from crawlerproj.frontier.redis.keys import Keys
 from crawlerproj.frontier.sqlite import SqliteFrontier
+from crawlerproj.policy.delays import HostLimits
 
 FREE = Limits(HostLimits(0, 0, 1000))
 SPREAD = [Entry(f"http://h{number}.test/{number}", f"h{number}.test", 0) for number in range(12)]

@@ -5,18 +5,8 @@ import random
 
 import pytest
 
-from crawlerproj.frontier.messages import (
-    CUT,
-    LAST,
-    PREREQUISITE,
-    Batch,
-    Entry,
-    HostLimits,
-    Limits,
-    Note,
-    Outcome,
-    Result,
-)
+from crawlerproj.frontier.messages import CUT, LAST, PREREQUISITE, Batch, Entry, Limits, Note, Outcome, Result
+from crawlerproj.policy.delays import HostLimits
 from tests.frontier.stores import add, done, drain, entry, in_loop, names, take, take_when_due
 
 
@@ -188,10 +178,7 @@ async def test_the_seen_set_forgets_nothing_as_it_grows(shared):
     frontier = await shared.join()
     assert all(await add(frontier, *entries))
     assert not any(await add(frontier, *entries))
-    assert await frontier.seen(entries[0])
-    assert not await frontier.seen(entries[0]._replace(level=3))
-    assert not await frontier.seen(entry("new"))
-    assert await add(frontier, entry("new")) == [True]
+    assert await add(frontier, entries[0]._replace(level=3), entry("new")) == [True, True]
     await frontier.leave()
 
 
@@ -207,5 +194,5 @@ async def test_one_key_under_two_hosts_is_two_entries_in_redis(shared):
 async def test_the_only_url_of_a_host_counts_as_seen(shared):
     frontier = await shared.start(entry("only", 1))
     asked = entry("only", 1), entry("only", 0), entry("other", 1), entry("only", 1, force=True)
-    assert [await frontier.seen(one) for one in asked] == [True, False, False, False]
+    assert await add(frontier, *asked) == [False, True, True, True]
     await frontier.leave()

@@ -6,7 +6,8 @@ from time import monotonic
 
 import pytest
 
-from crawlerproj.frontier.messages import Adjustment, Batch, HostLimits, Limits, Note, Outcome, Result
+from crawlerproj.frontier.messages import Batch, Limits, Note, Outcome, Result
+from crawlerproj.policy.delays import Adjustment, HostLimits
 from tests.frontier.stores import done, entry, in_loop, names, take, take_when_due
 
 GAP = 0.08

@@ -6,8 +6,9 @@ from time import monotonic
 import pytest
 
 from crawlerproj.errors import FrontierError
-from crawlerproj.frontier.messages import Batch, HostLimits, Limits
+from crawlerproj.frontier.messages import Batch, Limits
 from crawlerproj.frontier.redis import shard
+from crawlerproj.policy.delays import HostLimits
 from tests.frontier.stores import SPREAD, RedisStore, add, done, drain, entry, in_loop, names, take, take_when_due
 
 

@@ -8,20 +8,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from crawlerproj.frontier.messages import (
-    CUT,
-    LAST,
-    PREREQUISITE,
-    SLOT,
-    Adjustment,
-    Batch,
-    Entry,
-    HostLimits,
-    Limits,
-    Note,
-    Outcome,
-    Result,
-)
+from crawlerproj.frontier.messages import CUT, LAST, PREREQUISITE, SLOT, Batch, Entry, Limits, Note, Outcome, Result
+from crawlerproj.policy.delays import Adjustment, HostLimits
 from crawlerproj.urls import domain_of
 from tests.frontier.reference import EARLIEST, LATEST, Reference
 from tests.frontier.stores import SqliteStore, done, in_loop

@@ -6,7 +6,8 @@ from collections import Counter, deque
 
 import pytest
 
-from crawlerproj.frontier.messages import Batch, HostLimits, Limits, Note
+from crawlerproj.frontier.messages import Batch, Limits, Note
+from crawlerproj.policy.delays import HostLimits
 from tests.frontier.stores import RedisStore, add, done, drain, entry, in_loop, names, take, take_when_due
 
 

@@ -8,7 +8,7 @@ import pytest
 from scrapy import Request
 from scrapy.settings import Settings
 
-from crawlerproj.downloader.http_handler import HttpHandler, network_of
+from crawlerproj.downloader.http_handler import HttpHandler
 from crawlerproj.errors import UrlError
 
 CLOSE = object()
@@ -84,7 +84,7 @@ class Client:
         }
         self.settings = Settings(defaults | settings)
         self.handler = HttpHandler.from_crawler(self)
-        self.network = network_of(self)
+        self.network = self.handler.worker.http
 
     async def __aenter__(self):
         return self

@@ -10,12 +10,11 @@ from typing import Self
 
 from scrapy.settings import BaseSettings
 
+from crawlerproj.config import Config, config_of
 from crawlerproj.errors import FrontierError, InputError
 from crawlerproj.frontier.messages import (
-    PREREQUISITE,
     Batch,
     Definition,
-    Entry,
     Grant,
     Limits,
     Membership,
@@ -27,7 +26,6 @@ from crawlerproj.frontier.redis import scripts, wire
 from crawlerproj.frontier.redis.exchange import STEP, Exchanger
 from crawlerproj.frontier.redis.fan_out import fan_out
 from crawlerproj.frontier.redis.keys import PUBLISHED_FORMAT, Keys
-from crawlerproj.frontier.redis.options import Options
 from crawlerproj.frontier.redis.shard import Shard
 from crawlerproj.frontier.redis.start_urls import StartUrls
 from crawlerproj.frontier.redis.stored_crawl import Manifest, StoredCrawl, check_format
@@ -49,12 +47,14 @@ class RedisFrontier:
     _exchanger: Exchanger
 
     def __init__(
-        self, connection: Transport, name: str, options: Options, starts: StartUrls, *, named: bool, loader: bool
+        self, connection: Transport, name: str, config: Config, starts: StartUrls, *, named: bool, loader: bool
     ) -> None:
-        self.lease_seconds = options.lease_seconds
+        self.lease_seconds = config.FRONTIER_LEASE_SECONDS
         self._connection = connection
         self._crawl = StoredCrawl(connection, name)
-        self._options = options
+        #: Whether the crawl stays once it has finished, and whether it is deleted before joining.
+        self.persist, self.flush_on_start = config.SCHEDULER_PERSIST, config.SCHEDULER_FLUSH_ON_START
+        self._shards = config.FRONTIER_SHARDS
         self._starts = starts
         self._named = named
         self._worker = ("loader-" if loader else "") + secrets.token_hex(6)
@@ -70,12 +70,12 @@ class RedisFrontier:
         A crawl that is not `named` by the user starts afresh once it has finished. A `loader` only adds entries, and
         is not counted among the workers.
         """
-        connection, options = Transport.from_settings(settings), Options.from_settings(settings)
-        return cls(connection, name, options, StartUrls(connection, settings), named=named, loader=loader)
+        config, connection = config_of(settings), Transport.from_settings(settings)
+        return cls(connection, name, config, StartUrls(connection, config), named=named, loader=loader)
 
     async def join(self, definition: Definition | None) -> Membership | None:
         await self._connect()
-        if self._options.flush_on_start and (old := await self._crawl.manifest()):
+        if self.flush_on_start and (old := await self._crawl.manifest()):
             await self._flush(old, can_begin=definition is not None)
         own_epoch = None
         # Each step can lose a race with a worker that creates or deletes the crawl, and then starts over.
@@ -103,8 +103,8 @@ class RedisFrontier:
 
     def _shards_for(self, definition: Definition) -> int:
         if definition.throttle_by != "address":
-            return self._options.shards
-        if self._options.shards > 1:
+            return self._shards
+        if self._shards > 1:
             raise InputError("THROTTLE_BY=address keeps a crawl in one shard, so FRONTIER_SHARDS cannot be more")
         return 1
 
@@ -156,14 +156,6 @@ class RedisFrontier:
     async def notes(self, host: str, since: int) -> tuple[int, list[Note]]:
         version, *found = await self._shard_of(host).read(scripts.READ_NOTES, {"host": host, "since": since})
         return version, [Note(host, wire.decode(name), wire.decode(value), float(ttl)) for name, value, ttl in found]
-
-    async def seen(self, entry: Entry) -> bool:
-        """Tell whether the entry would be dropped, and change nothing."""
-        if entry.force or entry.level == PREREQUISITE:
-            return False
-        fingerprint = wire.entry_fingerprints([entry])
-        request = {"host": entry.host, "level": entry.level}
-        return bool(await self._shard_of(entry.host).read(scripts.READ_SEEN, request, fingerprint))
 
     def _shard_of(self, host: str) -> Shard:
         return self._exchanger.shards[self._exchanger.shard_number(host)]
@@ -226,7 +218,7 @@ class RedisFrontier:
             if joined:
                 async with asyncio.timeout(LEAVE_TIMEOUT if is_answering else LEAVE_TIMEOUT_AWAY):
                     others, *_ = await fan_out(shard.leave(self._limits) for shard in self._exchanger.shards)
-                    if not (others or self._options.persist) and (await self.status()).finished:
+                    if not (others or self.persist) and (await self.status()).finished:
                         await self._crawl.retire(self._manifest)
         except StateLostError:
             logger.debug("The crawl was deleted before this worker left it")

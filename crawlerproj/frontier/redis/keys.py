@@ -38,6 +38,7 @@ class Keys:
         self.pattern = self._stem + "*"
         self.manifest = self._key(0, "charter")
         self.published = self._key(0, "published")
+        self.dupefilter = self._key(0, "dupefilter")
 
     def _key(self, tag: int, name: str) -> str:
         return f"{self._stem}{tag}}}:{name}"

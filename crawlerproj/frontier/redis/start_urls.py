@@ -1,8 +1,8 @@
 """scrapy-redis's `links:start_urls`: a list, set or sorted set that others fill."""
 
-from scrapy.settings import BaseSettings
 from scrapy_redis import defaults
 
+from crawlerproj.config import Config
 from crawlerproj.errors import InputError
 from crawlerproj.frontier.redis import scripts
 from crawlerproj.frontier.redis.transport import Transport
@@ -14,11 +14,11 @@ class StartUrls:
     Several workers may read the same items; the seen set drops the repeats.
     """
 
-    def __init__(self, connection: Transport, settings: BaseSettings) -> None:
+    def __init__(self, connection: Transport, config: Config) -> None:
         self._connection = connection
-        self._template: str = settings.get("REDIS_START_URLS_KEY") or defaults.START_URLS_KEY
-        self._is_set = settings.getbool("REDIS_START_URLS_AS_SET")
-        self._is_sorted = not self._is_set and settings.getbool("REDIS_START_URLS_AS_ZSET")
+        self._template: str = config.REDIS_START_URLS_KEY or defaults.START_URLS_KEY
+        self._is_set = config.REDIS_START_URLS_AS_SET
+        self._is_sorted = not self._is_set and config.REDIS_START_URLS_AS_ZSET
 
     def _key(self, spider: str) -> str:
         try:

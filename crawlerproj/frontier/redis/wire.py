@@ -7,7 +7,8 @@ from typing import Any
 
 import orjson
 
-from crawlerproj.frontier.messages import Entry, HostLimits, Lease, Limits, Note, Result
+from crawlerproj.frontier.messages import Entry, Lease, Limits, Note, Result
+from crawlerproj.policy.delays import HostLimits
 
 #: Bits of a kind's mode.
 FORCED, PINNED, SUPERSEDED = 1, 2, 4

@@ -6,7 +6,8 @@ from dataclasses import dataclass, fields
 from enum import IntEnum
 from operator import attrgetter
 
-from crawlerproj.frontier.messages import MARGIN, NO_GAP, SLOT, Adjustment, Barrier, HostLimits, Limits, Wait
+from crawlerproj.frontier.messages import MARGIN, NO_GAP, SLOT, Barrier, Limits, Wait
+from crawlerproj.policy.delays import Adjustment, HostLimits
 from crawlerproj.urls import domain_of
 
 

@@ -7,8 +7,9 @@ from contextlib import asynccontextmanager
 
 from scrapy.settings import Settings
 
-from crawlerproj.frontier.messages import Batch, Definition, Entry, HostLimits, Limits, Outcome, Result
+from crawlerproj.frontier.messages import Batch, Definition, Entry, Limits, Outcome, Result
 from crawlerproj.frontier.redis import RedisFrontier
+from crawlerproj.policy.delays import HostLimits
 from tests.benchmark.bench import require
 from tests.benchmark.figures import Figures, Target
 from tests.support.redis_server import RedisServer

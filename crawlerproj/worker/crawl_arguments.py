@@ -11,7 +11,7 @@ from crawlerproj.seeds.parsing import Seed
 
 @dataclass(frozen=True)
 class CrawlArguments:
-    offer: RequestedSpec
+    requested: RequestedSpec
     #: The crawl's name, if the user gave one.
     name: str | None
     starts: list[Seed]
