@@ -49,6 +49,8 @@ class UrlError(Exception):
         self.stale = stale
         #: The proxy that failed, where it was not the host.
         self.proxy = proxy
+        #: No connection could be made to a server that this process has reached before, under whatever name.
+        self.was_reachable = False
 
 
 class FatalError(Exception):

@@ -6,7 +6,6 @@ from crawlerproj.errors import UrlError
 from crawlerproj.job.entry_state import CHECK, INVALID, ROBOTS, START
 from crawlerproj.policy.traps import trap_reason
 from crawlerproj.worker.component import Component
-from crawlerproj.worker.health_tracker import verdict_of
 from crawlerproj.worker.host_cache import THROTTLED
 from crawlerproj.worker.visit import VisitHandled
 
@@ -33,7 +32,6 @@ class PreflightMiddleware(Component):
                 raise UrlError("trap", reason)
             if 0 < (budget := config.MAX_PAGES_PER_HOST) <= lease.position and not flags & CHECK:
                 raise UrlError("trap", f"the host has had its {budget} pages (MAX_PAGES_PER_HOST)")
-        if (health := self.worker.health.of(visit)).verdict:
-            raise verdict_of(health)
+        self.worker.health.check(visit)
         if detail := visit.notes.text(THROTTLED):
             raise UrlError("throttled", detail, connected=True)

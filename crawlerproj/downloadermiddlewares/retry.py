@@ -19,10 +19,10 @@ MAX_STALE = 3
 
 class RetryMiddleware(Component):
     def process_request(self, request: Request) -> None:
-        if (visit := self.worker.downloading.get(request)) and (health := self.worker.health.of(visit)).has_answered:
-            self.worker.health.give_tries_back(visit, health)
+        if (visit := self.worker.downloading.get(request)) and (health := self.worker.health.of(visit)).cause:
+            self.worker.health.count_tries(visit, health)
             is_last_try = 0 < visit.state.attempts >= self._retries_for(request)
-            if self.worker.health.probe_first(visit, health, is_last_try=is_last_try):
+            if self.worker.health.put_off(visit, health, is_last_try=is_last_try):
                 raise VisitHandled
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -56,7 +56,7 @@ class RetryMiddleware(Component):
     def _after_error(self, request: Request, visit: Visit, error: UrlError, trouble: Trouble) -> None:
         if error.kind not in PASSING_ERRORS and not self.worker.health.has_answered(visit):
             return
-        health = self.worker.health.failed(visit, trouble, error.detail)
+        health = self.worker.health.failed(visit, trouble, error.detail, is_known_server=error.was_reachable)
         # The tries of one URL are enough to show that there is no server.
         is_absent = trouble is Trouble.UNREACHABLE and not (health.has_answered or error.proxy)
         if is_absent and health.failures > max(self.worker.config.RETRY_TIMES, 1):

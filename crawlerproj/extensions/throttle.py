@@ -101,8 +101,9 @@ class Throttle(Component):
                 return
         asked, date = ((response.headers.get(name) or b"").decode("latin-1") for name in (b"Retry-After", b"Date"))
         wait, wait_max = retry_after(asked, date) if asked else None, self.worker.config.HOST_WAIT_MAX
+        visit.slot_pause = wait if wait is not None and wait <= wait_max else 0.0
         if status in BUSY_STATUSES:
-            self._back_off(visit, wait if wait is not None and wait <= wait_max else None)
+            self._back_off(visit, status, wait if wait is not None and wait <= wait_max else None)
         elif wait is not None and wait <= wait_max:
             visit.pause_host(wait)
         if wait is not None and wait > wait_max:
@@ -111,9 +112,11 @@ class Throttle(Component):
             visit.pause_host(0.1)
             raise UrlError("throttled", detail, status=status, connected=True)
 
-    def _back_off(self, visit: Visit, asked: float | None) -> None:
+    def _back_off(self, visit: Visit, status: int, asked: float | None) -> None:
         pace = self._paces.get(visit.entry.host, self._default)
-        if self.worker.health.of(visit).failures < MAX_DOUBLINGS:
+        # A page that gives 503 again is more likely broken than its host is overloaded.
+        is_news = status == 429 or not visit.state.attempts
+        if is_news and self.worker.health.of(visit).failures < MAX_DOUBLINGS:
             visit.adjustment = pace.after_overload()
         visit.pause_host(pace.pause_after_overload(visit.state.attempts) if asked is None else asked)
 

@@ -99,6 +99,8 @@ class Result(NamedTuple):
     awaits: tuple[str, Entry] | None = None
     #: The host's slot from now on; "" is none. Its delay takes the host's adjustments, but not its pauses or floor.
     slot: str | None = None
+    #: A pause for the lease's slot.
+    slot_pause: float = 0.0
 
 
 @dataclass(frozen=True)

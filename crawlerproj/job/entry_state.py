@@ -24,7 +24,7 @@ OUTSIDE = 64
 ROBOTS = 128
 #: With ROBOTS, as a prerequisite that gives no record: it only asks whether the host still answers.
 PROBE = 256
-#: Checked for a page that says nofollow, so it is not followed wherever it leads.
+#: Embedded, or linked from a page that says nofollow, so it is not followed wherever it leads.
 NOFOLLOW = 512
 
 #: The host of all INVALID entries, whichever site they come from, so that each text has one record.
@@ -49,6 +49,8 @@ class EntryState:
     attempts: int = 0
     #: The generation of its host's health in which it last failed, or 0.
     failed_in: int = 0
+    #: Whether its host has answered well since it first failed.
+    is_suspect: bool = False
     #: How often its tries were given back.
     fresh_starts: int = 0
     #: Tries that met a dead kept-alive connection, and so are not attempts.

@@ -1,6 +1,7 @@
 """Opening a connection: the name, the guard on private addresses, TCP, a proxy's tunnel and TLS."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import TypeVar
@@ -24,6 +25,7 @@ GATEWAY_STATUSES = (502, 503, 504)
 #: How many of the servers that answered last are kept, to tell by them whether the network or a proxy works.
 KNOWN_SERVERS = 4
 PROBE_SECONDS = 4.0
+SERVERS_REMEMBERED = 1000
 
 _T = TypeVar("_T")
 
@@ -43,6 +45,7 @@ class Connector:
         self._name_server = Outage("the name server", "check the network and DNS_SERVERS")
         self._network = Outage("the network", "check this machine's connection")
         self._proxies: dict[Proxy, Outage] = {}
+        self._servers: dict[str, None] = {}
         self._reached: dict[str, int] = {}
         self._reached_by_proxy: dict[str, Endpoint] = {}
         resolver.on_silence = lambda name: self._name_server.watch(self._name_server_probe(name), self.wait_max)
@@ -80,7 +83,7 @@ class Connector:
                 return connection, seconds
             deadline = monotonic() + seconds
             agent = {b"User-Agent": fields.get(b"User-Agent", [])}
-            status = await _ask_proxy(connection, proxy, "CONNECT", str(endpoint), agent, seconds)
+            status = await _ask_for_tunnel(connection, proxy, endpoint, agent, seconds)
             if status >= 300:
                 connection.close()
                 raise UrlError("timeout" if status == 504 else "refused", f"it answered {status} to CONNECT")
@@ -111,17 +114,15 @@ class Connector:
         return self._proxies[proxy]
 
     async def _probe_proxy(self, proxy: Proxy, others: list[Endpoint]) -> bool:
-        """Ask for tunnels to hosts that it has reached before. With none, any answer of its own will do."""
-        for method, target in [("CONNECT", str(endpoint)) for endpoint in others] or [("OPTIONS", "*")]:
-            try:
+        """Ask for tunnels to hosts that it has reached before. With none, it is enough that it takes a connection."""
+        for other in others or [None]:
+            with suppress(UrlError):
                 addresses = await self._resolver.addresses(proxy.endpoint.host)
                 connection, seconds = await self._dial(proxy.endpoint, addresses, PROBE_SECONDS)
-                status = await _ask_proxy(connection, proxy, method, target, {}, seconds)
-            except UrlError:
-                continue
-            connection.close()
-            if status not in GATEWAY_STATUSES or not others:
-                return True
+                status = other and await _ask_for_tunnel(connection, proxy, other, {}, seconds)
+                connection.close()
+                if status not in GATEWAY_STATUSES:
+                    return True
         return False
 
     def _name_server_probe(self, name: str) -> Probe:
@@ -149,8 +150,12 @@ class Connector:
             began = monotonic()
             try:
                 return await self._dial(endpoint, addresses, seconds)
-            except UnreachableError:
-                if not await self._network_was_down(endpoint.host, addresses[0], began):
+            except UrlError as error:
+                error.was_reachable = error.kind != "tls" and any(
+                    f"{address} {endpoint.port}" in self._servers for address in addresses
+                )
+                is_silent = isinstance(error, UnreachableError)
+                if not (is_silent and await self._network_was_down(endpoint.host, addresses[0], began)):
                     raise
 
     async def _dial(self, endpoint: Endpoint, addresses: list[str], seconds: float) -> tuple[Connection, float]:
@@ -160,6 +165,7 @@ class Connector:
                 connection = await dial(addresses, endpoint.port, seconds, self._local_address)
         except TimeoutError:
             raise UnreachableError("timeout", f"no connection to {endpoint} in time (DOWNLOAD_TIMEOUT)") from None
+        _keep_latest(self._servers, f"{connection.address} {endpoint.port}", None, SERVERS_REMEMBERED)
         if not is_loopback(connection.address):
             self._network.saw_it_work()
             _keep_latest(self._reached, connection.address, endpoint.port)
@@ -193,12 +199,9 @@ def proxy_failure(proxy: Proxy, error: UrlError) -> UrlError:
     return UrlError(kind, f"the proxy {proxy!r} failed: {error.detail}", connected=error.connected, proxy=repr(proxy))
 
 
-async def _ask_proxy(
-    connection: Connection, proxy: Proxy, method: str, target: str, fields: Fields, seconds: float
-) -> int:
-    authority = target if method == "CONNECT" else proxy.endpoint.authority
-    message = request_message(method, target, authority, fields, b"", proxy.authorization)
-    reply = Reply(method, 0, lambda status, content_type: 0)
+async def _ask_for_tunnel(connection: Connection, proxy: Proxy, to: Endpoint, fields: Fields, seconds: float) -> int:
+    message = request_message("CONNECT", str(to), str(to), fields, b"", proxy.authorization)
+    reply = Reply("CONNECT", 0, lambda status, content_type: 0)
     try:
         await connection.exchange(message, reply, seconds)
     except UrlError as error:
@@ -206,10 +209,10 @@ async def _ask_proxy(
     return reply.status
 
 
-def _keep_latest(table: dict[str, _T], key: str, value: _T) -> None:
+def _keep_latest(table: dict[str, _T], key: str, value: _T, count: int = KNOWN_SERVERS) -> None:
     table.pop(key, None)
     table[key] = value
-    if len(table) > KNOWN_SERVERS:
+    if len(table) > count:
         del table[next(iter(table))]
 
 

@@ -20,7 +20,11 @@ PAUSE_SHARE = 0.6
 MIN_PAUSE, MAX_PAUSE, MAX_PAUSE_IF_PRESENT = 1.0, 30.0, 6.0
 #: Before the next connection, after none could be made. No request went out, so the host's delay gives no pause.
 RECONNECT_PAUSE = 0.5
-PAUSE_IN_DOUBT = 3.0
+#: Before the last try where no page can be probed: for a start, on which a whole site may hang, and for other URLs.
+START_PAUSE_IN_DOUBT, PAUSE_IN_DOUBT = 10.0, 3.0
+#: While many URLs fail, only one in so many is tried, at most.
+MAX_STRIDE = 256
+_TIMES = ("since", "latest", "due")
 _GATEWAY_STATUSES = frozenset({502, 504, *range(520, 531)})
 
 
@@ -32,6 +36,9 @@ class Trouble(StrEnum):
     BROKEN = "broken"
     CUT_SHORT = "cut short"
     SERVER_ERROR = "server error"
+
+
+_IN_TRANSIT = (Trouble.BROKEN, Trouble.CUT_SHORT)
 
 
 class Failure(NamedTuple):
@@ -79,32 +86,40 @@ class Health:
     urls: int = 0
     since: float = 0.0
     latest: float = 0.0
+    #: When its pause ends. If the next request comes much later, the time between is not held against it.
+    due: float = 0.0
     trouble: str = ""
     cause: str = ""
     #: It has answered before, and now fails whatever is asked. Its URLs' tries are not spent.
     is_away: bool = False
     needs_probe: bool = False
-    #: The error with which its URLs end, unasked.
+    #: The error with which its URLs end, unasked. If it still answers the probe, that holds only up to a level.
     verdict: ErrorKind | None = None
+    verdict_level: int | None = None
 
     @classmethod
     def unpack(cls, text: str, written_at: float) -> Self:
-        health = cls(**orjson.loads(text))
-        health.since += written_at
-        health.latest += written_at
-        return health
+        stored = orjson.loads(text)
+        return cls(**stored | {name: stored[name] + written_at for name in _TIMES})
 
     def pack(self, now: float) -> str:
         # Workers share no clock, but each can tell how old a note is.
-        return orjson.dumps(asdict(self) | {"since": self.since - now, "latest": self.latest - now}).decode()
+        return orjson.dumps(asdict(self) | {name: getattr(self, name) - now for name in _TIMES}).decode()
 
     @property
     def is_widespread(self) -> bool:
         return self.urls >= MANY_URLS
 
-    def probe_url(self, origin: str) -> str | None:
-        """Prefer robots.txt, which is no page of the crawl. But a static file shows little of a failing application."""
-        is_enough = not self.is_widespread and self.trouble not in (Trouble.BROKEN, Trouble.CUT_SHORT)
+    @property
+    def stride(self) -> int:
+        """One in this many URLs is tried next. Bad URLs lie together, and the rest of the queue may be good."""
+        is_sampled = self.is_widespread and not self.is_away and self.trouble != Trouble.CUT_SHORT
+        return min(MAX_STRIDE, 2 << min(self.urls - MANY_URLS, 16)) if is_sampled else 1
+
+    def probe_url(self, origin: str, *, is_page_suspect: bool) -> str | None:
+        """robots.txt is no page of the crawl, but it can outlive the application. It will do where doubt is small."""
+        is_lone_error = self.urls == 1 and self.trouble == Trouble.SERVER_ERROR
+        is_enough = (is_page_suspect or is_lone_error) and not (self.is_away or self.is_widespread)
         if self.has_robots and (is_enough or not self.good_page):
             return f"{origin}/robots.txt"
         return self.good_page or None
@@ -132,9 +147,9 @@ class Health:
         if not self.is_widespread:
             self.failures = 0
 
-    def failed(self, failure: Failure, *, is_probe: bool) -> None:
-        if not self.failures:
-            self.since = failure.began
+    def failed(self, failure: Failure, wait_max: float, *, is_probe: bool) -> None:
+        idle = max(0.0, failure.began - self.due - wait_max / 8)
+        self.since = self.since + idle if self.failures else failure.began
         self.failures += 1
         self.trouble, self.cause, self.latest = failure.trouble, failure.cause, failure.began
         if is_probe or failure.trouble is Trouble.UNREACHABLE:
@@ -162,12 +177,13 @@ class Health:
         if failure.trouble is Trouble.UNREACHABLE:
             return RECONNECT_PAUSE
         if self.is_widespread:
-            is_overloaded = failure.trouble is Trouble.BUSY or (failure.trouble is Trouble.TIMEOUT and failure.is_first)
+            is_suspect = failure.trouble is Trouble.TIMEOUT if self.good_page else failure.trouble != Trouble.CUT_SHORT
+            is_overloaded = failure.trouble is Trouble.BUSY or (is_suspect and failure.is_first)
             return min(grown, MAX_PAUSE_IF_PRESENT if self.good_page else longest) if is_overloaded else 0.0
-        return 0.0 if self.has_robots else self.pause_in_doubt / 2
+        return 0.0 if self.has_robots or failure.trouble not in _IN_TRANSIT else self.pause_in_doubt(is_start=False) / 2
 
-    @property
-    def pause_in_doubt(self) -> float:
+    def pause_in_doubt(self, *, is_start: bool) -> float:
         """With no page to probe, only time can tell a short outage of the application from a bad page."""
-        is_unclear = self.trouble in (Trouble.BROKEN, Trouble.CUT_SHORT) and not (self.good_page or self.is_widespread)
-        return PAUSE_IN_DOUBT if is_unclear and not self.is_away else 0.0
+        if self.good_page or self.is_widespread or self.is_away:
+            return 0.0
+        return START_PAUSE_IN_DOUBT if is_start else PAUSE_IN_DOUBT * (self.trouble in _IN_TRANSIT)

@@ -16,6 +16,8 @@ from crawlerproj.worker.visit import Visit
 #: How many URLs are remembered, to spare the frontier the links that every page repeats.
 MEMORY = 150_000
 _UNKNOWN = CUT + 1
+# Such a file has no links to follow, and may have been checked already.
+_FILE_NAME = re.compile(r"\.(?:avif|css|gif|ico|jpe?g|js|mp[34]|pdf|png|svg|webp|woff2?|zip)(?:\?|$)", re.I).search
 _SITEMAP_NAME = re.compile(r"^[^?]*(?:sitemap|\b(?:feeds?|rss|atom)\b|\.(?:xml|gz|txt)(?:\?|$))", re.IGNORECASE).search
 
 
@@ -90,7 +92,7 @@ class Discovery:
         in_scope = scope_test(self._spec.scope, visit.entry.url, visit.state.root)
         for url in targets:
             if self._offered.get(url, _UNKNOWN) > LAST:
-                self._check(url, flags, visit.entry, in_scope)
+                self._check(url, flags | NOFOLLOW, visit.entry, in_scope)
 
     def invalid(self, visit: Visit, texts: Iterable[str]) -> None:
         """Take up links that are no URLs, so that each ends in a record."""
@@ -160,7 +162,7 @@ class Discovery:
         """Tell whether a link that was only to be checked, for lying outside the scope, redirects into it."""
         first = visit.state.chain[0]
         page = first.record["referrer"] if first.flags & CHECK else first.record["url"]
-        if page is None or visit.entry.flags & (IMAGE | NOFOLLOW):
+        if page is None or visit.entry.flags & NOFOLLOW or _FILE_NAME(url):
             return False
         in_scope = scope_test(self._spec.scope, page, visit.state.root)
         return (

@@ -1,16 +1,17 @@
 """Keeping each origin's health in its host's notes, and acting on it."""
 
 import logging
+import random
 from time import monotonic
 
 from crawlerproj.errors import ErrorKind, UrlError
-from crawlerproj.frontier.messages import PREREQUISITE, Entry, Note
+from crawlerproj.frontier.messages import PREREQUISITE, Entry, Note, Outcome
 from crawlerproj.job.entry_state import PROBE, ROBOTS
 from crawlerproj.policy.delays import Adjustment
 from crawlerproj.policy.host_health import MAX_PAUSE_IF_PRESENT, Failure, Health, Trouble
 from crawlerproj.policy.robots import DAY, FAILURE_LIFETIME, RobotsRules
 from crawlerproj.urls import origin_of
-from crawlerproj.worker.host_cache import THROTTLED, HostNotes
+from crawlerproj.worker.host_cache import THROTTLED
 from crawlerproj.worker.lease_loop import LeaseLoop
 from crawlerproj.worker.summary_notes import SummaryNotes
 from crawlerproj.worker.visit import Visit
@@ -28,13 +29,6 @@ MAX_FRESH_STARTS = 3
 _FORGET_DELAY = Adjustment(0.0, 0.0, 0.0, 0.0)
 
 
-def health_in(notes: HostNotes, origin: str) -> Health:
-    name = HEALTH + origin
-    return (
-        notes.parsed(name, lambda text: Health.unpack(text, monotonic() + notes.seconds_left(name) - DAY)) or Health()
-    )
-
-
 class HealthTracker:
     def __init__(self, lease_loop: LeaseLoop, summary_notes: SummaryNotes, wait_max: float, *, is_survey: bool) -> None:
         self._lease_loop = lease_loop
@@ -43,31 +37,54 @@ class HealthTracker:
         self._is_survey = is_survey
 
     def of(self, visit: Visit) -> Health:
-        return health_in(visit.notes, origin_of(visit.entry.url))
+        notes, name = visit.notes, HEALTH + origin_of(visit.entry.url)
+        kept = notes.parsed(name, lambda text: Health.unpack(text, monotonic() + notes.seconds_left(name) - DAY))
+        return kept or Health()
+
+    def check(self, visit: Visit) -> None:
+        """Raise the error with which the URLs of an origin end, if it is no longer asked."""
+        if not (health := self.of(visit)).verdict:
+            return
+        if health.verdict_level is None or visit.entry.level <= health.verdict_level:
+            raise _error_for(health)
+        health.answered()
+        self._write(visit, health)
 
     def has_answered(self, visit: Visit) -> bool:
         return self.of(visit).has_answered or _has_robots(visit)
 
-    def give_tries_back(self, visit: Visit, health: Health) -> None:
-        """Forget the tries that a URL spent before it became clear that its host was away."""
+    def count_tries(self, visit: Visit, health: Health) -> None:
+        """Take in what has become known since a URL last failed. Tries that it spent on an outage are given back."""
         state = visit.state
         if state.attempts and 0 < state.failed_in <= health.away_in and state.fresh_starts < MAX_FRESH_STARTS:
-            state.attempts, state.fresh_starts = 0, state.fresh_starts + 1
+            state.attempts, state.fresh_starts, state.is_suspect = 0, state.fresh_starts + 1, False
+        elif state.attempts and state.failed_in != health.generation:
+            state.is_suspect = True
 
-    def probe_first(self, visit: Visit, health: Health, *, is_last_try: bool) -> bool:
-        """Put a visit back if a probe has to come before it, and tell whether it was."""
-        is_unclear = is_last_try and visit.state.failed_in == health.generation and not health.is_away
-        if visit.entry.level == PREREQUISITE or not (health.needs_probe or is_unclear):
+    def put_off(self, visit: Visit, health: Health, *, is_last_try: bool) -> bool:
+        """Put a visit back if a probe or another URL has to come before it, and tell whether it was."""
+        state, origin = visit.state, origin_of(visit.entry.url)
+        if visit.entry.level == PREREQUISITE:
             return False
-        origin = origin_of(visit.entry.url)
-        if url := health.probe_url(origin):
-            visit.awaits = PROBED + origin, Entry(url, visit.entry.host, PREREQUISITE, 0, ROBOTS | PROBE)
+        is_unclear = is_last_try and state.failed_in == health.generation and not health.is_away
+        if (health.needs_probe or is_unclear) and (url := health.probe_url(origin, is_page_suspect=state.is_suspect)):
+            # A probe has the depth of the URL that waits for it.
+            visit.awaits = (
+                PROBED + origin,
+                Entry(url, visit.entry.host, PREREQUISITE, visit.entry.depth, ROBOTS | PROBE),
+            )
             visit.give_back()
-        return url is not None
+        elif not state.failed_in and random.random() * health.stride > 1:
+            visit.again()
+        return visit.outcome is not Outcome.DONE
 
     def answered(self, visit: Visit, *, has_body: bool) -> None:
         entry, health = visit.entry, self.of(visit)
         visit.notes.answered_at = monotonic()
+        if visit.state.attempts and health.cause.startswith("429"):
+            # It limits the rate, so the tries that other URLs have spent say nothing of them either.
+            health.away_in = health.generation
+            self._write(visit, health)
         if health.good_page and not (health.failures or health.urls or health.verdict):
             return
         # A note for each of a survey's hosts, or for each robots.txt, would cost much and tell nothing.
@@ -84,20 +101,21 @@ class HealthTracker:
             health.answered()
             self._write(visit, health)
 
-    def failed(self, visit: Visit, trouble: Trouble, cause: str) -> Health:
+    def failed(self, visit: Visit, trouble: Trouble, cause: str, *, is_known_server: bool = False) -> Health:
         """Take in a failure, and pause the host as need be. Raise UrlError if it is given up."""
         origin, health, state = origin_of(visit.entry.url), self.of(visit), visit.state
         health.has_robots |= _has_robots(visit)
-        health.has_answered |= health.has_robots
+        health.has_answered |= health.has_robots or is_known_server
         was_away, is_probe = health.is_away, bool(visit.entry.flags & PROBE)
         is_isolated = visit.notes.answered_at > visit.began
         failure = Failure(trouble, cause, max(visit.began, visit.notes.answered_at), not state.failed_in)
         state.failed_in = _ANSWERED_MEANWHILE if is_isolated and trouble is Trouble.TIMEOUT else health.generation
         if not health.verdict:
-            health.failed(failure, is_probe=is_probe)
+            health.failed(failure, self._wait_max, is_probe=is_probe)
         if health.verdict or health.is_hopeless(failure, self._wait_max, visit.pause):
             raise self._give_up(visit, health)
         visit.pause_host(health.pause(failure, health.since + self._wait_max - monotonic()))
+        health.due = monotonic() + visit.pause
         if health.is_away and not was_away:
             logger.info("%s is away (%s); waiting up to %g s for it", origin, cause, self._wait_max)
         self._write(visit, health)
@@ -116,7 +134,7 @@ class HealthTracker:
         health = self.of(visit)
         if not (visit.state.failed_in or health.verdict):
             self._note_return(visit, health)
-            visit.pause_host(health.pause_in_doubt)
+            visit.pause_host(health.pause_in_doubt(is_start=visit.entry.depth == 0 and not self._is_survey))
             health.answered_probe()
             self._write(visit, health)
         self._lease_loop.batch.notes.append(
@@ -143,9 +161,10 @@ class HealthTracker:
             self._end_pauses(visit)
         else:
             health.cause = f"no good answer for {monotonic() - health.since:.0f} s; the last was: {health.cause}"
+            health.verdict_level = visit.entry.level if health.good_page and not health.is_away else None
             self.close(visit, health, "given_up")
             self._summary_notes.add("given_up", origin_of(visit.entry.url), health.cause)
-        return verdict_of(health)
+        return _error_for(health)
 
     def _end_pauses(self, visit: Visit) -> None:
         """URLs that end with no request need not wait. A Retry-After must still keep the host's other origins out."""
@@ -153,7 +172,7 @@ class HealthTracker:
             self._lease_loop.batch.notes.append(
                 Note(visit.entry.host, THROTTLED, "the host asked for a wait", visit.pause)
             )
-            visit.pause = 0.0
+            visit.pause = visit.slot_pause = 0.0
         visit.adjustment = _FORGET_DELAY
 
     def _note_return(self, visit: Visit, health: Health) -> None:
@@ -166,8 +185,7 @@ def _has_robots(visit: Visit) -> bool:
     return rules is not None and not rules.error
 
 
-def verdict_of(health: Health) -> UrlError:
-    """Return the error for a URL of an origin that is no longer asked."""
+def _error_for(health: Health) -> UrlError:
     assert health.verdict is not None
     is_given_up = health.verdict == "given_up"
     detail = f"its host was given up: {health.cause}" if is_given_up else health.cause

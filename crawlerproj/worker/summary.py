@@ -23,7 +23,7 @@ _PASSED_OVER = {
     "external": "on other hosts (-a external=true)",
 }
 _REMARKS = {
-    "given_up": ("Hosts given up (raise HOST_WAIT_MAX to wait longer):", "  {}: {}"),
+    "given_up": ("Hosts given up after HOST_WAIT_MAX:", "  {}: {}"),
     "moved_start": ("Starts that redirect to another site, which was crawled in their place:", "  {} redirects to {}"),
 }
 

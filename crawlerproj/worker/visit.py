@@ -45,6 +45,7 @@ class Visit:
         "request",
         "sent",
         "slot",
+        "slot_pause",
         "state",
         "tally",
     )
@@ -63,7 +64,7 @@ class Visit:
         self.outcome = Outcome.DONE
         self.is_changed = False
         self.adjustment: Adjustment | None = None
-        self.pause = 0.0
+        self.pause = self.slot_pause = 0.0
         self.awaits: tuple[str, Entry] | None = None
         self.slot: str | None = None
         self.tally = ""
@@ -112,5 +113,14 @@ class Visit:
         extra = self.state.pack() if self.is_changed else ""
         tally = self.tally if self.outcome is Outcome.DONE else ""
         return Result(
-            self.lease, self.outcome, self.sent, self.adjustment, self.pause, extra, tally, self.awaits, self.slot
+            self.lease,
+            self.outcome,
+            self.sent,
+            self.adjustment,
+            self.pause,
+            extra,
+            tally,
+            self.awaits,
+            self.slot,
+            self.slot_pause,
         )

@@ -1,5 +1,6 @@
 """Hosts that share one delay and one limit in flight."""
 
+import threading
 from itertools import pairwise
 
 import pytest
@@ -8,7 +9,7 @@ from tests.support.cli import crawl, start_crawl
 from tests.support.dns import NameServer
 from tests.support.redis_server import RedisCluster
 from tests.support.request_log import RequestLog
-from tests.support.site import page
+from tests.support.site import page, status
 
 FIXED = {"AUTOTHROTTLE_ENABLED": False, "DOWNLOAD_DELAY": 0}
 
@@ -78,3 +79,18 @@ def test_a_killed_crawl_resumes_with_its_slot_free(site, dns, tmp_path):
 def test_a_value_that_cannot_be_meant_is_refused(site, settings):
     result = crawl(site.url(), settings=settings)
     assert (result.code, "THROTTLE_BY" in result.stderr, site.log) == (2, True, [])
+
+
+def test_a_retry_after_holds_for_the_whole_domain(site, dns, frontier):
+    start = fill(site, [f"s{number}.example.test" for number in range(4)])
+    site.routes["s1.example.test/"] = [status(429, {"Retry-After": "2"}), page()]
+    crawl(start, "-a", "scope=domain", settings=FIXED | dns | frontier | {"CONCURRENT_REQUESTS_PER_DOMAIN": 1})
+    assert gaps(site.log)[[request.status for request in site.log].index(429)] >= 2
+
+
+def test_new_names_of_a_server_that_has_answered_are_waited_for(site, dns):
+    start = fill(site, [f"s{number}.example.test" for number in range(4)])
+    links = site.routes["/start"]
+    site.routes["/start"] = lambda request: threading.Timer(0.1, site.go_away, [4]).start() or links
+    records = crawl(start, "-a", "scope=domain", settings=FIXED | dns | {"DOWNLOAD_DELAY": 0.3}).records
+    assert [record["status"] for record in records] == [200] * 5

@@ -122,8 +122,9 @@ class Reference:
         for limiter in self.limiters_of(host, lease.slot) if result.adjustment else ():
             scale, offset, low, high = result.adjustment
             limiter.delay = min(high, max(low, limiter.delay * scale + offset))
-        if result.pause:
-            self.limiters[host].pause = tuple(map(max, self.limiters[host].pause, self.after(result.pause)))
+        for limiter, pause in zip(self.limiters_of(host, lease.slot), (result.pause, result.slot_pause), strict=False):
+            if pause:
+                limiter.pause = tuple(map(max, limiter.pause, self.after(pause)))
         if result.slot is not None:
             self.slots[host] = result.slot
         if result.outcome is Outcome.DONE:

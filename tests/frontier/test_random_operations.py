@@ -68,7 +68,9 @@ class Run:
         tally = rng.choice(["", "ok", "bad"]) if outcome is Outcome.DONE else ""
         adjustment = rng.choice([None, Adjustment(rng.choice([0, 0.5, 2]), self.delay(), 0, self.delays[-1])])
         extra, slot = rng.choice(["", "try 1", "try 2"]), rng.choice([None] * 6 + ["", *[SLOT + domain_of(host)] * 2])
-        return Result(lease, outcome, rng.random() < 0.5, adjustment, self.delay(), extra, tally, awaits, slot)
+        return Result(
+            lease, outcome, rng.random() < 0.5, adjustment, self.delay(), extra, tally, awaits, slot, self.delay()
+        )
 
     def note(self):
         rng = self.rng

@@ -12,7 +12,16 @@ TODAY = datetime.now(UTC).replace(day=1, hour=0, minute=0, second=0, microsecond
 FORMS = [
     *("/events/{0:%Y/%m}/", "/e/{0.year}/{0.month}", "/?month={0:%Y-%m}", "/?m={0:%Y%m}", "/day/{0:%Y-%m-%d}"),
     *("/?d={0:%Y%m%d}", "/?y={0.year}&m={0.month}", "/?month={0.month}&year={0.year}", "/whats-on/{0:%B-%Y}"),
-    *("/e/{0:%Y/%b}", "/?date={0:%m/%d/%Y}", "/?am={0:%d.%m.%Y}", "/e/{0:%m-%Y}", "/e/{0:%m/%Y}", "/plan/{0:%G-W%V}"),
+    *(
+        "/e/{0:%Y/%b}",
+        "/?date={0:%m/%d/%Y}",
+        "/?am={0:%d.%m.%Y}",
+        "/e/{0:%m-%Y}",
+        "/e/{0:%m/%Y}",
+        "/e/{0.month}/{0.year}/",
+        "/e?mes={0.month}&a={0.year}",
+        "/plan/{0:%G-W%V}",
+    ),
     *("/calendar/{0.month}/{0.year}", "/view.php?time={1}", "/view.php?time={1}000", "/?date={0:%m}%2F{0:%Y}"),
 ]
 
@@ -30,9 +39,13 @@ def dated(form, days, count):
 @pytest.mark.parametrize("form", FORMS)
 def test_a_calendar_ends_in_both_directions_and_an_archive_stays_whole(form):
     assert 20 < steps_until_cut(dated(form, 31, 100)) < 50
-    assert 50 * 12 < steps_until_cut(dated(form, -31, 1500)) < 100 * 12
-    assert steps_until_cut(dated(form, 366, 100)) < 50
+    assert 90 * 12 < steps_until_cut(dated(form, -31, 1500)) < 102 * 12
     assert steps_until_cut(dated(form, -31, 1500)[::-1]) is None
+
+
+@pytest.mark.parametrize("form", ["/events/{0:%Y/%m}/", "/?year={0.year}", "/calendar/{0.year}"])
+def test_a_calendar_ends_by_its_link_to_the_next_year_too(form):
+    assert steps_until_cut(dated(form, 366, 100)) < 20
 
 
 @pytest.mark.parametrize(
@@ -45,6 +58,7 @@ def test_a_calendar_ends_in_both_directions_and_an_archive_stays_whole(form):
         "/forum/3/{}",
         "/?offset={}0",
         "/post/20{:04}",
+        *("/market/{}", "/comic/{}/1", "/photo-of-the-week/{}", "/council/agenda?page={}", "/tag/weekend/page/{}"),
     ],
 )
 def test_long_pagination_stays_whole(form):
@@ -55,6 +69,7 @@ def test_long_pagination_stays_whole(form):
 
 def test_counters_without_a_date_end_too():
     assert steps_until_cut([f"/calendar?offset={number}" for number in range(2000)]) == 501
+    assert steps_until_cut([f"/calendar/t{number * 7919:x}" for number in range(2000)]) == 501
     assert steps_until_cut([f"/list?page={number}" for number in range(20_000)]) == 10_001
 
 

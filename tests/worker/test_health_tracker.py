@@ -76,7 +76,8 @@ def test_a_site_that_fails_in_other_ways_for_a_time_loses_no_page(serve, trouble
     def routes(request):
         if request.path == "/3" and not ends:
             ends.append(time.monotonic() + 4)
-        reply = pages.get(request.path, text("User-agent: *"))
+        if (reply := pages.get(request.path)) is None:
+            return text("User-agent: *")  # A static file, which outlives the application.
         return TROUBLES.get(trouble) or cut_short(reply) if ends and time.monotonic() < ends[0] else reply
 
     site = serve(routes)
@@ -110,7 +111,7 @@ def test_workers_share_what_they_know_of_a_host(site):
         results = [worker.wait() for worker in workers]
     errors = errors_of(results[0]) + errors_of(results[1])
     assert (errors.total(), errors.keys()) == (201, {None, "http", "given_up"})
-    assert all(f"to wait longer):\n  {site.url('')}" in result.stderr for result in results)
+    assert all(f"after HOST_WAIT_MAX:\n  {site.url('')}" in result.stderr for result in results)
 
 
 @pytest.mark.parametrize("obey", [True, False])
@@ -158,3 +159,48 @@ def test_with_no_terminal_a_line_says_what_the_crawl_waits_for(site, frontier):
     assert line.startswith("0 done · 2 queued · 0 errors")
     assert f"{busy} (429 Too Many Requests; next try in " in line
     assert f"{slow} (no answer for " in line
+
+
+def test_an_outage_at_the_start_page_gets_some_seconds(site):
+    ends = []
+
+    def home(request):
+        ends.append(time.monotonic() + 8)
+        return status(500) if time.monotonic() < ends[0] else page("/a")
+
+    site.routes |= {"/": home, "/a": page()}
+    assert errors_of(crawl(site.url())) == {None: 2}
+
+
+def test_good_pages_behind_a_run_of_bad_ones_are_found_and_deeper_ones_get_their_turn(site):
+    bad, good = ([f"/{kind}/{number}" for number in range(40)] for kind in ("bad", "good"))
+    site.routes |= {"/": page(*bad, *good), "/deeper": page()}
+    site.routes |= dict.fromkeys(bad, hang()) | dict.fromkeys(good, page()) | {good[-1]: page("/deeper")}
+    result = crawl(site.url(), settings={"HOST_WAIT_MAX": 8, "DOWNLOAD_TIMEOUT": 0.2})
+    assert {result.by_url[site.url(path)]["error"] for path in (*good, "/deeper")} == {None}
+    assert errors_of(result)["given_up"] > 0
+
+
+def test_the_time_between_two_runs_is_not_held_against_a_host(site, tmp_path):
+    settings = {"JOBDIR": tmp_path, "HOST_WAIT_MAX": 4}
+    site.routes |= chain(5) | {"/2": lambda request: site.routes.update(dict.fromkeys(chain(5), reset())) or reset()}
+    with start_crawl(site.url("/0"), "-a", "depth=0", settings=settings):
+        wait_until(lambda: site.log.paths().count("/0") == 2)
+        time.sleep(0.3)
+    time.sleep(5)
+    site.routes |= chain(5)
+    site.routes["/2"] = lambda request: site.routes.update(chain(5)) or reset()
+    assert errors_of(crawl(site.url("/0"), "-a", "depth=0", settings=settings)) == {None: 3}
+
+
+def test_a_rate_limit_costs_no_page(serve):
+    paths, answered = [f"/{number}" for number in range(12)], []
+
+    def limited(request):
+        if sum(moment > time.monotonic() - 2 for moment in answered) >= 3:
+            return status(429)
+        answered.append(time.monotonic())
+        return page(*paths)
+
+    site = serve(lambda request: None if request.path == "/robots.txt" else limited)
+    assert errors_of(crawl(site.url(), settings=FAST)) == {None: 13}

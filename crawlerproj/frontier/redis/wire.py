@@ -74,7 +74,7 @@ def pack_note(note: Note) -> tuple[object, ...]:
 
 
 def pack_result(result: Result) -> tuple[object, ...]:
-    lease, outcome, sent, adjustment, pause, extra, tally, awaits, slot = result
+    lease, outcome, sent, adjustment, pause, extra, tally, awaits, slot, slot_pause = result
     return (
         lease.token,
         outcome.value,
@@ -85,6 +85,7 @@ def pack_result(result: Result) -> tuple[object, ...]:
         tally,
         awaits is not None and (awaits[0], _kind(*awaits[1][2:]), awaits[1].url),
         slot is not None and slot,
+        _finite(slot_pause),
     )
 
 

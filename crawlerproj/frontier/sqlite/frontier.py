@@ -188,8 +188,9 @@ class SqliteFrontier:
                 limiter.adjust(result.adjustment, self._hosts.limits.of(limiter.name))
         if result.slot is not None:
             host.slot = result.slot
-        if result.pause:
-            host.paused_until = max(host.paused_until, now + result.pause)
+        for limiter, pause in zip(limiters, (result.pause, result.slot_pause), strict=False):
+            if pause:
+                limiter.paused_until = max(limiter.paused_until, now + pause)
         if result.outcome is Outcome.DONE:
             self._queues.finish(host, lease, result.tally)
             return

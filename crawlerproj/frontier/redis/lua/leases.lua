@@ -151,7 +151,7 @@ local function adjust_delay(host, scale, offset, low, high)
 end
 
 -- Return whether the lease was still held.
-local function apply_result(token, outcome, sent, adjustment, pause, extra, tally, awaits, slot)
+local function apply_result(token, outcome, sent, adjustment, pause, extra, tally, awaits, slot, slot_pause)
   local lease = read_lease(token)
   if not lease then return false end
   local host, level = lease.host, lease.kind[LEVEL]
@@ -160,7 +160,10 @@ local function apply_result(token, outcome, sent, adjustment, pause, extra, tall
     for _, limiter in ipairs(lease.limiters) do adjust_delay(limiter, unpack(adjustment)) end
   end
   if slot then host.slot = slot ~= '' and slot end
-  if pause > 0 then host.pause = math.max(host.pause, now + pause) end
+  for i, limiter in ipairs(lease.limiters) do
+    local seconds = i == 1 and pause or slot_pause
+    if seconds > 0 then limiter.pause = math.max(limiter.pause, now + seconds) end
+  end
   if outcome == 'done' then
     count_pending(host, level, -1)
     if level ~= PREREQUISITE then state.done = state.done + 1 end
