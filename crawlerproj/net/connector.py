@@ -115,7 +115,7 @@ class Connector:
 
     async def _probe_proxy(self, proxy: Proxy, others: list[Endpoint]) -> bool:
         """Ask for tunnels to hosts that it has reached before. With none, it is enough that it takes a connection."""
-        for other in others or [None]:
+        for other in others or (None,):
             with suppress(UrlError):
                 addresses = await self._resolver.addresses(proxy.endpoint.host)
                 connection, seconds = await self._dial(proxy.endpoint, addresses, PROBE_SECONDS)

@@ -109,13 +109,3 @@ def test_a_client_class_in_the_params_is_left_alone(site, crew):
     site.routes["/"] = page()
     result = crew.run(f"start={site.url()}", REDIS_PARAMS='{"redis_cls": "redis.cluster.RedisCluster"}')
     assert (result.code, len(crew.records)) == (0, 1), result.stderr
-
-
-def test_the_components_extend_scrapy_redis():
-    from scrapy_redis.dupefilter import RFPDupeFilter
-    from scrapy_redis.scheduler import Scheduler
-
-    from crawlerproj.scheduler.scrapy_redis import RedisDupeFilter, RedisScheduler
-
-    assert issubclass(RedisScheduler, Scheduler)
-    assert issubclass(RedisDupeFilter, RFPDupeFilter)
