@@ -54,7 +54,7 @@ class Topic(NamedTuple):
         return f"kafka://{self.brokers}/{self.name}"
 
 
-class _SummaryNotesOnParams:
+class _ConfigWarnings:
     """A logger for librdkafka that keeps what it says of its properties, and not a line for each attempt to connect."""
 
     def log(self, _level: int, _template: str, facility: str, _handle: str, text: str) -> None:
@@ -79,7 +79,7 @@ class Client:
         """Make a handle. KAFKA_PARAMS override `defaults`, but not `fixed`, where None stands for not set."""
         common = {"client.id": "crawlerproj", "reconnect.backoff.max.ms": 2000, "socket.keepalive.enable": True}
         is_logged = self._params.keys() & {"debug", "log_level", "logger"}
-        defaults = common | defaults | ({} if is_logged else {"logger": _SummaryNotesOnParams()})
+        defaults = common | defaults | ({} if is_logged else {"logger": _ConfigWarnings()})
         try:
             chosen = self._overridden(fixed | {"bootstrap.servers": self.topic.brokers}) | {"error_cb": self._note}
             while True:

@@ -48,7 +48,7 @@ def totals(report: Report) -> list[str]:
     return lines
 
 
-def summary_notes(finding: Finding) -> list[tuple[str, str]]:
+def remarks(finding: Finding) -> list[tuple[str, str]]:
     """Return what else there is to say of a finding: pairs of our words and text that may come from a page."""
     found = []
     if finding.detail:

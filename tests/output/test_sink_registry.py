@@ -39,8 +39,9 @@ def test_with_no_sink_no_library_is_loaded():
 )
 def test_a_missing_extra_says_what_to_install(library, settings, extra):
     message = python(
-        f"import sys, scrapy.settings as s; sys.modules[{library!r}] = None; from crawlerproj import errors, sinks\n"
-        f"try: sinks.sinks_from_settings(s.Settings({settings!r}))\n"
+        f"import sys, scrapy.settings as s; sys.modules[{library!r}] = None; from crawlerproj import errors\n"
+        "from crawlerproj.output.sink_registry import sinks_from_settings\n"
+        f"try: sinks_from_settings(s.Settings({settings!r}))\n"
         "except errors.InputError as error: print(error)"
     )
     assert message.endswith(f"pip install 'crawlerproj[{extra}]'\n")

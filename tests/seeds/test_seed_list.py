@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlerproj.errors import InputError
-from crawlerproj.seeds import source
+from crawlerproj.seeds import text_files
 from crawlerproj.seeds.seed_list import SeedList
 from tests.seeds.fuzzing import fuzz
 
@@ -74,9 +74,9 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("chunk", [7, source.CHUNK_BYTES])
+@pytest.mark.parametrize("chunk", [7, text_files.CHUNK_BYTES])
 def test_every_form_gives_the_same_seeds(read, monkeypatch, form, chunk):
-    monkeypatch.setattr(source, "CHUNK_BYTES", chunk)
+    monkeypatch.setattr(text_files, "CHUNK_BYTES", chunk)
     assert read(FORMS[form]) == (URLS, {})
 
 

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import orjson
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.phrases import HEADINGS, UNCHECKED, headline, printable, reach, summary_notes, totals
+from crawlerproj.report.phrases import HEADINGS, UNCHECKED, headline, printable, reach, remarks, totals
 from crawlerproj.report.result import Report
 from crawlerproj.report.verdicts import VERDICTS
 
@@ -93,7 +93,7 @@ def _problems(report: Report) -> Iterator[dict[str, Any]]:
             "isNew": report.has_baseline and problem.fails,
             "isKnown": problem.known,
             "fold": problem.fold,
-            "summary_notes": summary_notes(problem.finding),
+            "remarks": remarks(problem.finding),
             "reach": reach(problem),
             "links": problem.links,
             "places": places,

@@ -3,7 +3,7 @@
 from html import escape
 from typing import TextIO
 
-from crawlerproj.report.phrases import place, printable, summary_notes, totals
+from crawlerproj.report.phrases import place, printable, remarks, totals
 from crawlerproj.report.result import Problem, Report
 from crawlerproj.report.verdicts import VERDICTS
 
@@ -31,7 +31,7 @@ def write(report: Report, out: TextIO) -> None:
 
 def _write_case(report: Report, problem: Problem, out: TextIO) -> None:
     finding = problem.finding
-    lines = [" ".join(remark) for remark in summary_notes(finding)]
+    lines = [" ".join(remark) for remark in remarks(finding)]
     shown = report.sample_referrers(problem, PLACES_SHOWN, PLACES_PER_PAGE)
     lines += [f"{place(referrer)} {referrer.text}".rstrip() for referrer in shown]
     if problem.links > len(shown):

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TextIO
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.phrases import HEADINGS, headline, place, places_shown, printable, reach, summary_notes, totals
+from crawlerproj.report.phrases import HEADINGS, headline, place, places_shown, printable, reach, remarks, totals
 from crawlerproj.report.result import Problem, ProblemGroup, Report
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, Verdict
 
@@ -66,7 +66,7 @@ def _entry(report: Report, entry: ProblemGroup) -> Iterator[str]:
 
 
 def _details(report: Report, problem: Problem, indent: str) -> Iterator[str]:
-    yield from (f"{indent}- {words} {_code(text)}" for words, text in summary_notes(problem.finding))
+    yield from (f"{indent}- {words} {_code(text)}" for words, text in remarks(problem.finding))
     shown = places_shown(report, problem)
     for referrer in shown:
         yield f"{indent}- {_code(place(referrer))} {_code(referrer.text)}".rstrip()

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import TextIO
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.phrases import HEADINGS, headline, place, places_shown, printable, reach, summary_notes, totals
+from crawlerproj.report.phrases import HEADINGS, headline, place, places_shown, printable, reach, remarks, totals
 from crawlerproj.report.result import Problem, ProblemGroup, Report
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, Verdict
 
@@ -113,7 +113,7 @@ class _Printer:
         self._print_rest(2, entry.size - len(entry.problems))
 
     def _print_details(self, indent: int, problem: Problem) -> None:
-        for words, text in summary_notes(problem.finding):
+        for words, text in remarks(problem.finding):
             self._line(indent, (words, DIM), text)
         shown = places_shown(self._report, problem)
         for referrer in shown:
