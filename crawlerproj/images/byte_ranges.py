@@ -17,7 +17,7 @@ class GapError(Exception):
         self.end = end
 
 
-class Pieces:
+class PartialFile:
     """Reads by offset. Past the file's end that raises EOFError, and in a range not yet fetched, GapError."""
 
     def __init__(self, pieces: Mapping[int, bytes], size: int | None) -> None:

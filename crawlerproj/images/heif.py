@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from crawlerproj.images.byte_ranges import Pieces
+from crawlerproj.images.byte_ranges import PartialFile
 
 is_heif = re.compile(rb"....ftyp(?:he[iv][cxms]|m[is]f[12]|avi[fs])", re.DOTALL).match
 
@@ -12,7 +12,7 @@ _MAX_BOXES = 20_000
 _EXIF_ENTRY = re.compile(rb"infe(?:\x02...(..)|\x03...(....))..Exif", re.DOTALL)
 
 
-def exif_extents(file: Pieces) -> list[tuple[int, int]]:
+def exif_extents(file: PartialFile) -> list[tuple[int, int]]:
     """Return the offset and length of each part of the EXIF item. What is malformed raises ValueError."""
     meta = next((place for kind, place in _boxes(file, 0, file.size) if kind == b"meta"), None)
     if meta is None:
@@ -27,7 +27,7 @@ def exif_extents(file: Pieces) -> list[tuple[int, int]]:
     return _locate(int.from_bytes(entry[1] or entry[2]), io.BytesIO(file.read(*boxes[b"iloc"])), own_data)
 
 
-def _boxes(file: Pieces, offset: int, end: int | None) -> Iterator[tuple[bytes, tuple[int, int]]]:
+def _boxes(file: PartialFile, offset: int, end: int | None) -> Iterator[tuple[bytes, tuple[int, int]]]:
     """Yield each box's type, with the offset and length of its content."""
     for _ in range(_MAX_BOXES):
         if end is not None and offset + 8 > end:

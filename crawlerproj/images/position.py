@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from crawlerproj.errors import UrlError
-from crawlerproj.images.byte_ranges import GapError, Pieces
+from crawlerproj.images.byte_ranges import GapError, PartialFile
 from crawlerproj.images.heif import exif_extents, is_heif
 from crawlerproj.images.tiff import SIGNATURES, Tiff
 from crawlerproj.records import Position
@@ -55,9 +55,9 @@ class OverBudgetError(Exception):
 class _Format(NamedTuple):
     name: str
     matches: Callable[[bytes], object]
-    search: Callable[[Pieces], Position | None]
+    search: Callable[[PartialFile], Position | None]
     #: How much to ask for at a gap, since a request costs the host more than some bytes do.
-    stride: int
+    read_ahead: int
 
 
 def find_position(pieces: Mapping[int, bytes], size: int | None, dropped: int = 0) -> Position | Missing | None:
@@ -67,7 +67,7 @@ def find_position(pieces: Mapping[int, bytes], size: int | None, dropped: int = 
     raises UrlError("protocol") and an enormous one UrlError("too_large"). Corrupt EXIF only means no position.
     A search that would take too much of the file, the bytes `dropped` so far included, raises OverBudgetError.
     """
-    file = Pieces(pieces, size)
+    file = PartialFile(pieces, size)
     head = file.known_from(0)
     if len(head) < 16 and (size is None or len(head) < size):
         return _next_range(file, GapError(len(head), len(head) + 1), HEAD_BYTES - len(head), dropped)
@@ -79,7 +79,7 @@ def find_position(pieces: Mapping[int, bytes], size: int | None, dropped: int = 
     try:
         return form.search(file)
     except GapError as gap:
-        return _next_range(file, gap, form.stride, dropped)
+        return _next_range(file, gap, form.read_ahead, dropped)
     except EOFError:
         raise UrlError("protocol", f"the {form.name} image is cut short") from None
     except ValueError as error:
@@ -91,18 +91,18 @@ def check_dimensions(width: int, height: int) -> None:
         raise UrlError("too_large", f"the image has {width:,} by {height:,} pixels, over {MAX_PIXELS:,} in all")
 
 
-def _next_range(file: Pieces, gap: GapError, stride: int, dropped: int) -> Missing:
+def _next_range(file: PartialFile, gap: GapError, read_ahead: int, dropped: int) -> Missing:
     needed, allowed = gap.end - gap.start, MAX_BYTES - file.fetched - dropped
     if needed > allowed:
         raise OverBudgetError
-    length = min(max(needed, stride), allowed)
+    length = min(max(needed, read_ahead), allowed)
     if file.size is not None:
         length = min(length, file.size - gap.start)
     keep = file.parts_read()
     return Missing(gap.start, length, keep, dropped + file.fetched - sum(map(len, keep.values())))
 
 
-def _position_in(file: Pieces, start: int, length: int) -> Position | None:
+def _position_in(file: PartialFile, start: int, length: int) -> Position | None:
     """Read the EXIF block at `start`."""
 
     def read(offset: int, count: int) -> bytes:
@@ -118,7 +118,7 @@ def _position_in(file: Pieces, start: int, length: int) -> Position | None:
         return None
 
 
-def _search_jpeg(file: Pieces) -> Position | None:
+def _search_jpeg(file: PartialFile) -> Position | None:
     offset, position, has_exif, has_frame = 2, None, False, False
     try:
         for _ in range(_MAX_SEGMENTS):
@@ -147,7 +147,7 @@ def _search_jpeg(file: Pieces) -> Position | None:
     raise ValueError("it has no picture data")
 
 
-def _search_png(file: Pieces) -> Position | None:
+def _search_png(file: PartialFile) -> Position | None:
     kind, width, height = struct.unpack(">4sII", file.read(12, 12))
     if kind != b"IHDR" or not width or not height:
         raise ValueError("it states no width and height")
@@ -177,7 +177,7 @@ def _search_png(file: Pieces) -> Position | None:
     return _position_in_png_chunk(file, start + found.start() - 4) if found else None
 
 
-def _position_in_png_chunk(file: Pieces, offset: int) -> Position | None:
+def _position_in_png_chunk(file: PartialFile, offset: int) -> Position | None:
     length, kind = struct.unpack(">I4s", file.read(offset, 8))
     if kind == b"eXIf":
         return _position_in(file, offset + 8, length)
@@ -189,14 +189,14 @@ def _position_in_png_chunk(file: Pieces, offset: int) -> Position | None:
         block = bytes.fromhex(b"".join(text.split()[2:]).decode("ascii"))
     except (ValueError, zlib.error):
         return None
-    return _position_in(Pieces({0: block}, len(block)), 0, len(block))
+    return _position_in(PartialFile({0: block}, len(block)), 0, len(block))
 
 
-def _search_webp(file: Pieces) -> Position | None:
+def _search_webp(file: PartialFile) -> Position | None:
     end = 8 + int.from_bytes(file.read(4, 4), "little")
     if file.size is not None and file.size < end - 1:
         raise EOFError
-    if not _webp_header_promises_exif(file.read(12, 18) if end >= 30 else file.read(12, 13)):
+    if not _webp_has_exif(file.read(12, 18) if end >= 30 else file.read(12, 13)):
         return None
     offset = 12
     for _ in range(_MAX_SEGMENTS):
@@ -213,7 +213,7 @@ def _search_webp(file: Pieces) -> Position | None:
     return None
 
 
-def _webp_header_promises_exif(chunk: bytes) -> bool:
+def _webp_has_exif(chunk: bytes) -> bool:
     kind, data = chunk[:4], chunk[8:]
     if kind == b"VP8X":
         check_dimensions(int.from_bytes(data[4:7], "little") + 1, int.from_bytes(data[7:10], "little") + 1)
@@ -228,7 +228,7 @@ def _webp_header_promises_exif(chunk: bytes) -> bool:
     return False
 
 
-def _search_tiff(file: Pieces) -> Position | None:
+def _search_tiff(file: PartialFile) -> Position | None:
     tiff = Tiff(file.read)
     check_dimensions(*tiff.dimensions())
     try:
@@ -237,17 +237,17 @@ def _search_tiff(file: Pieces) -> Position | None:
         return None
 
 
-def _search_heif(file: Pieces) -> Position | None:
+def _search_heif(file: PartialFile) -> Position | None:
     extents = exif_extents(file)
     if sum(length for _, length in extents) > MAX_BYTES:
         raise OverBudgetError
     block = b"".join(file.read(*extent) for extent in extents)
     # The item begins with the distance to its TIFF header.
     start = 4 + int.from_bytes(block[:4])
-    return _position_in(Pieces({0: block}, len(block)), start, len(block) - start)
+    return _position_in(PartialFile({0: block}, len(block)), start, len(block) - start)
 
 
-def _tail(file: Pieces, not_before: int) -> tuple[int, bytes]:
+def _tail(file: PartialFile, not_before: int) -> tuple[int, bytes]:
     assert file.size is not None
     start = min(file.size, max(not_before, file.size - _TAIL_BYTES))
     return start, file.read(start, file.size - start)

@@ -13,6 +13,7 @@ from PIL import (
     ExifTags,
     Image,
     ImageFile,
+    ImageOps,
     JpegImagePlugin,
     PngImagePlugin,
     TiffImagePlugin,
@@ -37,15 +38,6 @@ _READERS: dict[bytes, type[ImageFile.ImageFile]] = {
 }
 #: Measured peaks, in bytes for each decoded pixel.
 _BYTES_PER_PIXEL = {"JPEG": 4, "PNG": 4, "TIFF": 11, "WEBP": 16, "HEIF": 10, "AVIF": 12}
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _STRIP_PIXELS = 1_000_000
 #: A JPEG's marker for a pass over its pixels. A progressive one has about ten.
 _SCAN, _MAX_SCANS = b"\xff\xda", 1000
@@ -102,8 +94,9 @@ def _render(body: bytes) -> bytes:
         image.load()
         small = _shrink(image)
         # Read after loading: a PNG's EXIF may follow its pixels, and Pillow turns a TIFF upright by itself.
-        if (turn := _turn_for(image)) is not None:
-            small = small.transpose(turn)
+        with suppress(Exception):  # Sound pixels are worth a thumbnail, whatever is wrong with the EXIF.
+            small.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
+            ImageOps.exif_transpose(small, in_place=True)
         profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA") else None
     output = io.BytesIO()
     small.save(output, "JPEG", quality=85, icc_profile=profile if profile and len(profile) < 8192 else None)
@@ -148,13 +141,6 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
     return image.convert("RGB")
-
-
-def _turn_for(image: Image.Image) -> Image.Transpose | None:
-    try:
-        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # Sound pixels are worth a thumbnail, whatever is wrong with the EXIF.
-        return None
 
 
 def _write_atomically(path: Path, data: bytes) -> None:

@@ -21,7 +21,7 @@ class Dechunker:
         #: Something else stood where a chunk's size belongs. Nothing more can be read.
         self.broken = False
 
-    def feed(self, data: bytes) -> bytes:
+    def decode(self, data: bytes) -> bytes:
         """Return the content that this piece holds."""
         if self._left >= len(data):
             self._left -= len(data)

@@ -18,7 +18,7 @@ class Connection(asyncio.Protocol):
         #: The IP address at the other end.
         self.address = address
         self.closed = False
-        #: It has lain in the pool, so the server may have given it up.
+        #: It has been idle in the pool, so the server may have closed it.
         self.reused = False
         #: What the server sent before it was asked.
         self.early = b""
@@ -70,7 +70,7 @@ class Connection(asyncio.Protocol):
             return
         size = reply.size
         try:
-            complete = reply.feed(data)
+            complete = reply.receive(data)
         except Exception as error:
             self._fail(error)
             return

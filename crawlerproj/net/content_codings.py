@@ -1,4 +1,4 @@
-"""Content codings, undone a piece at a time so that the reader can stop a body that swells."""
+"""Content codings, undone a piece at a time so that the reader can stop a decompression bomb."""
 
 import sys
 import zlib
@@ -22,16 +22,16 @@ class CodingError(Exception):
     """The body is not what its Content-Encoding says."""
 
 
-class SwellError(Exception):
+class LayerTooLargeError(Exception):
     """A layer between two codings is larger than the body may be."""
 
 
 class Decoder(Protocol):
     @property
     def ended(self) -> bool:
-        """Whether what has been fed is a whole stream."""
+        """Whether the input so far is a whole stream."""
 
-    def feed(self, data: bytes) -> Iterator[bytes]:
+    def decode(self, data: bytes) -> Iterator[bytes]:
         """Yield what the data decodes to, in pieces of about PIECE bytes at most."""
 
 
@@ -48,7 +48,7 @@ class _Inflater:
     def ended(self) -> bool:
         return self._stream is None and self._streams > 0
 
-    def feed(self, data: bytes) -> Iterator[bytes]:
+    def decode(self, data: bytes) -> Iterator[bytes]:
         while data:
             if self._stream is None:
                 data = self._begin(self._held + data)
@@ -123,28 +123,28 @@ class _Brotli:
         self._error = brotli.error
         self._new_stream = brotli.Decompressor
         self._stream = self._new_stream()
-        self._fed: list[bytes] = []
-        self._fed_bytes = 0
-        self._given_bytes = 0
+        self._input: list[bytes] = []
+        self._input_bytes = 0
+        self._output_bytes = 0
         self.ended = False
 
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        self._fed_bytes += len(data)
-        if self._fed_bytes <= MAX_BROTLI_REPLAY:
-            self._fed.append(data)
+    def decode(self, data: bytes) -> Iterator[bytes]:
+        self._input_bytes += len(data)
+        if self._input_bytes <= MAX_BROTLI_REPLAY:
+            self._input.append(data)
         try:
-            for piece in self._decode([data]):
-                self._given_bytes += len(piece)
+            for piece in self._process([data]):
+                self._output_bytes += len(piece)
                 yield piece
         except CodingError:
-            if self._fed_bytes > MAX_BROTLI_REPLAY:
+            if self._input_bytes > MAX_BROTLI_REPLAY:
                 raise
-            self._stream, skip = self._new_stream(), self._given_bytes
-            for piece in self._decode(chain(self._fed[:-1], (data[at : at + 1] for at in range(len(data))))):
+            self._stream, skip = self._new_stream(), self._output_bytes
+            for piece in self._process(chain(self._input[:-1], (data[at : at + 1] for at in range(len(data))))):
                 yield piece[skip:]
                 skip = max(skip - len(piece), 0)
 
-    def _decode(self, parts: Iterable[bytes]) -> Iterator[bytes]:
+    def _process(self, parts: Iterable[bytes]) -> Iterator[bytes]:
         for data in parts:
             while not self.ended:
                 try:
@@ -172,7 +172,7 @@ class _Zstd:
         self._streams = 1
         self.ended = False
 
-    def feed(self, data: bytes) -> Iterator[bytes]:
+    def decode(self, data: bytes) -> Iterator[bytes]:
         while data or not (self._stream.eof or self._stream.needs_input):
             if self._stream.eof:
                 self._streams += 1
@@ -188,7 +188,7 @@ class _Zstd:
             yield piece
 
 
-class _Stack:
+class _Layered:
     """One coding applied over another."""
 
     def __init__(self, outer: Decoder, inner: Decoder, max_size: int) -> None:
@@ -200,12 +200,12 @@ class _Stack:
     def ended(self) -> bool:
         return self._outer.ended and self._inner.ended
 
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        for piece in self._outer.feed(data):
+    def decode(self, data: bytes) -> Iterator[bytes]:
+        for piece in self._outer.decode(data):
             self._room -= len(piece)
             if self._room < 0:
-                raise SwellError
-            yield from self._inner.feed(piece)
+                raise LayerTooLargeError
+            yield from self._inner.decode(piece)
 
 
 _DECODERS: dict[bytes, Callable[[], Decoder]] = {
@@ -224,5 +224,5 @@ def decoder_for(codings: list[bytes], max_size: int) -> Decoder | None:
         raise CodingError(f"it has more than {MAX_CODINGS} content codings")
     decoder = None
     for make in known:
-        decoder = make() if decoder is None else _Stack(make(), decoder, max_size)
+        decoder = make() if decoder is None else _Layered(make(), decoder, max_size)
     return decoder

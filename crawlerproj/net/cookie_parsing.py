@@ -11,7 +11,7 @@ from typing import Self
 from crawlerproj.net.hosts_file import is_localhost
 from crawlerproj.urls import domain_of, host_of, is_address, public_suffixes
 
-#: A crawl needs a cookie to get through a gate, and not for longer.
+#: A crawl needs a cookie to get through a cookie gate, and not for longer.
 MAX_TTL = 86400.0
 MAX_COOKIES_PER_RESPONSE = 50
 MAX_COOKIE_BYTES = 4096

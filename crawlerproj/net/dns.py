@@ -6,12 +6,11 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import zip_longest
-from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
 from crawlerproj.errors import ErrorKind, InputError, UrlError
-from crawlerproj.net.hosts_file import HOSTS_FILE, is_localhost, read_hosts
+from crawlerproj.net.hosts_file import is_localhost, read_hosts
 from crawlerproj.net.private_addresses import literal_address
 from crawlerproj.net.resource_limits import raise_if_short
 
@@ -21,17 +20,19 @@ if TYPE_CHECKING:
 MIN_TTL, MAX_TTL = 60, 3600
 #: How long IPv4 addresses wait for IPv6 ones. Some servers never answer for AAAA.
 IPV6_WAIT_SECONDS = 0.25
-#: The pauses before the second and the third look at a name that gave no address.
+#: The pauses before the second and the third attempt at a name that gave no address.
 PAUSES = (0.1, 0.5)
 #: c-ares keeps a cache that cannot be bounded or turned off, so channels are replaced after this many lookups.
 LOOKUPS_PER_CHANNEL = 5000
-#: The seconds after which an unanswered lookup casts doubt on the name server, and that it then gets to show life.
+#: How long a lookup may go unanswered before the name server is probed, and how long it has to answer the probe.
 SILENCE_SECONDS, PROBE_SECONDS = 2.0, 4.0
 
 _DNS_NAME = re.compile(r"(?=.{1,253}$)[^.]{1,63}(\.[^.]{1,63})*")
 
 
-class _Verdict(NamedTuple):
+class _Resolution(NamedTuple):
+    """A name's addresses, or with none, the error that says why."""
+
     addresses: list[str]
     ttl: float
     kind: ErrorKind = "dns_failed"
@@ -41,15 +42,12 @@ class _Verdict(NamedTuple):
 class DnsResolver:
     """Looks names up in the hosts file and then in DNS. Callers that want the same name share one lookup."""
 
-    def __init__(
-        self, servers: Sequence[str] = (), timeout: float = 20, cache_size: int = 10_000, hosts_file: Path = HOSTS_FILE
-    ) -> None:
+    def __init__(self, servers: Sequence[str], timeout: float = 20, cache_size: int = 10_000) -> None:
         self._servers = [_checked_server(server) for server in servers]
         self._timeout = timeout
         self._cache_size = cache_size
-        self._hosts_file = hosts_file
-        self._cache: OrderedDict[str, tuple[float, _Verdict]] = OrderedDict()
-        self._lookups: dict[str, asyncio.Task[_Verdict]] = {}
+        self._cache: OrderedDict[str, tuple[float, _Resolution]] = OrderedDict()
+        self._lookups: dict[str, asyncio.Task[_Resolution]] = {}
         self._channels: dict[int, Channel] = {}
         self._lookup_count = 0
         self._last_found: deque[str] = deque(maxlen=3)
@@ -71,14 +69,14 @@ class DnsResolver:
         cached = self._cache.get(host)
         if cached and cached[0] > monotonic():
             self._cache.move_to_end(host)
-            verdict = cached[1]
+            resolution = cached[1]
         else:
             if host not in self._lookups:
                 self._lookups[host] = asyncio.create_task(self._look_up(host))
-            verdict = await asyncio.shield(self._lookups[host])
-        if not verdict.addresses:
-            raise UrlError(verdict.kind, verdict.detail)
-        return list(verdict.addresses)
+            resolution = await asyncio.shield(self._lookups[host])
+        if not resolution.addresses:
+            raise UrlError(resolution.kind, resolution.detail)
+        return list(resolution.addresses)
 
     async def works(self, failed: str) -> bool:
         """Tell whether the name server answers for names that it has found before, or else for a top-level domain.
@@ -112,79 +110,79 @@ class DnsResolver:
 
     @cached_property
     def _hosts(self) -> dict[str, list[str]]:
-        return read_hosts(self._hosts_file)
+        return read_hosts()
 
-    async def _look_up(self, name: str) -> _Verdict:
+    async def _look_up(self, name: str) -> _Resolution:
         self._lookup_count += 1
         if self._lookup_count % LOOKUPS_PER_CHANNEL == 0:
             while self._channels:
                 self._channels.popitem()[1].retire()
-        doubt = asyncio.get_running_loop().call_later(min(SILENCE_SECONDS, self._timeout / 2), self.on_silence, name)
+        silence = asyncio.get_running_loop().call_later(min(SILENCE_SECONDS, self._timeout / 2), self.on_silence, name)
         try:
             async with asyncio.timeout(self._timeout):
-                verdict = await self._judge(name)
+                resolution = await self._resolve(name)
         except TimeoutError:
-            verdict = _failure(name, f"the name server did not answer in {self._timeout:g} s")
+            resolution = _failure(name, f"the name server did not answer in {self._timeout:g} s")
         finally:
-            doubt.cancel()
+            silence.cancel()
             self._lookups.pop(name, None)
-        if verdict.addresses:
+        if resolution.addresses:
             self._last_found.append(name)
-        if verdict.ttl:
-            self._cache[name] = (monotonic() + verdict.ttl, verdict)
+        if resolution.ttl:
+            self._cache[name] = (monotonic() + resolution.ttl, resolution)
             if len(self._cache) > self._cache_size:
                 self._cache.popitem(last=False)
-        return verdict
+        return resolution
 
-    async def _judge(self, name: str) -> _Verdict:
-        impossible = _Verdict([], MAX_TTL, "dns_not_found", f"{name} is not a name that DNS can hold")
+    async def _resolve(self, name: str) -> _Resolution:
+        impossible = _Resolution([], MAX_TTL, "dns_not_found", f"{name} is not a name that DNS can hold")
         if not _DNS_NAME.fullmatch(name):
             return impossible
-        denials = 0
+        nxdomains = 0
         reason = "the name server denied that it exists, but did not confirm that"
-        for look, pause in enumerate((0, *PAUSES)):
+        for attempt, pause in enumerate((0, *PAUSES)):
             if pause:
                 await asyncio.sleep(pause)
-            answers = await self._ask_addresses(name, look)
+            answers = await self._ask_addresses(name, attempt)
             outcomes = {answer.outcome for answer in answers}
             # IPv6 addresses alone would make a live host look down from a machine that has no IPv6.
-            if "found" in outcomes and (answers[0].outcome != "failed" or look == len(PAUSES)):
+            if "found" in outcomes and (answers[0].outcome != "failed" or attempt == len(PAUSES)):
                 return _found(answers)
             if "bad_name" in outcomes:
                 return impossible
             if "failed" in outcomes:
                 raise_if_short()  # c-ares reports a socket that it could not open as a server that it could not reach
                 reason = next(answer.reason for answer in answers if answer.outcome == "failed")
-            elif "absent" not in outcomes or (look and "empty" in outcomes):
-                return _Verdict([], MIN_TTL, detail=f"{name} exists but has no address")
+            elif "absent" not in outcomes or (attempt and "empty" in outcomes):
+                return _Resolution([], MIN_TTL, detail=f"{name} exists but has no address")
             elif "empty" not in outcomes:
-                denials += 1
-                if denials >= 2 and (verdict := await self._judge_denial(name, look)):
-                    return verdict
+                nxdomains += 1
+                if nxdomains >= 2 and (resolution := await self._confirm_nxdomain(name, attempt)):
+                    return resolution
         return _failure(name, reason)
 
-    async def _judge_denial(self, name: str, look: int) -> _Verdict | None:
+    async def _confirm_nxdomain(self, name: str, attempt: int) -> _Resolution | None:
         """NXDOMAIN speaks of the end of a chain of aliases, so the name itself may still exist."""
-        alias = await self._channel(look).ask(name, "CNAME")
+        alias = await self._channel(attempt).ask(name, "CNAME")
         if alias.outcome == "found":
-            return _Verdict([], MIN_TTL, detail=f"{name} is an alias of a name that does not exist")
+            return _Resolution([], MIN_TTL, detail=f"{name} is an alias of a name that does not exist")
         if alias.outcome == "absent":
-            return _Verdict([], MIN_TTL, "dns_not_found", f"{name} does not exist")
+            return _Resolution([], MIN_TTL, "dns_not_found", f"{name} does not exist")
         return None
 
-    async def _ask_addresses(self, name: str, look: int) -> list["DnsAnswer"]:
-        channel = self._channel(look)
+    async def _ask_addresses(self, name: str, attempt: int) -> list["DnsAnswer"]:
+        channel = self._channel(attempt)
         four, six = channel.ask(name, "A"), channel.ask(name, "AAAA")
         answer = await four
         if not six.done():
             await asyncio.wait([six], timeout=IPV6_WAIT_SECONDS if answer.addresses else None)
         return [answer, six.result()] if six.done() else [answer]
 
-    def _channel(self, look: int) -> "Channel":
-        """Each look has a channel of its own, or it would only read the last look's answer from c-ares's cache."""
-        if look not in self._channels:
-            self._channels[look] = self._new_channel()
-        return self._channels[look]
+    def _channel(self, attempt: int) -> "Channel":
+        """Each attempt has a channel of its own, or it would only read the last one's answer from c-ares's cache."""
+        if attempt not in self._channels:
+            self._channels[attempt] = self._new_channel()
+        return self._channels[attempt]
 
     def _new_channel(self) -> "Channel":
         from crawlerproj.net.dns_channel import Channel
@@ -193,15 +191,15 @@ class DnsResolver:
         return Channel(self._servers, resend_after=min(1, self._timeout / 4))
 
 
-def _found(answers: list["DnsAnswer"]) -> _Verdict:
+def _found(answers: list["DnsAnswer"]) -> _Resolution:
     # Families take turns, IPv4 first: it is the one that works from most machines.
     turns = zip_longest(*(answer.addresses for answer in answers))
     ttl = min(answer.ttl for answer in answers if answer.addresses)
-    return _Verdict([address for turn in turns for address in turn if address], min(max(ttl, MIN_TTL), MAX_TTL))
+    return _Resolution([address for turn in turns for address in turn if address], min(max(ttl, MIN_TTL), MAX_TTL))
 
 
-def _failure(name: str, reason: str) -> _Verdict:
-    return _Verdict([], 0, detail=f"{name} could not be looked up: {reason}")
+def _failure(name: str, reason: str) -> _Resolution:
+    return _Resolution([], 0, detail=f"{name} could not be looked up: {reason}")
 
 
 def _checked_server(text: str) -> str:

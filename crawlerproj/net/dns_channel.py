@@ -1,4 +1,7 @@
-"""Single DNS queries through c-ares, driven by the event loop: its own thread would have to fight for the GIL."""
+"""Single DNS queries through c-ares, driven by the event loop.
+
+aiodns leaves that to c-ares's own thread, which competes for the GIL and takes a third more CPU.
+"""
 
 import asyncio
 from collections.abc import Sequence
@@ -41,7 +44,7 @@ class Channel:
         self._loop = asyncio.get_running_loop()
         self._sockets: set[int] = set()
         self._timer: asyncio.TimerHandle | None = None
-        self._pending = 0
+        self._pending: set[asyncio.Future[DnsAnswer]] = set()
         self._retired = False
         self._channel = pycares.Channel(
             servers=servers or None,
@@ -55,17 +58,13 @@ class Channel:
     def ask(self, name: str, kind: QueryType) -> asyncio.Future[DnsAnswer]:
         """Send a query. Its future always ends in an answer, never in an exception."""
         future: asyncio.Future[DnsAnswer] = self._loop.create_future()
-        answered = False
 
         def deliver(result: pycares.DNSResult | None, code: int | None) -> None:
-            nonlocal answered
-            if not answered:
-                answered = True
-                self._pending -= 1
+            self._pending.discard(future)
             if not future.done():
                 future.set_result(_read(result, code, kind))
 
-        self._pending += 1
+        self._pending.add(future)
         try:
             self._channel.query(name, _TYPES[kind], callback=deliver)
         except pycares.AresError as error:

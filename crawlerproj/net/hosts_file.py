@@ -1,13 +1,10 @@
 """Names that this machine knows without a name server."""
 
-import os
 from pathlib import Path
 
 from crawlerproj.net.private_addresses import literal_address
 
-HOSTS_FILE = Path(os.environ.get("SYSTEMROOT", "C:/Windows"), "System32/drivers/etc/hosts")
-if os.name != "nt":
-    HOSTS_FILE = Path("/etc/hosts")
+HOSTS_FILE = Path("/etc/hosts")
 
 
 def is_localhost(name: str) -> bool:
@@ -15,10 +12,10 @@ def is_localhost(name: str) -> bool:
     return name == "localhost" or name.endswith(".localhost")
 
 
-def read_hosts(path: Path) -> dict[str, list[str]]:
-    """Return the addresses of each name in a hosts file. The file need not exist."""
+def read_hosts() -> dict[str, list[str]]:
+    """Return the addresses of each name in the hosts file, which need not exist."""
     try:
-        text = path.read_text(encoding="utf-8", errors="replace")
+        text = HOSTS_FILE.read_text(encoding="utf-8", errors="replace")
     except (FileNotFoundError, PermissionError):
         return {}
     table: dict[str, list[str]] = {}

@@ -23,19 +23,19 @@ class Pool:
     def __init__(self, open_files: int) -> None:
         sockets = max(open_files - SPARE_FILES, open_files // 2)
         self._room = min(sockets, USUAL_OPEN_FILES - SPARE_FILES)
-        self._turns = asyncio.Semaphore(sockets)
+        self._sockets = asyncio.Semaphore(sockets)
         self._in_use = 0
         self._idle: OrderedDict[Connection, tuple[Hashable, float]] = OrderedDict()
         self._by_route: dict[Hashable, list[Connection]] = {}
 
     async def enter(self) -> None:
         """Wait for the right to use one socket. `leave` gives it back."""
-        await self._turns.acquire()
+        await self._sockets.acquire()
         self._in_use += 1
 
     def leave(self) -> None:
         self._in_use -= 1
-        self._turns.release()
+        self._sockets.release()
 
     def take(self, route: Hashable) -> Connection | None:
         """Return the route's most recently used connection. If there is none, make room for a new one."""
@@ -70,9 +70,9 @@ class Pool:
                 return
             # Where more hosts take turns than fit, the oldest is the next to be needed, and the newest the last.
             is_young = expires - now > max(0, IDLE_SECONDS - YOUNG_SECONDS)
-            loser = next(reversed(self._idle)) if is_young else oldest
-            self._forget(loser)
-            loser.close()
+            evicted = next(reversed(self._idle)) if is_young else oldest
+            self._forget(evicted)
+            evicted.close()
 
     def _forget(self, connection: Connection) -> None:
         connection.on_close = None

@@ -1,6 +1,7 @@
 """Failures that are this machine's and say nothing about a host."""
 
 import errno
+import resource
 import socket
 import sys
 
@@ -20,9 +21,5 @@ def raise_if_short() -> None:
 
 def open_files_limit() -> int:
     """Return how many files this process may have open."""
-    if sys.platform == "win32":
-        return 512  # what select() can watch
-    import resource
-
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return sys.maxsize if limit == resource.RLIM_INFINITY else limit

@@ -5,7 +5,7 @@ from time import monotonic
 
 from crawlerproj.errors import ErrorKind, UrlError
 from crawlerproj.net.chunked import Dechunker
-from crawlerproj.net.content_codings import CodingError, Decoder, SwellError, decoder_for
+from crawlerproj.net.content_codings import CodingError, Decoder, LayerTooLargeError, decoder_for
 from crawlerproj.net.response_head import HEAD_END, HEAD_START, MAX_HEAD_BYTES, Fields, not_http, parse_head, tokens
 from crawlerproj.net.spool import Spool
 
@@ -21,7 +21,7 @@ OVERHEAD_BYTES = 256 * 1024
 
 
 class Reply:
-    """Call `feed` until it returns True, or `end` when no more will come. Both raise UrlError."""
+    """Call `receive` until it returns True, or `end` when no more will come. Both raise UrlError."""
 
     #: 0 until the head has come.
     status = 0
@@ -59,7 +59,7 @@ class Reply:
         self._body_limit = body_limit
         self._spool = Spool()
 
-    def feed(self, data: bytes) -> bool:
+    def receive(self, data: bytes) -> bool:
         """Take the next bytes, and tell whether the response is complete."""
         self.received += len(data)
         try:
@@ -71,16 +71,16 @@ class Reply:
             return self._read_body(data)
         except CodingError as error:
             raise self.error("protocol", f"the body cannot be decoded: {error}") from None
-        except SwellError:
+        except LayerTooLargeError:
             raise self._too_large() from None
 
     def end(self, *, closed: bool = True, reset: bool = False) -> None:
-        """Make do with what has come, since the connection is closed or has lingered in vain."""
+        """Finish with what has come, since the connection is closed or `linger` has run out."""
         if not self.status:
             if not self._start.endswith(b"\n"):
                 where = "in the middle of the head" if self._start else "without a reply"
                 raise self.error("protocol", f"the server closed the connection {where}")
-            self.feed(b"\r\n")
+            self.receive(b"\r\n")
             if not self.status:
                 raise self.error("protocol", "the server closed the connection after an interim reply")
             self.warning, self.broken_off = "the head has no blank line at its end", self._length != 0
@@ -130,10 +130,10 @@ class Reply:
             if status >= 200:
                 self.status, self.modern, self.fields, self._start = status, modern, fields, b""
                 self.head_at = monotonic()
-                self._plan_body()
+                self._choose_framing()
                 return data
 
-    def _plan_body(self) -> None:
+    def _choose_framing(self) -> None:
         fields = self.fields
         if types := fields.get(b"Content-Type"):
             self.content_type = types[-1].decode("latin-1")
@@ -174,19 +174,19 @@ class Reply:
             if len(data) >= left:
                 complete, data, tail = True, data[:left], data[left:]
         elif self._chunks is not None:
-            data = self._chunks.feed(data)
+            data = self._chunks.decode(data)
             complete, tail = self._chunks.ended, self._chunks.tail
         if data:
             self._content_bytes += len(data)
             self._keep(data)
         if complete:
             return self._finish(reusable=self._is_clean_end(tail) and self._keeps_alive())
-        return self._settle()
+        return self._ends_early()
 
     def _keep(self, content: bytes) -> None:
         if self.partial:
             return
-        for piece in (content,) if self._decoder is None else self._decoder.feed(content):
+        for piece in (content,) if self._decoder is None else self._decoder.decode(content):
             if self._limit is not None and self.size + len(piece) > self._limit:
                 self._spool.append(piece[: self._limit - self.size])
                 self.size, self.partial = self._limit, True
@@ -196,7 +196,7 @@ class Reply:
                 raise self._too_large()
             self._spool.append(piece)
 
-    def _settle(self) -> bool:
+    def _ends_early(self) -> bool:
         """Tell whether to stop before the framing's end."""
         if self._chunks is not None and self._chunks.broken:
             if not self._content_bytes and self._limit != 0:

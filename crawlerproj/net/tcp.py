@@ -12,8 +12,8 @@ from crawlerproj.net.connection import Connection
 from crawlerproj.net.resource_limits import is_shortage
 
 MAX_ADDRESSES = 8
-#: How long one address may be silent while others wait their turn.
-TURN_SECONDS = 2.0
+#: How long one address may be silent before the next is tried.
+ATTEMPT_SECONDS = 2.0
 
 
 class UnreachableError(UrlError):
@@ -23,17 +23,17 @@ class UnreachableError(UrlError):
 async def dial(addresses: list[str], port: int, seconds: float, local_address: str | None = None) -> Connection:
     """Try addresses in turn, not at once, so that a request never holds two sockets.
 
-    A silent address goes to the back of the line, and the last one left is waited for without end: the caller sets
+    A silent address goes to the back of the queue, and the last one left is waited for without end: the caller sets
     the deadline, and `seconds` tells how far off it is.
     """
     loop = asyncio.get_running_loop()
-    line = deque(addresses[:MAX_ADDRESSES])
-    turn = min(TURN_SECONDS, seconds / len(line))
+    queue = deque(addresses[:MAX_ADDRESSES])
+    attempt_seconds = min(ATTEMPT_SECONDS, seconds / len(queue))
     failures: list[tuple[str, OSError]] = []
-    while line:
-        address = line.popleft()
+    while queue:
+        address = queue.popleft()
         try:
-            async with asyncio.timeout(turn if line else None):
+            async with asyncio.timeout(attempt_seconds if queue else None):
                 _, connection = await loop.create_connection(
                     partial(Connection, address),
                     address,
@@ -41,8 +41,8 @@ async def dial(addresses: list[str], port: int, seconds: float, local_address: s
                     local_addr=(local_address, 0) if local_address else None,
                 )
         except TimeoutError:
-            line.append(address)
-            turn *= 1.5
+            queue.append(address)
+            attempt_seconds *= 1.5
         except OSError as error:
             if is_shortage(error):
                 raise

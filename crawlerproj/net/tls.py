@@ -30,9 +30,7 @@ class Tls:
     to a server that has refused all else.
     """
 
-    def __init__(
-        self, *, verify: bool = True, ciphers: str | None = None, oldest: str | None = None, newest: str | None = None
-    ) -> None:
+    def __init__(self, *, verify: bool, ciphers: str | None, oldest: str | None, newest: str | None) -> None:
         self._verify = verify
         self._newest = newest or max(_VERSIONS)
         self._oldest = oldest or min("TLSv1.2", self._newest)
@@ -40,10 +38,10 @@ class Tls:
             raise InputError("setting DOWNLOAD_TLS_MIN_VERSION is above DOWNLOAD_TLS_MAX_VERSION")
         # OpenSSL 3 has the versions before 1.2 only at its lowest security level.
         level = "@SECLEVEL=0:" if self._oldest < "TLSv1.2" else ""
-        if ciphers in (None, "DEFAULT"):
+        if ciphers is None or ciphers == "DEFAULT":
             self._ciphers, self._with_dhe = f"DEFAULT:{level}!kDHE", f"DEFAULT:{level}"
         else:
-            self._ciphers = self._with_dhe = f"{ciphers}:{'' if '@SECLEVEL' in str(ciphers) else level}"
+            self._ciphers = self._with_dhe = f"{ciphers}:{'' if '@SECLEVEL' in ciphers else level}"
             try:
                 ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers(self._ciphers)
             except (ssl.SSLError, ValueError):

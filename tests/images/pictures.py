@@ -9,7 +9,7 @@ from functools import cache
 from PIL import ExifTags, Image
 from pillow_heif import register_heif_opener
 
-from crawlerproj.images.byte_ranges import Pieces
+from crawlerproj.images.byte_ranges import PartialFile
 from crawlerproj.images.heif import exif_extents
 
 register_heif_opener()
@@ -73,7 +73,7 @@ def tiff_with_directory_last(image, has_position):
 def heif_with_exif_last(form, has_position, gap=1_000_000):
     """The EXIF item is moved behind a large box, as if that were the pixels."""
     data = small(form, SYDNEY_TAGS if has_position else {2: (1.0, 2.0, 3.0)})
-    ((offset, length),) = exif_extents(Pieces({0: data}, len(data)))
+    ((offset, length),) = exif_extents(PartialFile({0: data}, len(data)))
     table = data.index(b"iloc")
     at = data.index(struct.pack(">I", offset), table)
     moved = data[:at] + struct.pack(">I", len(data) + 8 + gap) + data[at + 4 : offset] + bytes(length)

@@ -94,7 +94,7 @@ async def test_ipv6_by_address_and_by_name(dns):
 
 
 async def test_addresses_that_refuse_or_stay_silent_are_passed_over(dns, monkeypatch):
-    monkeypatch.setattr("crawlerproj.net.tcp.TURN_SECONDS", 0.1)
+    monkeypatch.setattr("crawlerproj.net.tcp.ATTEMPT_SECONDS", 0.1)
     dns.names["a_b.test"] = ["127.0.0.71", "127.0.0.72", "127.0.0.73"]
     async with Wire(ok(), host="127.0.0.73") as server, Client(dns) as client:
         with silent_port("127.0.0.72", server.port):

@@ -52,10 +52,11 @@ async def test_the_cache_is_bounded_and_expires(dns, monkeypatch):
     assert [name[0] for name, kind in dns.queries if kind == "A"] == list("abcbb")
 
 
-async def test_some_hosts_need_no_name_server(dns, tmp_path):
+async def test_some_hosts_need_no_name_server(dns, tmp_path, monkeypatch):
     hosts = tmp_path / "hosts"
     hosts.write_text("# 127.0.0.9 mine.test\n127.0.0.5\tother  Mine.Test # note\n::1 mine.test\njunk mine.test\n")
-    with resolving(dns, hosts_file=hosts) as resolver:
+    monkeypatch.setattr("crawlerproj.net.hosts_file.HOSTS_FILE", hosts)
+    with resolving(dns) as resolver:
         assert await resolver.addresses("mine.test") == ["127.0.0.5", "::1"]
         assert await resolver.addresses("a.b.localhost") == ["127.0.0.1", "::1"]
         assert await resolver.addresses("[::1]") == ["::1"]
@@ -64,7 +65,7 @@ async def test_some_hosts_need_no_name_server(dns, tmp_path):
     assert dns.queries == []
 
 
-async def test_a_name_is_dead_only_after_a_second_look_and_no_suffix_is_tried(dns, monkeypatch):
+async def test_a_name_is_dead_only_after_a_second_attempt_and_no_suffix_is_tried(dns, monkeypatch):
     monkeypatch.setenv("LOCALDOMAIN", "corp.test")
     dns.names["gone.corp.test"] = "127.0.0.2"
     with resolving(dns) as resolver:

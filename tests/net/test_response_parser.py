@@ -20,7 +20,7 @@ MIB = 1 << 20
 
 def read(*pieces, method="GET", max_size=MIB, limit=None):
     reply = Reply(method, max_size, lambda status, content_type: limit)
-    if not any(reply.feed(piece) for piece in pieces):
+    if not any(reply.receive(piece) for piece in pieces):
         reply.end()
     return reply
 
@@ -69,7 +69,7 @@ def test_fields_are_unfolded_and_kept_in_order():
 @pytest.mark.parametrize(("method", "status"), [("HEAD", b"200"), ("GET", b"204"), ("GET", b"304")])
 def test_some_responses_have_no_body_whatever_their_head_says(method, status):
     reply = Reply(method, 10)
-    assert reply.feed(b"HTTP/1.1 %s\r\nContent-Length: 99\r\nContent-Encoding: gzip\r\n\r\n" % status)
+    assert reply.receive(b"HTTP/1.1 %s\r\nContent-Length: 99\r\nContent-Encoding: gzip\r\n\r\n" % status)
     assert (reply.body, reply.warning, reply.reusable) == (b"", None, True)
 
 
@@ -128,7 +128,7 @@ def test_limits_count_decoded_bytes_exactly(name):
 
 def test_a_declared_length_over_the_limit_fails_before_the_body():
     with pytest.raises(UrlError, match="DOWNLOAD_MAXSIZE"):
-        Reply("GET", 10).feed(OK + b"Content-Length: 11\r\n\r\n")
+        Reply("GET", 10).receive(OK + b"Content-Length: 11\r\n\r\n")
 
 
 def test_an_unwanted_body_is_not_decoded():
