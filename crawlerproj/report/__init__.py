@@ -1,1 +1,1 @@
-"""Records in, findings out. `building` joins them on disk, and `formats` writes the result."""
+"""Records in, findings out. `builder` joins them on disk, and `formats` writes the result."""

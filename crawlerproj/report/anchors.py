@@ -24,7 +24,7 @@ class Anchors:
         wanted = unquote(fragment).casefold()
         if len(wanted) > LONGEST_COMPARED:
             return None
-        # Comparing with every anchor of a long page is slow. A slip leaves the start or the end of a name whole,
+        # Comparing with every anchor of a long page is slow. A typo leaves the start or the end of a name whole,
         # so its neighbours in the two sort orders are enough.
         candidates = {
             *_around(self._forwards, wanted),

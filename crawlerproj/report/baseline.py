@@ -76,10 +76,10 @@ def compare(store: Store, judge: Judge, baseline: Baseline, *, is_complete: bool
         )
         if not is_complete or in_doubt or judge.ignores(url):
             continue
-        if read_all_pages or store.outcome(url) or all(_is_read_or_gone(store, page) for page in pages):
+        if read_all_pages or store.record(url) or all(_is_read_or_gone(store, page) for page in pages):
             store.db.execute("INSERT INTO mended VALUES (?, ?)", (url, verdict))
 
 
 def _is_read_or_gone(store: Store, page: str) -> bool:
-    outcome = store.outcome(page)
-    return outcome is not None and (outcome.error is None or outcome.status in GONE)
+    record = store.record(page)
+    return record is not None and (record.error is None or record.status in GONE)

@@ -1,7 +1,7 @@
 """Cookie gates that several links share.
 
-A gate sends each visitor back to where that visitor came from, but it is fetched once and has one record. So the
-records tell where it sent one link, and nothing of the others.
+A cookie gate sends each visitor back to where that visitor came from, but it is fetched once and has one record. So
+the records tell where it sent one link, and nothing of the others.
 """
 
 from itertools import pairwise

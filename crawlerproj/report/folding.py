@@ -16,7 +16,7 @@ Describer = Callable[[int, str], str | None]
 class Folding:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._works_under = lru_cache(maxsize=4096)(self._look_under)
+        self._works_under = lru_cache(maxsize=4096)(store.has_working_under)
 
     def run(self) -> None:
         """Give each problem the first description that it shares with enough others of its verdict and cause."""
@@ -58,13 +58,6 @@ class Folding:
                 return f"under {self._store.naming.show(path[: end + 1])}"
             end = path.find("/", end + 1)
         return None
-
-    def _look_under(self, directory: str) -> bool:
-        query = """
-            SELECT 1 FROM records INDEXED BY working
-            WHERE url >= ?1 || '/' AND url < ?1 || '0' AND error IS NULL AND redirect_to IS NULL
-        """
-        return bool(self._store.value(query, directory))
 
     def _template(self, problem: int, url: str) -> str | None:
         """A relative link in a template has another target on each page, but always the same ending and text."""

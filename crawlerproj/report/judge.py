@@ -25,7 +25,7 @@ LONG_CHAIN = 3
 CODE_HOST_PREFIX = "user-content-"
 SCRIPT_ROUTES = ("/", "!")
 #: Firewalls answer robots with 202 and a puzzle. A 206 is only part of the page.
-NOT_THE_PAGE = (202, 206)
+INCOMPLETE_STATUSES = (202, 206)
 MARK_REACHED = "INSERT INTO reached VALUES (?1, ?2) ON CONFLICT (url) DO UPDATE SET by_page = 1 WHERE ?2 > by_page"
 
 
@@ -38,7 +38,6 @@ class Judge:
         self._show = store.naming.show
         self._rules = rules
         self._anchors = lru_cache(maxsize=256)(self._load_anchors)
-        self._is_crawled = lru_cache(maxsize=4096)(store.has_pages_at)
         # Then it matters which pages have a link to them, and not only which failures do.
         self._has_sitemap = bool(store.value("SELECT 1 FROM listed"))
 
@@ -48,11 +47,11 @@ class Judge:
         chain = self._store.chain(target)
         if not chain.hops and not target.startswith(WEB_SCHEMES):
             return []
-        self._mark_reached(chain, by_page=by_page)
-        if self._passes_over(chain):
+        self.mark_reached(chain, by_page=by_page)
+        if self._ignores_chain(chain):
             return []
         if failed := self._judge_failure(chain):
-            return [self._keep(failed)]
+            return [self._store_problem(failed)]
         if chain.unrecorded is not None:
             self._note_unchecked(chain.unrecorded)
             return []
@@ -62,24 +61,26 @@ class Judge:
                 "INSERT OR IGNORE INTO advice VALUES ('long_redirect', ?, ?)", (detail, self._show(target))
             )
         findings = (judge_redirects(chain, self._rules.accept), self._judge_fragment(chain, fragment))
-        return [self._keep(finding) for finding in findings if finding]
+        return [self._store_problem(finding) for finding in findings if finding]
 
     def unlinked(self, url: str, referrer: str | None) -> list[int]:
         """Judge a URL that was fetched although no link leads to it, such as a start. Only failure matters."""
         chain = self._store.chain(url)
-        self._mark_reached(chain, by_page=False)
-        # A gate led back to the URL that led to it, and that URL has the verdict.
+        self.mark_reached(chain, by_page=False)
+        # A cookie gate led back to the URL that led to it, and that URL has the verdict.
         is_detour = len(chain.hops) > 1 and chain.hops[-1].url == referrer and chain.hops[-1].redirect_to is None
-        if is_detour or self._passes_over(chain):
+        if is_detour or self._ignores_chain(chain):
             return []
         if chain.unrecorded is not None:
             self._note_unchecked(chain.unrecorded)
         failed = self._judge_failure(chain)
-        return [self._keep(failed)] if failed else []
+        return [self._store_problem(failed)] if failed else []
 
-    def excuse(self, url: str) -> None:
-        """Note that whatever came of a URL is no problem in itself."""
-        self._mark_reached(self._store.chain(url), by_page=False)
+    def mark_reached(self, chain: Chain, *, by_page: bool) -> None:
+        """Note that a chain is accounted for, so that none of its hops is judged as unlinked."""
+        for hop in chain.hops:
+            if self._has_sitemap or hop.error or hop.redirect_to is not None:
+                self._db.execute(MARK_REACHED, (hop.url, by_page))
 
     def ignores(self, url: str) -> bool:
         return self._rules.ignores(self._show(url))
@@ -87,19 +88,14 @@ class Judge:
     def _split(self, url: str) -> tuple[str, str]:
         """Return the URL that a link's record would have, and its fragment."""
         # An invalid href is recorded as it was written, with whatever `#` or `@` it holds.
-        if ("#" not in url and "@" not in url) or self._store.outcome(url):
+        if ("#" not in url and "@" not in url) or self._store.record(url):
             return url, ""
         target, _, fragment = url.partition("#")
         if "@" in (web_authority(target) or ""):
             target = normalize(target) or target
         return target, fragment
 
-    def _mark_reached(self, chain: Chain, *, by_page: bool) -> None:
-        for hop in chain.hops:
-            if self._has_sitemap or hop.error or hop.redirect_to is not None:
-                self._db.execute(MARK_REACHED, (hop.url, by_page))
-
-    def _passes_over(self, chain: Chain) -> bool:
+    def _ignores_chain(self, chain: Chain) -> bool:
         """Tell whether the user ignores any URL on the way, and count it if so."""
         if not self._rules.ignore:
             return False
@@ -113,7 +109,7 @@ class Judge:
 
     def _note_unchecked(self, url: str) -> None:
         if url.startswith(WEB_SCHEMES):
-            reason = "unchecked_internal" if self._is_crawled(web_authority(url)) else "unchecked_external"
+            reason = "unchecked_internal" if self._store.is_on_crawled_site(url) else "unchecked_external"
             self._db.execute("INSERT OR IGNORE INTO unchecked VALUES (?, ?)", (self._show(url), reason))
 
     def _judge_failure(self, chain: Chain) -> Finding | None:
@@ -125,7 +121,7 @@ class Judge:
     def _judge_fragment(self, chain: Chain, written: str) -> Finding | None:
         first, last = chain.hops[0], chain.hops[-1]
         fragment, detail = written, None
-        # Where a link names no fragment, one that another site's redirect adds is that site's affair.
+        # Where a link names no fragment, one that another site's redirect adds is not checked.
         if (source := fragment_source(chain.hops)) and (written or source.role == "page"):
             fragment = source.redirect_fragment or ""
             detail = f"a redirect leads to #{fragment}"
@@ -142,7 +138,7 @@ class Judge:
             or (last.role == "checked" and anchors.has(CODE_HOST_PREFIX + fragment))
         ):
             return None
-        elif last.status in NOT_THE_PAGE:
+        elif last.status in INCOMPLETE_STATUSES:
             found = found._replace(verdict="unverified", cause=status_in_words(last.status))
         elif fragment.startswith(SCRIPT_ROUTES):
             found = found._replace(verdict="unverified", cause="a route that scripts handle")
@@ -157,7 +153,7 @@ class Judge:
         names = self._store.anchors(content)
         return None if names is None else Anchors(names)
 
-    def _keep(self, finding: Finding) -> int:
+    def _store_problem(self, finding: Finding) -> int:
         show = self._show
         url = show(finding.url)
         problem: int | None = self._store.value(

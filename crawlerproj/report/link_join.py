@@ -18,7 +18,7 @@ BYTES_PER_ENTRY = 110
 url_of = itemgetter("url")
 
 
-class Allowance:
+class CacheLimit:
     """Empties a cache whenever it has grown to a size."""
 
     def __init__(self, cache: set[str] | dict[str, Any], size: int) -> None:
@@ -33,7 +33,7 @@ class Allowance:
             self._used = size
 
 
-class Join:
+class LinkJoin:
     def __init__(self, store: Store, judge: Judge) -> None:
         self._store = store
         self._db = store.db
@@ -41,8 +41,8 @@ class Join:
         self._fine: set[str] = set()
         # Links with fragments have no bound, and are kept apart so that they never push the plain ones out.
         self._others: dict[str, tuple[int, ...]] = {}
-        self._fine_allowance = Allowance(self._fine, MEMORY_BUDGET * 7 // 8)
-        self._others_allowance = Allowance(self._others, MEMORY_BUDGET // 8)
+        self._fine_limit = CacheLimit(self._fine, MEMORY_BUDGET * 7 // 8)
+        self._others_limit = CacheLimit(self._others, MEMORY_BUDGET // 8)
 
     def run(self) -> int:
         """Fill the tables of problems, referrers and unchecked URLs. Return the number of links."""
@@ -53,7 +53,7 @@ class Join:
         self._fine.clear()
         self._others.clear()
         for url, sitemap in self._db.execute("SELECT url, sitemap FROM listed"):
-            self._refer(sitemap, [(problem, 0, "") for problem in self._judge.link(url, by_page=False)])
+            self._add_referrers(sitemap, [(problem, 0, "") for problem in self._judge.link(url, by_page=False)])
         self._join_unlinked()
         self._db.execute(
             "UPDATE unchecked SET reason = 'beyond_depth' WHERE reason != 'ignored' AND url IN beyond_depth"
@@ -70,7 +70,7 @@ class Join:
         faulty = {url: problems for url in urls - self._fine if (problems := self._problems_of(url, page.url))}
         if faulty:
             places = [(problem, *_place(link)) for link in links for problem in faulty.get(link["url"], ())]
-            self._refer(page.url, places)
+            self._add_referrers(page.url, places)
         if page.beyond_depth:
             cut_off = [(self._store.naming.show(url),) for url in page.beyond_depth]
             self._db.executemany("INSERT OR IGNORE INTO beyond_depth VALUES (?)", cut_off)
@@ -87,10 +87,10 @@ class Join:
             # Not remembered, so that the same link from another page still counts as a way to reach this one.
             return problems
         if problems or has_fragment:
-            self._others_allowance.make_room(len(url) + 2 * BYTES_PER_ENTRY)
+            self._others_limit.make_room(len(url) + 2 * BYTES_PER_ENTRY)
             self._others[url] = problems
         else:
-            self._fine_allowance.make_room(len(url) + BYTES_PER_ENTRY)
+            self._fine_limit.make_room(len(url) + BYTES_PER_ENTRY)
             self._fine.add(url)
         return problems
 
@@ -106,11 +106,11 @@ class Join:
             if self._store.value("SELECT 1 FROM reached WHERE url = ?", url):
                 continue
             if role == "sitemap" and referrer is None and url.endswith("/sitemap.xml"):
-                self._judge.excuse(url)  # The crawler's own guess.
+                self._judge.mark_reached(self._store.chain(url), by_page=False)  # The crawler's own guess.
             elif (problems := self._judge.unlinked(url, referrer)) and referrer is not None:
-                self._refer(referrer, [(problem, 0, "") for problem in problems])
+                self._add_referrers(referrer, [(problem, 0, "") for problem in problems])
 
-    def _refer(self, page: str, places: list[tuple[int, int, str]]) -> None:
+    def _add_referrers(self, page: str, places: list[tuple[int, int, str]]) -> None:
         if places:
             shown, file = self._store.naming.show(page), self._store.naming.file_of(page)
             rows = [(problem, shown, line, text, file) for problem, line, text in places]

@@ -62,7 +62,7 @@ def remarks(finding: Finding) -> list[tuple[str, str]]:
     return found
 
 
-def reach(problem: Problem) -> str:
+def how_widely_linked(problem: Problem) -> str:
     """Say how widely a problem is linked."""
     if not problem.pages:
         return "a start URL"

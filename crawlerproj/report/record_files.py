@@ -24,7 +24,7 @@ STATUS = re.compile(r"([0-9]{3})(\.0)?")
 #: How a JSON array, an indented object and a JSON report begin.
 DOCUMENT_START = re.compile(rb'\[\s*[{\]\n]|\{\s*\n|\{"summary": ?\{')
 #: A file with this many lines and no JSON object among them is something else, however long it goes on.
-PATIENCE = 1000
+MAX_LINES_WITHOUT_JSON = 1000
 
 
 class RecordFile:
@@ -85,7 +85,7 @@ class RecordFile:
                     raise InputError(
                         f"{self.name} is one JSON document, not records with one on each line: crawl with -o FILE.jsonl"
                     )
-                if self.damaged_lines >= PATIENCE:
+                if self.damaged_lines >= MAX_LINES_WITHOUT_JSON:
                     return
             try:
                 item = orjson.loads(line)

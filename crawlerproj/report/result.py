@@ -13,6 +13,7 @@ from crawlerproj.report.store import Store
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, Finding, Verdict
 
 NO_LIMIT = -1
+#: How many folders or hosts `subject` names.
 NAMED = 3
 SELECT_PROBLEMS = f"""
     SELECT {", ".join(Finding._fields)}, id, known, fold,
@@ -75,7 +76,7 @@ class Advice(NamedTuple):
     detail: str
 
 
-class Tally(NamedTuple):
+class OutcomeCount(NamedTuple):
     """How many URLs had one outcome. `kind` is `ok`, `redirect` or a verdict."""
 
     label: str
@@ -87,7 +88,7 @@ class Tally(NamedTuple):
 class Report:
     store: Store
     summary: dict[str, int]
-    outcomes: list[Tally]
+    outcomes: list[OutcomeCount]
     has_baseline: bool
     warnings: list[str] = field(default_factory=list)
     #: Why the check proves nothing, where that is so.
@@ -103,7 +104,7 @@ class Report:
 
     def lacks_check(self) -> bool:
         """Tell whether pages were crawled without `check`, as in a survey."""
-        return bool(self.store.value("SELECT 1 FROM records WHERE is_page AND role IS NULL"))
+        return self.store.has_record("is_page AND role IS NULL")
 
     def subject(self) -> str:
         """Name what was checked: the folders, or the first few hosts with pages."""
@@ -111,11 +112,11 @@ class Report:
         names = self.store.naming.folder_paths() or [host for (host,) in self.store.db.execute(query, (NAMED + 1,))]
         return ", ".join(names[:NAMED]) + (" and more" if len(names) > NAMED else "")
 
-    def problems(self, verdict: Verdict | None = None, limit: int = NO_LIMIT) -> Iterator[Problem]:
+    def problems(self, per_verdict: int = NO_LIMIT) -> Iterator[Problem]:
         """Yield problems by verdict, the worst first, then those that are new, then by URL."""
-        for each in [verdict] if verdict else VERDICTS:
-            query = f"{SELECT_PROBLEMS} WHERE verdict = ? ORDER BY known, url LIMIT ?"
-            yield from map(_problem, self.store.db.execute(query, (each, limit)))
+        query = f"{SELECT_PROBLEMS} WHERE verdict = ? ORDER BY known, url LIMIT ?"
+        for verdict in VERDICTS:
+            yield from map(_problem, self.store.db.execute(query, (verdict, per_verdict)))
 
     def entries(self, verdict: Verdict, *, shown_per_fold: int) -> Iterator[ProblemGroup]:
         """Yield a verdict's problems for people to read: folded, the largest fold first, and without the known."""
@@ -128,7 +129,7 @@ class Report:
         for row in db.execute(f"{SELECT_PROBLEMS} {chosen} IS NULL ORDER BY url", (verdict,)):
             yield ProblemGroup([_problem(row)], 1)
 
-    def unknown_count(self, verdict: Verdict) -> int:
+    def new_count(self, verdict: Verdict) -> int:
         """Count a verdict's problems that are not in the baseline."""
         return int(self.store.value("SELECT count(*) FROM problems WHERE verdict = ? AND known = 0", verdict))
 

@@ -5,6 +5,7 @@ import sqlite3
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -55,7 +56,7 @@ class Chain(NamedTuple):
     """The records that a URL leads through, itself first."""
 
     hops: list[StoredRecord]
-    #: Where the trail ends at a URL that has no record.
+    #: Where the chain ends at a URL that has no record.
     unrecorded: str | None = None
     loops: bool = False
 
@@ -68,7 +69,7 @@ class Outgoing(NamedTuple):
     beyond_depth: list[str]
 
 
-SELECT_OUTCOME = f"SELECT {', '.join(StoredRecord._fields)} FROM records WHERE url = ?"
+SELECT_RECORD = f"SELECT {', '.join(StoredRecord._fields)} FROM records WHERE url = ?"
 
 
 class Store:
@@ -79,6 +80,7 @@ class Store:
         self.db.executescript(files(__package__).joinpath("schema.sql").read_text(encoding="utf-8"))
         # One long transaction, since each commit would write pages out.
         self.db.execute("BEGIN")
+        self._is_crawled = lru_cache(maxsize=4096)(self._has_pages_at)
         self._compressor = zstd.ZstdCompressor(level=1)
 
     def close(self) -> None:
@@ -93,15 +95,15 @@ class Store:
         for record in records:
             self._add(record)
 
-    def outcome(self, url: str) -> StoredRecord | None:
-        row = self.db.execute(SELECT_OUTCOME, (url,)).fetchone()
+    def record(self, url: str) -> StoredRecord | None:
+        row = self.db.execute(SELECT_RECORD, (url,)).fetchone()
         return StoredRecord._make(row) if row else None
 
     def chain(self, url: str) -> Chain:
         """Follow redirects through the records."""
         hops: dict[str, StoredRecord] = {}
         while url not in hops:
-            hop = self.outcome(url)
+            hop = self.record(url)
             if hop is None:
                 return Chain(list(hops.values()), unrecorded=url)
             hops[url] = hop
@@ -110,13 +112,20 @@ class Store:
             url = hop.redirect_to
         return Chain(list(hops.values()), loops=True)
 
-    def has_pages_at(self, authority: str | None) -> bool:
-        """Tell whether the crawl read any page at `host[:port]`."""
+    def has_working_under(self, directory: str, *, is_page: bool = False) -> bool:
+        """Tell whether any URL, or any page, works under a directory, which is given without its last slash."""
         query = """
             SELECT 1 FROM records INDEXED BY working
-            WHERE url >= ?1 || '/' AND url < ?1 || '0' AND is_page AND error IS NULL AND redirect_to IS NULL
+            WHERE url >= ?1 || '/' AND url < ?1 || '0' AND is_page >= ?2 AND error IS NULL AND redirect_to IS NULL
         """
-        return any(self.value(query, f"{scheme}{authority}") for scheme in WEB_SCHEMES)
+        return bool(self.value(query, directory, is_page))
+
+    def is_on_crawled_site(self, url: str) -> bool:
+        """Tell whether the crawl read any page at a URL's `host[:port]`. Ask only once all records are loaded."""
+        return self._is_crawled(web_authority(url))
+
+    def has_record(self, condition: str) -> bool:
+        return bool(self.value(f"SELECT 1 FROM records WHERE {condition}"))
 
     def anchors(self, content: int | None) -> list[str] | None:
         """Return a page's anchors, or None where they are not known."""
@@ -135,6 +144,9 @@ class Store:
         for url, blob in rows:
             links, beyond_depth = _unpack(blob)
             yield Outgoing(url, links, _strings(beyond_depth))
+
+    def _has_pages_at(self, authority: str | None) -> bool:
+        return any(self.has_working_under(f"{scheme}{authority}", is_page=True) for scheme in WEB_SCHEMES)
 
     def _add(self, record: dict[str, Any]) -> None:
         url, status, error = record["url"], record["status"], record["error"]

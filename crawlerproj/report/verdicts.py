@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container
-from http import HTTPStatus
+from http.client import responses
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
@@ -72,10 +72,7 @@ def failure(status: int | None, error: str | None) -> tuple[Verdict, str] | None
 
 
 def status_in_words(status: int) -> str:
-    try:
-        return f"{status} {HTTPStatus(status).phrase}"
-    except ValueError:
-        return f"status {status}"
+    return f"{status} {responses[status]}" if status in responses else f"status {status}"
 
 
 def judge_failure(chain: Chain, accept: Container[int | None]) -> Finding | None:

@@ -10,9 +10,10 @@ from typing import Any, TextIO
 import orjson
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.phrases import HEADINGS, UNCHECKED, headline, printable, reach, remarks, totals
+from crawlerproj.report.phrases import HEADINGS, UNCHECKED, headline, how_widely_linked, remarks, totals
 from crawlerproj.report.result import Report
 from crawlerproj.report.verdicts import VERDICTS
+from crawlerproj.text import printable
 
 # A browser holds all of the page in memory. The page says where one of these limits left something out.
 PROBLEMS_PER_VERDICT = 20_000
@@ -45,7 +46,7 @@ def _about(report: Report) -> dict[str, Any]:
         "summary": report.summary,
         "totals": totals(report),
         "warnings": report.warnings,
-        "outcomes": [tally._asdict() for tally in report.outcomes],
+        "outcomes": [outcome._asdict() for outcome in report.outcomes],
         "verdicts": HEADINGS,
         "sizes": {
             "problems": sum(report.summary[verdict] for verdict in VERDICTS),
@@ -67,13 +68,7 @@ def _tables(report: Report) -> dict[str, Iterable[object]]:
         "advice": ((ADVICE[each.kind], each.url, each.detail) for each in advice),
         "unchecked": unchecked,
         "hosts": (
-            (
-                host.outcome_in_words,
-                host.host,
-                host.title or "",
-                " ".join(host.feeds),
-                " ".join(host.script_hosts),
-            )
+            (host.outcome_in_words, host.host, host.title or "", " ".join(host.feeds), " ".join(host.script_hosts))
             for host in report.hosts(ROWS_PER_TABLE)
         ),
     }
@@ -81,7 +76,7 @@ def _tables(report: Report) -> dict[str, Iterable[object]]:
 
 def _problems(report: Report) -> Iterator[dict[str, Any]]:
     places_left = PLACES_IN_ALL
-    for problem in chain.from_iterable(report.problems(each, PROBLEMS_PER_VERDICT) for each in VERDICTS):
+    for problem in report.problems(PROBLEMS_PER_VERDICT):
         limit = min(max(places_left, FEWEST_PLACES), MOST_PLACES)
         referrers = report.sample_referrers(problem, limit, PLACES_PER_PAGE)
         places = [(each.file or each.page, each.line, each.text) for each in referrers]
@@ -94,7 +89,7 @@ def _problems(report: Report) -> Iterator[dict[str, Any]]:
             "isKnown": problem.known,
             "fold": problem.fold,
             "remarks": remarks(problem.finding),
-            "reach": reach(problem),
+            "reach": how_widely_linked(problem),
             "links": problem.links,
             "places": places,
         }

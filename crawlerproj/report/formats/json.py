@@ -26,7 +26,7 @@ def write(report: Report, out: TextIO) -> None:
         "warnings": report.warnings,
         "unchecked": ({"url": url, "reason": reason} for reason in UNCHECKED for url in report.unchecked(reason)),
         "advice": (advice._asdict() for kind in ADVICE for advice in report.advice(kind)),
-        "outcomes": (tally._asdict() for tally in report.outcomes),
+        "outcomes": (outcome._asdict() for outcome in report.outcomes),
         "hosts": (host._asdict() for host in report.hosts()),
     }
     for name, items in sections.items():

@@ -3,9 +3,10 @@
 from html import escape
 from typing import TextIO
 
-from crawlerproj.report.phrases import place, printable, remarks, totals
+from crawlerproj.report.phrases import place, remarks, totals
 from crawlerproj.report.result import Problem, Report
 from crawlerproj.report.verdicts import VERDICTS
+from crawlerproj.text import printable
 
 #: XML parsers refuse very long text nodes.
 PLACES_SHOWN = 1000

@@ -6,9 +6,10 @@ from itertools import islice
 from typing import TextIO
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.phrases import HEADINGS, headline, place, places_shown, printable, reach, remarks, totals
+from crawlerproj.report.phrases import HEADINGS, headline, how_widely_linked, place, places_shown, remarks, totals
 from crawlerproj.report.result import Problem, ProblemGroup, Report
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, Verdict
+from crawlerproj.text import printable
 
 ENTRIES_SHOWN = 200
 ITEMS_SHOWN = 20
@@ -43,7 +44,7 @@ def _lines(report: Report) -> Iterator[str]:
 
 
 def _section(report: Report, verdict: Verdict) -> Iterator[str]:
-    if remaining := report.unknown_count(verdict):
+    if remaining := report.new_count(verdict):
         yield f"\n## {HEADINGS[verdict]} ({remaining:,}{' new' if report.has_baseline and verdict in FAULTS else ''})\n"
         for entry in islice(report.entries(verdict, shown_per_fold=ITEMS_SHOWN), ENTRIES_SHOWN):
             yield from _entry(report, entry)
@@ -55,12 +56,12 @@ def _entry(report: Report, entry: ProblemGroup) -> Iterator[str]:
     first = entry.problems[0]
     cause = first.finding.cause if PLAIN_WORDS.fullmatch(first.finding.cause) else _code(first.finding.cause)
     if first.fold is None:
-        yield f"- {_code(first.finding.url)}: **{cause}** ({reach(first)})"
+        yield f"- {_code(first.finding.url)}: **{cause}** ({how_widely_linked(first)})"
         yield from _details(report, first, "  ")
         return
     yield f"- {entry.size:,} URLs {_code(first.fold)}: **{cause}**"
     for problem in entry.problems:
-        yield f"  - {_code(problem.finding.url)} ({reach(problem)})"
+        yield f"  - {_code(problem.finding.url)} ({how_widely_linked(problem)})"
         yield from _details(report, problem, "    ")
     yield from _rest("  ", entry.size - len(entry.problems))
 

@@ -5,9 +5,10 @@ from itertools import islice
 from typing import TextIO
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.phrases import HEADINGS, headline, place, places_shown, printable, reach, remarks, totals
+from crawlerproj.report.phrases import HEADINGS, headline, how_widely_linked, place, places_shown, remarks, totals
 from crawlerproj.report.result import Problem, ProblemGroup, Report
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, Verdict
+from crawlerproj.text import printable
 
 BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "1;31", "1;32", "1;33", "1;36"
 COLOURS: dict[Verdict, str] = {"broken": RED, "missing_fragment": RED, "unverified": YELLOW, "moved": CYAN}
@@ -87,7 +88,7 @@ class _Printer:
             self._line(0)
 
     def _print_section(self, verdict: Verdict) -> None:
-        remaining = self._report.unknown_count(verdict)
+        remaining = self._report.new_count(verdict)
         if not remaining:
             return
         new = " new" if self._report.has_baseline and verdict in FAULTS else ""
@@ -103,12 +104,12 @@ class _Printer:
         first = entry.problems[0]
         cause = (f"{first.finding.cause}:", COLOURS[first.finding.verdict])
         if first.fold is None:
-            self._line(1, cause, (first.finding.url, BOLD), (f"({reach(first)})", DIM))
+            self._line(1, cause, (first.finding.url, BOLD), (f"({how_widely_linked(first)})", DIM))
             self._print_details(2, first)
             return
         self._line(1, cause, (f"{entry.size:,} URLs {first.fold}", BOLD))
         for problem in entry.problems:
-            self._line(2, "-", problem.finding.url, (f"({reach(problem)})", DIM))
+            self._line(2, "-", problem.finding.url, (f"({how_widely_linked(problem)})", DIM))
             self._print_details(4, problem)
         self._print_rest(2, entry.size - len(entry.problems))
 
