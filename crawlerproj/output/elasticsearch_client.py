@@ -10,17 +10,20 @@ from urllib.parse import quote, unquote, urlsplit
 import aiohttp
 import orjson
 
+from crawlerproj.config import Config
 from crawlerproj.errors import InputError, OutputError
 
 _INDEX_NAME = re.compile(r"""(?![-_+]|\.\.?$)[^A-Z\\/*?"<>|\s,#:]{1,255}""").fullmatch
 _TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=5)
 
 
-class AwayError(Exception):
+class UnavailableError(Exception):
     """The cluster cannot do it now, and may later."""
 
 
-class Answer(NamedTuple):
+class Result(NamedTuple):
+    """What the cluster says of a request, or of one item of a bulk."""
+
     status: int
     body: dict[str, Any]
 
@@ -36,7 +39,7 @@ class Answer(NamedTuple):
         return " ".join(f"HTTP {self.status} {words}".split())[:300]
 
     @property
-    def may_pass(self) -> bool:
+    def is_transient(self) -> bool:
         """Whether the same request may succeed later. A full disk or a closed index can be put right."""
         return (
             self.status in (408, 409, 429)
@@ -46,15 +49,16 @@ class Answer(NamedTuple):
 
 
 class IndexClient:
-    def __init__(self, url: str, api_key: str | None, ca_certs: str | None) -> None:
+    def __init__(self, config: Config) -> None:
+        url, api_key, ca_certs = config.ELASTICSEARCH_URL, config.ELASTICSEARCH_API_KEY, config.ELASTICSEARCH_CA_CERTS
         try:
-            parts = urlsplit(url.strip())
+            parts = urlsplit((url or "").strip())
             prefix, _, index = parts.path.rstrip("/").rpartition("/")
-            is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and index
+            is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and index
         except ValueError:
-            is_sound = False
+            is_valid = False
         # The value is never quoted: a password with a slash in it is in the part that looks like a path.
-        if not is_sound or parts.query or parts.fragment or "@" in parts.path:
+        if not is_valid or parts.query or parts.fragment or "@" in parts.path:
             raise InputError("ELASTICSEARCH_URL must be http[s]://[USER:PASSWORD@]HOST:PORT/INDEX, percent-encoded")
         if not _INDEX_NAME(index := unquote(index)):
             raise InputError(
@@ -65,20 +69,20 @@ class IndexClient:
         self._stream_url = "/_data_stream/".join(self.url.rsplit("/", 1))
         self._headers = {}
         if api_key:
-            self._headers["Authorization"] = f"ApiKey {str(api_key).strip()}"
+            self._headers["Authorization"] = f"ApiKey {api_key.strip()}"
         elif parts.username is not None:
             pair = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self._headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
         try:
-            self._tls = ssl.create_default_context(cafile=ca_certs or None)
+            self._tls = ssl.create_default_context(cafile=ca_certs)
         except OSError as error:
             raise InputError(f"ELASTICSEARCH_CA_CERTS: cannot read {ca_certs}: {error.strerror}") from None
         # Python 3.13 turns this on, and then refuses the CA that Elasticsearch makes, which has no key usage.
         self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
         self._session: aiohttp.ClientSession | None = None
 
-    async def request(self, method: str, path: str = "", body: bytes | None = None, *, stream: bool = False) -> Answer:
-        """Raise AwayError where trying again may help, and OutputError for a bad certificate or login."""
+    async def request(self, method: str, path: str = "", body: bytes | None = None, *, stream: bool = False) -> Result:
+        """Raise UnavailableError where trying again may help, and OutputError for a bad certificate or login."""
         if self._session is None:
             connector = aiohttp.TCPConnector(ssl=self._tls, resolver=aiohttp.ThreadedResolver())
             self._session = aiohttp.ClientSession(connector=connector, headers=self._headers, timeout=_TIMEOUT)
@@ -89,21 +93,21 @@ class IndexClient:
             async with self._session.request(
                 method, url, data=data, headers=headers, allow_redirects=False
             ) as response:
-                answer = Answer(response.status, _as_object(await response.read()))
+                result = Result(response.status, _as_object(await response.read()))
         except aiohttp.ClientConnectorCertificateError as error:
             raise OutputError(
                 f"cannot trust {self.url}: {error.certificate_error}; ELASTICSEARCH_CA_CERTS names a CA to trust"
             ) from None
         except aiohttp.ClientResponseError:
             # Its text would quote the request's headers.
-            raise AwayError("its answer is not HTTP") from None
+            raise UnavailableError("its answer is not HTTP") from None
         except (aiohttp.ClientError, OSError) as error:
-            raise AwayError(str(error) or "it does not answer") from None
-        if answer.may_pass:
-            raise AwayError(answer.reason)
-        if answer.status == 401:
-            raise OutputError(f"{self.url} refuses the credentials, or wants some ({answer.reason})")
-        return answer
+            raise UnavailableError(str(error) or "it does not answer") from None
+        if result.is_transient:
+            raise UnavailableError(result.reason)
+        if result.status == 401:
+            raise OutputError(f"{self.url} refuses the credentials, or wants some ({result.reason})")
+        return result
 
     async def close(self) -> None:
         if self._session is not None:

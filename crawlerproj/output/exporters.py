@@ -10,7 +10,7 @@ from io import BytesIO
 from typing import Any, cast
 
 import orjson
-from itemadapter import ItemAdapter
+from itemadapter import ItemAdapter, is_item
 from scrapy.exporters import BaseItemExporter, CsvItemExporter, JsonItemExporter, JsonLinesItemExporter, XmlItemExporter
 from scrapy.utils.python import is_listlike
 
@@ -20,6 +20,7 @@ from crawlerproj.records import Record
 from crawlerproj.text import csv_cell, printable, printable_json
 
 _OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_DATACLASS
+_CELL_OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS
 _NOT_IN_XML_NAME = re.compile(r"[^-.0-9A-Z_a-zÀ-ÖØ-öø-ÿΑ-ΡΣ-Ωα-ωА-яぁ-んァ-ヶ一-龥가-힣]|^(?=[-.0-9]|$)")
 
 #: What to do with a character that a feed's encoding lacks: write it as JSON would.
@@ -110,16 +111,16 @@ class CsvExporter(_Exporter, CsvItemExporter):
 
     def export_item(self, item: Any) -> None:
         if self._has_all_fields:
-            fields, columns = ItemAdapter(item).asdict(), list(self.fields_to_export or ())[:-1]
+            adapter, columns = ItemAdapter(item), list(self.fields_to_export or ())[:-1]
+            fields = {name: _serialized(adapter.get_field_meta(name), value) for name, value in adapter.items()}
             other = {name: fields.pop(name) for name in list(fields) if name not in columns}
             item = fields | {"other": other or None}
         super().export_item(item)
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
-        if "serializer" in field:
-            value = field["serializer"](value)
-        if isinstance(value, Iterable) and not isinstance(value, str | bytes):
-            value = printable_json(orjson.dumps(value, default=str, option=orjson.OPT_NON_STR_KEYS))
+        value = _serialized(field, value)
+        if not isinstance(value, str | bytes) and (isinstance(value, Iterable) or is_item(value)):
+            value = printable_json(orjson.dumps(value, default=_for_json_cell, option=_CELL_OPTIONS))
         if isinstance(value, bytes):
             value = value.decode(errors="replace")
         return csv_cell(value, keep="\n") if isinstance(value, str) else value
@@ -143,9 +144,23 @@ def _is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name == "utf-8"
 
 
+def _serialized(field: Mapping[str, Any], value: Any) -> Any:
+    return field["serializer"](value) if "serializer" in field else value
+
+
+def _for_json_cell(value: Any) -> Any:
+    if is_item(value):
+        value = ItemAdapter(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, set | frozenset) else str(value)
+
+
 def _for_xml(value: Any) -> Any:
+    if not isinstance(value, dict | str) and is_item(value):
+        value = ItemAdapter(value)
     if hasattr(value, "items"):
         return {_NOT_IN_XML_NAME.sub("_", str(key)): _for_xml(each) for key, each in value.items()}
     if is_listlike(value):
         return map(_for_xml, value)
-    return printable(value, keep="\t\n") if isinstance(value, str) else value
+    return printable(str(value), keep="\t\n")

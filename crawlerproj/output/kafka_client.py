@@ -23,7 +23,7 @@ __all__ = ["Client", "Topic", "confluent_kafka"]
 logger = logging.getLogger(__name__)
 _warn_once = cache(logger.warning)
 #: "producer" and "consumer", as far as this process has them. They share KAFKA_PARAMS, and each ignores the other's.
-_roles: set[str] = set()
+_client_types: set[str] = set()
 
 T = TypeVar("T")
 Code = confluent_kafka.KafkaError
@@ -58,18 +58,18 @@ class _ConfigWarnings:
     """A logger for librdkafka that keeps what it says of its properties, and not a line for each attempt to connect."""
 
     def log(self, _level: int, _template: str, facility: str, _handle: str, text: str) -> None:
-        if facility == "CONFWARN" and not any(f"is a {role} property" in text for role in _roles):
+        if facility == "CONFWARN" and not any(f"is a {client_type} property" in text for client_type in _client_types):
             _warn_once("KAFKA_PARAMS: %s", text.removeprefix("[thrd:app]: ").partition(": **")[0])
 
 
 class Client:
     """Makes librdkafka handles, and runs their blocking calls in order, off the event loop."""
 
-    def __init__(self, topic: Topic, params: Mapping[str, Any], role: str) -> None:
-        _roles.add(role)
+    def __init__(self, topic: Topic, params: Mapping[str, Any], client_type: str) -> None:
+        _client_types.add(client_type)
         self.topic = topic
-        #: The latest trouble that librdkafka reported while it kept trying.
-        self.trouble: confluent_kafka.KafkaError | None = None
+        #: The latest error that librdkafka reported while it kept trying.
+        self.last_error: confluent_kafka.KafkaError | None = None
         self._params = params
         self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
@@ -81,7 +81,7 @@ class Client:
         is_logged = self._params.keys() & {"debug", "log_level", "logger"}
         defaults = common | defaults | ({} if is_logged else {"logger": _ConfigWarnings()})
         try:
-            chosen = self._overridden(fixed | {"bootstrap.servers": self.topic.brokers}) | {"error_cb": self._note}
+            chosen = self._overridden(fixed | {"bootstrap.servers": self.topic.brokers}) | {"error_cb": self._on_error}
             while True:
                 try:
                     return kind(defaults | chosen)
@@ -113,40 +113,40 @@ class Client:
         self._jobs.put((future, job))
         return asyncio.wrap_future(future)
 
-    async def close(self, last_job: Callable[[], object], patience: float) -> None:
+    async def close(self, last_job: Callable[[], object], seconds: float) -> None:
         self.is_closing = True
         done = self.call(last_job)
         self._jobs.put(None)
-        await asyncio.wait([done], timeout=patience)
+        await asyncio.wait([done], timeout=seconds)
 
-    def reach(
+    def wait_for_broker(
         self, handle: Any, serve: Callable[[], object], timeout: float, failure: type[FatalError]
     ) -> confluent_kafka.KafkaError | None:
-        """Block until a broker answers, and return what it has against the topic. `serve` runs the callbacks."""
-        deadline, patience = time.monotonic() + timeout, 0.5
+        """Block until a broker answers, and return its error for the topic, if any. `serve` runs the callbacks."""
+        deadline, attempt_seconds = time.monotonic() + timeout, 0.5
         while not self.is_closing:
             try:
-                metadata = handle.list_topics(self.topic.name, timeout=patience)
+                metadata = handle.list_topics(self.topic.name, timeout=attempt_seconds)
             except confluent_kafka.KafkaException:
                 serve()
             else:
                 return metadata.topics[self.topic.name].error  # type: ignore[no-any-return]
-            if self.trouble is not None and self.trouble.code() in (Code._AUTHENTICATION, Code._SSL):
+            if self.last_error is not None and self.last_error.code() in (Code._AUTHENTICATION, Code._SSL):
                 raise failure(f"cannot use {self.topic}: {self.reason()}")
             if time.monotonic() > deadline:
                 raise failure(f"{self.topic} did not answer in {timeout:g} s: {self.reason()}")
-            patience = min(patience * 2, 4, max(0.5, deadline - time.monotonic()))
+            attempt_seconds = min(attempt_seconds * 2, 4, max(0.5, deadline - time.monotonic()))
         return None
 
     def reason(self) -> str:
-        return "no broker answers" if self.trouble is None else " ".join(self.trouble.str().split())
+        return "no broker answers" if self.last_error is None else " ".join(self.last_error.str().split())
 
-    def _note(self, error: confluent_kafka.KafkaError) -> None:
+    def _on_error(self, error: confluent_kafka.KafkaError) -> None:
         if callable(callback := self._params.get("error_cb")):
             callback(error)
         # "All brokers are down" follows the error that says why.
-        if error.code() != Code._ALL_BROKERS_DOWN or self.trouble is None:
-            self.trouble = error
+        if error.code() != Code._ALL_BROKERS_DOWN or self.last_error is None:
+            self.last_error = error
 
     def _work(self) -> None:
         while item := self._jobs.get():

@@ -1,34 +1,25 @@
 """Records to a Kafka topic, as JSON keyed by URL."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from crawlerproj.output.backoff import START_TIMEOUT
-from crawlerproj.output.documents import encode, stand_in, url_of
+from crawlerproj.config import Config
 from crawlerproj.output.kafka_client import Topic
 from crawlerproj.output.kafka_publisher import Message, Publisher
+from crawlerproj.output.sink_json import core_fields_of, encode, url_of
 
 #: A page can link to a URL that is longer than a whole message may be.
 MAX_KEY_BYTES = 8192
 
 
-class KafkaSink:
-    def __init__(self, url: str, params: Mapping[str, Any], *, start_timeout: float = START_TIMEOUT) -> None:
-        self._topic = Topic.parse(url, "KAFKA_RECORDS_URL")
-        self._publisher = Publisher(self._topic, params, shrink=self._shrink, start_timeout=start_timeout)
-
-    async def open(self) -> None:
-        await self._publisher.open()
+class KafkaSink(Publisher):
+    def __init__(self, config: Config) -> None:
+        topic = Topic.parse(config.KAFKA_RECORDS_URL or "", "KAFKA_RECORDS_URL")
+        super().__init__(topic, config.KAFKA_PARAMS, start_timeout=config.SINK_START_TIMEOUT)
 
     def add(self, record: dict[str, Any]) -> None:
-        self._publisher.add(Message(url_of(record), encode(record)))
+        self.publish(Message(url_of(record), encode(record)))
 
-    async def flush(self) -> None:
-        await self._publisher.flush()
-
-    async def close(self) -> None:
-        await self._publisher.close()
-
-    def _shrink(self, message: Message) -> Message | None:
-        value = stand_in(message.value, str(self._topic), f"its {len(message.value):,} bytes are too large a message")
-        return Message(message.key and message.key[:MAX_KEY_BYTES], value) if value else None
+    def _smaller(self, message: Message) -> Message:
+        reason = f"its {len(message.value):,} bytes are too large a message"
+        value = core_fields_of(message.value, str(self._topic), reason)
+        return Message(message.key and message.key[:MAX_KEY_BYTES], value) if value else super()._smaller(message)

@@ -15,7 +15,7 @@ class Sink(Protocol):
     async def flush(self) -> None:
         """Return once all that was added before the call is delivered.
 
-        While the destination is slow or away, say so and keep trying. Raise OutputError where trying cannot help.
+        While the destination is slow or down, say so and keep trying. Raise OutputError where trying cannot help.
         Calls never overlap, and one may be cancelled.
         """
 

@@ -15,8 +15,9 @@ _encoder = ScrapyJSONEncoder(separators=(",", ":"))
 
 
 def encode(record: dict[str, Any]) -> bytes:
+    """Return a record as JSON. Scrapy's encoder reads the items in it, dataclasses too, through itemadapter."""
     try:
-        return orjson.dumps(record, default=_encoder.default)
+        return orjson.dumps(record, default=_encoder.default, option=orjson.OPT_PASSTHROUGH_DATACLASS)
     except TypeError:
         # orjson refuses lone surrogates, huge integers and keys that are not strings.
         return _encoder.encode(record).encode()
@@ -28,14 +29,14 @@ def url_of(record: dict[str, Any]) -> bytes | None:
     return url.encode(errors="backslashreplace") if isinstance(url, str) else None
 
 
-def stamped(document: bytes, field: str) -> bytes:
+def with_timestamp(document: bytes, field: str) -> bytes:
     """Add the time that a data stream requires, unless the record has that field."""
     record = json.loads(document)
     return encode({field: record.get("fetched_at") or datetime.now(UTC).isoformat()} | record)
 
 
-def stand_in(document: bytes, destination: str, reason: str) -> bytes | None:
-    """Cut a refused document down to its core fields and `sink_error`. Return None if it was a stand-in already."""
+def core_fields_of(document: bytes, destination: str, reason: str) -> bytes | None:
+    """Cut a refused document down to its core fields and `sink_error`. Return None if it was cut down already."""
     record = json.loads(document)
     if "sink_error" in record:
         return None

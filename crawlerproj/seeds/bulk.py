@@ -63,14 +63,14 @@ async def load(
             yield batch, [entry(url, host, bare) for url, host, bare, _ in batch]
 
     async def send_through(handle: Frontier) -> None:
-        async for item in _ahead(prepared(), patience=handle.lease_seconds / 4):
+        async for item in _prefetched(prepared(), heartbeat=handle.lease_seconds / 4):
             # While a pipe is silent, empty exchanges keep the load alive.
             batch, entries = item or ([], [])
             grant = await handle.exchange(Batch(entries=entries))
             counts.add(batch, sum(grant.admitted))
 
     await fan_out(map(send_through, handles))
-    # If Redis has lost recent writes, each handle makes its own good on its next call.
+    # If Redis has lost recent writes, each handle sends its own again on its next call.
     await fan_out(handle.exchange(Batch()) for handle in others)
     await frontier.close_load(name)
     for other in (await frontier.exchange(Batch())).abandoned_loads:
@@ -83,14 +83,14 @@ async def publish(
     batches: Iterator[list[Seed]], frontier: RedisFrontier, publisher: "Publisher", counts: LoadCounts
 ) -> None:
     """Publish the seeds that were never published. Each is marked only once Kafka has it, so a crash loses none."""
-    from crawlerproj.seeds.kafka_topic import message_for
+    from crawlerproj.seeds.kafka_messages import message_for
 
-    async for seeds in _ahead(batches, patience=None):
+    async for seeds in _prefetched(batches, heartbeat=None):
         assert seeds is not None
         first_of = {seed.url: seed for seed in reversed(seeds)}
         urls = await frontier.unpublished([seed.url for seed in seeds])
         for url in urls:
-            publisher.add(message_for(first_of[url]))
+            publisher.publish(message_for(first_of[url]))
         await publisher.flush()
         await frontier.mark_published(urls)
         counts.add(seeds, len(urls))
@@ -109,8 +109,8 @@ async def _open_load(frontier: Frontier, first: Seed, name_for: Callable[[str], 
     return name
 
 
-async def _ahead(items: Iterator[T], patience: float | None) -> AsyncIterator[T | None]:
-    """Yield items while a thread makes the next, and None whenever that takes longer than `patience`."""
+async def _prefetched(items: Iterator[T], heartbeat: float | None) -> AsyncIterator[T | None]:
+    """Yield items while a thread makes the next, and None whenever that takes longer than `heartbeat`."""
 
     def fetch() -> "asyncio.Task[T | None]":
         return asyncio.create_task(in_daemon_thread(lambda: next(items, None)))
@@ -118,7 +118,7 @@ async def _ahead(items: Iterator[T], patience: float | None) -> AsyncIterator[T 
     coming = fetch()
     try:
         while True:
-            await asyncio.wait([coming], timeout=patience)
+            await asyncio.wait([coming], timeout=heartbeat)
             if not coming.done():
                 yield None
             elif (item := coming.result()) is None:

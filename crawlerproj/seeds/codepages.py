@@ -30,7 +30,7 @@ _NON_LATIN_RUN = re.compile(r"[^\x00-\x7f]{4}|(?:^|\.)[^\x00-\x7f]{2,}\.").searc
 has_raw_bytes = re.compile(r"[\udc80-\udcff]").search
 
 
-def readings(text: str) -> dict[str, str]:
+def decodings(text: str) -> dict[str, str]:
     """Return what text with surrogate escapes says in each code page that can read it."""
     raw = text.encode("utf-8", "surrogateescape")
     found = {}
@@ -42,13 +42,13 @@ def readings(text: str) -> dict[str, str]:
 
 def code_page_of(cells: Iterable[str]) -> str | None:
     """Return the code page that the top-level domains of these names point to, if they agree on one."""
-    pages = {_implied_page(readings(cell)) for cell in cells if has_raw_bytes(cell)} - {None}
+    pages = {_implied_page(decodings(cell)) for cell in cells if has_raw_bytes(cell)} - {None}
     return pages.pop() if len(pages) == 1 else None
 
 
 def decode_name(cell: str, file_page: str | None) -> str:
     """Decode a URL or a domain. Raise ValueError sooner than guess, which would give a false dead domain."""
-    found = readings(cell)
+    found = decodings(cell)
     page = file_page or _implied_page(found)
     if page is not None and page in found:
         return found[page]

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from crawlerproj.errors import InputError
-from crawlerproj.seeds.codepages import code_page_of, has_raw_bytes, readings
+from crawlerproj.seeds.codepages import code_page_of, decodings, has_raw_bytes
 from crawlerproj.seeds.parsing import PADDING, Seed, shown
 from crawlerproj.seeds.rows import SPACES, Row, RowSplitter, is_blank, is_comment, seed_in
 from crawlerproj.urls import is_address
@@ -63,7 +63,7 @@ class Table:
     def is_plausible(self) -> bool:
         return bool(self.best) and (self.has_header or self.widths[1] * 2 < len(self.best))
 
-    def merit(self) -> tuple[int, bool, int]:
+    def score(self) -> tuple[int, bool, int]:
         return len(self.best), self.has_header, self.widths[self.width]
 
 
@@ -89,23 +89,23 @@ def _choose_table(lines: list[str], column: str | None, name: str, is_csv: bool)
         return whole
     text = "\n".join(lines)
     tables = [Table(lines, separator) for separator in SEPARATORS if separator in text]
-    table = max(filter(Table.is_plausible, tables), key=Table.merit, default=None)
+    table = max(filter(Table.is_plausible, tables), key=Table.score, default=None)
     if table is None or len(table.best) * 2 < len(whole.best):
         return whole
     if table.has_header or column is not None:
         return table
-    # A URL may hold any of the separators, so a row can be sound both whole and split.
+    # A URL may hold any of the separators, so a row can be valid both whole and split.
     spaces = " \t" if table.separator != SPACES else "\t"
-    sound = [n for n in table.best if n in whole.best and not any(s in lines[n - 1].strip() for s in spaces)]
-    if len(sound) < len(table.best) and (len(sound) * 2 <= len(table.best) or len(table.widths) == 1):
+    either_way = [n for n in table.best if n in whole.best and not any(s in lines[n - 1].strip() for s in spaces)]
+    if len(either_way) < len(table.best) and (len(either_way) * 2 <= len(table.best) or len(table.widths) == 1):
         return table
     has_lone_header = any(_HEADER_WORD(_name(cells[0])) for _, cells in whole.top)
-    if has_lone_header or len(table.widths) > 1 or all(whole.best[n] == table.best[n] for n in sound):
+    if has_lone_header or len(table.widths) > 1 or all(whole.best[n] == table.best[n] for n in either_way):
         return whole
     if is_csv and table.separator != SPACES:
         return table
     raise InputError(
-        f"{name} is ambiguous: the {table.separator!r} in line {sound[0]} may end a column or be part of the URL; "
+        f"{name} is ambiguous: the {table.separator!r} in line {either_way[0]} may end a column or be part of the URL; "
         f"add -a column=1 or -a column={WHOLE_LINE}"
     )
 
@@ -181,4 +181,4 @@ def _name(cell: str) -> str:
 
 
 def _names(cell: str) -> set[str]:
-    return {_name(text) for text in readings(cell).values()} if has_raw_bytes(cell) else {_name(cell)}
+    return {_name(text) for text in decodings(cell).values()} if has_raw_bytes(cell) else {_name(cell)}

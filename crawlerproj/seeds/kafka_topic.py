@@ -1,4 +1,4 @@
-"""URLs on a Kafka topic: the form of a message, and a consumer that commits only when told to."""
+"""Seeds from a Kafka topic, through a consumer that commits only when told to."""
 
 import asyncio
 import logging
@@ -8,16 +8,14 @@ from time import monotonic
 from typing import Any
 
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.output.backoff import START_TIMEOUT, Backoff
+from crawlerproj.output.backoff import Backoff
 from crawlerproj.output.kafka_client import DENIED, NO_TOPIC, Client, Code, Topic, confluent_kafka
-from crawlerproj.output.kafka_publisher import Message
-from crawlerproj.seeds.parsing import Seed, parse_seed
+from crawlerproj.seeds.kafka_messages import BARE_HEADER, seed_from
+from crawlerproj.seeds.parsing import Seed
 from crawlerproj.text import counted
 
 logger = logging.getLogger(__name__)
 
-#: Marks a URL whose scheme is a guess, so that the key stays a URL for every other reader.
-BARE_HEADER = "bare"
 POLL_SECONDS = 0.3
 POLL_MESSAGES = 1000
 QUERY_SECONDS = 10
@@ -34,28 +32,6 @@ _DEFAULTS = {
 _FIXED = {"enable.auto.commit": False, "auto.commit.interval.ms": None, "enable.partition.eof": True}
 
 
-def message_for(seed: Seed) -> Message:
-    url = seed.url.encode()
-    return Message(url, url, {BARE_HEADER: b"1"} if seed.bare else None)
-
-
-def seed_from(key: bytes | None, value: bytes | None, *, bare: bool = False) -> Seed:
-    """Take the value if it is a URL, else the key, else a value that is a bare domain. Raise ValueError otherwise."""
-    seeds: list[Seed] = []
-    reason = "it has no key and no value"
-    for data in filter(None, (value, key)):
-        try:
-            seeds.append(parse_seed(data.decode(errors="replace")))
-        except ValueError as error:
-            reason = str(error)
-        if seeds and not seeds[0].bare:
-            break
-    if not seeds:
-        raise ValueError(reason)
-    seed = seeds[-1]
-    return seed._replace(bare=True) if bare and seed.url.startswith("https:") else seed
-
-
 class KafkaSeeds:
     """One member of a consumer group. `on_bad_row` gets a message's offset, and a reason that names its partition."""
 
@@ -64,11 +40,10 @@ class KafkaSeeds:
         url: str,
         group: str,
         params: Mapping[str, Any],
-        on_bad_row: Callable[[int, str], None] | None = None,
+        on_bad_row: Callable[[int, str], None],
         *,
-        start_timeout: float = START_TIMEOUT,
+        start_timeout: float,
     ) -> None:
-        self.bad_rows = 0
         self._topic = Topic.parse(url, "seeds")
         self._on_bad_row = on_bad_row
         self._start_timeout = start_timeout
@@ -78,7 +53,7 @@ class KafkaSeeds:
             raise InputError("KAFKA_PARAMS: group.id cannot be empty")
         self._client = Client(self._topic, params, "consumer")
         self._consumer = self._client.make(confluent_kafka.Consumer, _DEFAULTS | {"group.id": group}, _FIXED)
-        self._is_subscribed = self._is_away = False
+        self._is_subscribed = self._is_down = False
         #: Until when an assignment is waited for. With group.protocol=consumer, a member that gets none is not told.
         self._joining_until = monotonic() + start_timeout
         self._partitions: set[int] = set()
@@ -89,8 +64,8 @@ class KafkaSeeds:
 
     @property
     def assigned(self) -> bool:
-        """Whether an empty poll means an empty topic. It does not while the group forms or the brokers are away."""
-        return self._is_subscribed and monotonic() > self._joining_until and not self._is_away
+        """Whether an empty poll means an empty topic. It does not while the group forms or the brokers are down."""
+        return self._is_subscribed and monotonic() > self._joining_until and not self._is_down
 
     async def is_drained(self) -> bool:
         """Tell whether the group has read the whole topic. Raise FatalError if there is no such topic."""
@@ -100,10 +75,10 @@ class KafkaSeeds:
         except confluent_kafka.KafkaException as error:
             if error.args[0].code() in (*DENIED, *NO_TOPIC, Code.TOPIC_EXCEPTION):
                 raise FatalError(f"cannot read {self._topic}: {error.args[0].str()}") from None
-            self._outage.note(error.args[0].str())
+            self._outage.warn(error.args[0].str())
             return False
         if unread:
-            self._backlog.note(f"its group has left {counted(unread, 'message')} unread")
+            self._backlog.warn(f"its group has left {counted(unread, 'message')} unread")
         return not unread
 
     async def poll(self) -> list[Seed]:
@@ -115,11 +90,11 @@ class KafkaSeeds:
             return []
         fetch, self._fetch = self._fetch, None
         messages = fetch.result()
-        if self._client.trouble is not None:
-            self._outage.note(self._client.reason())
-            self._client.trouble = None
-        elif self._partitions and not self._is_away:
-            self._outage.end()
+        if self._client.last_error is not None:
+            self._outage.warn(self._client.reason())
+            self._client.last_error = None
+        elif self._partitions and not self._is_down:
+            self._outage.reset()
         if 0 < self._joining_until < monotonic():
             self._joining_until = 0
             logger.warning(
@@ -142,7 +117,7 @@ class KafkaSeeds:
         if not self._client.is_closing:
             if self._fetch is not None:
                 self._fetch.cancel()
-            await self._client.close(self._consumer.close, patience=3)
+            await self._client.close(self._consumer.close, seconds=3)
 
     def _read(self, message: confluent_kafka.Message) -> Seed | None:
         partition, offset = message.partition() or 0, message.offset() or 0
@@ -153,15 +128,13 @@ class KafkaSeeds:
             elif error.code() in (*DENIED, Code._AUTO_OFFSET_RESET) or error.fatal():
                 raise FatalError(f"cannot read {self._topic}: {error.str()}")
             else:
-                self._outage.note(error.str())
+                self._outage.warn(error.str())
             return None
         self._uncommitted[partition] = offset + 1
         try:
             return seed_from(message.key(), message.value(), bare=BARE_HEADER in dict(message.headers() or ()))
         except ValueError as error:
-            self.bad_rows += 1
-            if self._on_bad_row:
-                self._on_bad_row(offset, f"in partition {partition}, {error}")
+            self._on_bad_row(offset, f"in partition {partition}, {error}")
             return None
 
     # The methods below run on the client's thread.
@@ -170,20 +143,20 @@ class KafkaSeeds:
         try:
             if not self._is_subscribed:
                 serve = partial(self._consumer.poll, 0)
-                if error := self._client.reach(self._consumer, serve, self._start_timeout, FatalError):
-                    self._outage.note(error.str())
+                if error := self._client.wait_for_broker(self._consumer, serve, self._start_timeout, FatalError):
+                    self._outage.warn(error.str())
                 self._consumer.subscribe([self._topic.name], on_assign=self._on_assign, on_revoke=self._on_revoke)
                 self._is_subscribed = True
             messages = self._consumer.consume(POLL_MESSAGES, timeout=POLL_SECONDS / 2)
         except confluent_kafka.KafkaException as failure:
             raise FatalError(f"cannot read {self._topic}: {failure.args[0].str()}") from None
         # librdkafka reports that brokers have gone, but not that they are back.
-        if self._is_away or self._client.trouble is not None:
-            self._is_away = True  # Also while the answer is awaited.
-            self._is_away = not (any(not message.error() for message in messages) or self._answers())
+        if self._is_down or self._client.last_error is not None:
+            self._is_down = True  # Also while the answer is awaited.
+            self._is_down = not (any(not message.error() for message in messages) or self._broker_answers())
         return messages
 
-    def _answers(self) -> bool:
+    def _broker_answers(self) -> bool:
         try:
             self._consumer.list_topics(self._topic.name, timeout=1)
         except confluent_kafka.KafkaException:

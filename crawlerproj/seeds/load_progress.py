@@ -47,5 +47,4 @@ class LoadProgress:
         return f"{rows} in {seconds:.1f} s ({(new + repeated) / seconds:,.0f}/s)"
 
     def _write(self, line: str, end: str = "\n") -> None:
-        sys.stderr.write(("\x1b[K" if self._is_terminal else "") + line + end)
-        sys.stderr.flush()
+        print(("\x1b[K" if self._is_terminal else "") + line, end=end, file=sys.stderr, flush=True)

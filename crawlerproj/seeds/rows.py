@@ -20,8 +20,8 @@ _TRAILING_COMMENT = re.compile(r"\s(?:#|//\s).*")
 # Such as #N/A, #DIV/0!, #NAME? and the #### of a narrow column, in any language.
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/?[ADV]\b|[¡¿]?[A-ZÀ-Þ/0]+[!?]|#{2,}[,;\t|])").match
 _WRAPPED = re.compile(r"\"(.*)\"|'(.*)'|<(.*)>|“(.*)”|=\"(.*)\"").fullmatch
-# Commas and semicolons are legal in a path, so only those straight after a host name are litter.
-_LITTERED = re.compile(r"([^/]*|\w+://[^/]*/?|\".*\"|'.*')[,;]").fullmatch
+# Commas and semicolons are legal in a path, so only those straight after a host name are dropped.
+_TRAILING_SEPARATOR = re.compile(r"([^/]*|\w+://[^/]*/?|\".*\"|'.*')[,;]").fullmatch
 
 
 def is_comment(line: str) -> bool:
@@ -42,8 +42,8 @@ def seed_in(cell: str, code_page: str | None = None) -> Seed:
     if "#" in cell or "// " in cell:
         cell = _TRAILING_COMMENT.sub("", cell.strip(PADDING))
     cell = cell.strip(PADDING)
-    if cell.endswith((",", ";")) and (littered := _LITTERED(cell)):
-        cell = littered[1]
+    if cell.endswith((",", ";")) and (trailing := _TRAILING_SEPARATOR(cell)):
+        cell = trailing[1]
     if wrapped := _WRAPPED(cell):
         cell = wrapped[wrapped.lastindex or 0]
     return parse_seed(cell)
@@ -66,12 +66,12 @@ class RowSplitter:
         separator = self._separator
         text = "\n".join(lines)
         if separator == SPACES or any(sign in text for sign in ('"', "#", "// ", "; ", "`")):
-            return self._split_with_care(lines, first, last)
+            return self._split_line_by_line(lines, first, last)
         if separator is None:
             return enumerate(([line] for line in lines), first)
         return enumerate((line.split(separator) for line in lines), first)
 
-    def _split_with_care(self, lines: list[str], first: int, last: bool) -> Iterator[Row]:
+    def _split_line_by_line(self, lines: list[str], first: int, last: bool) -> Iterator[Row]:
         separator = self._separator
         index = 0
         while index < len(lines):
@@ -96,7 +96,7 @@ class RowSplitter:
 
 
 def _split_quoted(lines: list[str], separator: str) -> tuple[list[str] | None, int]:
-    """Return the first row if it is sound CSV, and how many lines were read for it."""
+    """Return the first row if it is valid CSV, and how many lines were read for it."""
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         return next(reader), reader.line_num

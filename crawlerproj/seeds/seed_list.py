@@ -20,7 +20,7 @@ SAMPLE_ROWS = 200
 MAX_SAMPLE_LINES = 20_000
 MAX_SAMPLE_CHARACTERS = 4_000_000
 #: A pipe that is silent for this many seconds is judged by what it has sent.
-PATIENCE = 0.5
+PIPE_WAIT_SECONDS = 0.5
 #: How many of a sheet's rows make a batch.
 BATCH_ROWS = 2000
 
@@ -41,10 +41,7 @@ class SeedList:
     A list that is missing, empty or ambiguous raises InputError at once; a damaged one, when the damage is reached.
     """
 
-    def __init__(
-        self, source: str, column: str | None = None, on_bad_row: Callable[[int, str], None] | None = None
-    ) -> None:
-        self.bad_rows = 0
+    def __init__(self, source: str, column: str | None, on_bad_row: Callable[[int, str], None]) -> None:
         self._on_bad_row = on_bad_row
         self._source = TextFile(source)
         self._chunks = self._source.chunks()
@@ -61,19 +58,14 @@ class SeedList:
         layout = self._parts[0].layout
         #: The lines at the top that were taken for a title or a header.
         self.heading_lines = layout.heading_lines
-        #: Whether the same content gives the same `identity`. It does not through a pipe.
-        self.repeatable = self._source.digest is not None
         content = f"{self._source.digest or secrets.token_hex()} {layout.separator} {layout.column}"
-        #: Names the load.
+        #: Names the load. The same content gives the same name, except through a pipe.
         self.identity = hashlib.sha256(content.encode()).hexdigest()[:16]
 
     @property
     def fraction_read(self) -> float | None:
         """From 0 to 1, or None for a pipe."""
         return self._source.fraction_read
-
-    def __iter__(self) -> Iterator[Seed]:
-        return chain.from_iterable(self.batches())
 
     def batches(self) -> Iterator[list[Seed]]:
         """Yield the seeds a few thousand at a time, or sooner where a pipe pauses."""
@@ -102,10 +94,8 @@ class SeedList:
                 seeds.append(plain_seed(cell) or seed_in(cell, code_page))
             except ValueError as error:
                 if not is_blank(cells):
-                    self.bad_rows += 1
-                    if self._on_bad_row:
-                        reason = str(error) if cell.strip() else f"nothing is in column {column + 1}"
-                        self._on_bad_row(number, reason + part.place)
+                    reason = str(error) if cell.strip() else f"nothing is in column {column + 1}"
+                    self._on_bad_row(number, reason + part.place)
         return seeds
 
     def _sniff_sheets(self, sheets: dict[str, list[str]], column: str | None) -> list[_Part]:
@@ -147,7 +137,7 @@ class SeedList:
             characters += sum(map(len, lines or ()))
             is_full = len(filled) > MAX_SAMPLE_LINES or characters + len(self._head) > MAX_SAMPLE_CHARACTERS
             ended = lines is None or is_full
-            if ended or len(filled) > wanted or self._source.is_silent_for(PATIENCE):
+            if ended or len(filled) > wanted or self._source.is_silent_for(PIPE_WAIT_SECONDS):
                 sample = self._head[: filled[wanted]] if len(filled) > wanted and not ended else self._head
                 if layout := find_layout(sample, column, name, is_csv=is_csv):
                     return layout

@@ -9,7 +9,6 @@ import lzma
 import os
 import select
 import shutil
-import sys
 import tempfile
 import zipfile
 import zlib
@@ -50,7 +49,7 @@ class TextFile:
         self._has_ended = False
         self._stack = ExitStack()
         try:
-            with self._explained():
+            with self._as_input_error():
                 self._file = self._open(path)
                 self._stream = self._unpack()
         except BaseException:
@@ -65,13 +64,11 @@ class TextFile:
 
     def is_silent_for(self, seconds: float) -> bool:
         """Tell whether this is a pipe whose writer pauses."""
-        if self.digest is not None or sys.platform == "win32":
-            return False
-        return not select.select([self._file], [], [], seconds)[0]
+        return self.digest is None and not select.select([self._file], [], [], seconds)[0]
 
     def chunks(self) -> Iterator[list[str]]:
         """Yield the lines, without their ends, as many at a time as have arrived."""
-        with self._explained():
+        with self._as_input_error():
             data = self._stream.read(4)
             data += self._stream.read1(CHUNK_BYTES)
             encoding = self._encoding_of(data)
@@ -91,7 +88,7 @@ class TextFile:
         self._stack.close()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_input_error(self) -> Iterator[None]:
         try:
             yield
         except _READ_ERRORS as error:

@@ -3,7 +3,18 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from crawlerproj.config import Config
+from crawlerproj.output.elasticsearch_sink import ElasticsearchSink
+from crawlerproj.output.kafka_sink import KafkaSink
 from crawlerproj.records import new_record
+
+
+def kafka_sink(url, params, **settings):
+    return KafkaSink(Config(KAFKA_RECORDS_URL=url, KAFKA_PARAMS=params, **settings))
+
+
+def elasticsearch_sink(url, **settings):
+    return ElasticsearchSink(Config(ELASTICSEARCH_URL=url, **settings))
 
 
 def record(number, **fields):

@@ -5,9 +5,8 @@ from collections import Counter
 import pytest
 
 from crawlerproj.errors import OutputError
-from crawlerproj.output.elasticsearch_sink import ElasticsearchSink
 from tests.output.bulk_server import BulkServer, answer
-from tests.output.driving import deliver, opened, record, send, until
+from tests.output.driving import deliver, elasticsearch_sink, opened, record, send, until
 from tests.support.site import hang, page, raw
 from tests.support.tls import Authority
 
@@ -22,7 +21,7 @@ def server(site):
 
 @pytest.fixture
 def sink(site, server):
-    return ElasticsearchSink(site.url("/pages"))
+    return elasticsearch_sink(site.url("/pages"))
 
 
 @pytest.mark.parametrize("reply", [answer(429), answer(503), raw(b""), raw(b"nonsense\r\n\r\n")])
@@ -96,7 +95,7 @@ def test_credentials_are_sent_and_never_shown(site, server, caplog):
     caplog.set_level("DEBUG")
     server.replies = [raw(b"nonsense\r\n\r\n"), answer(401)]
     with pytest.raises(OutputError) as raised:
-        deliver(ElasticsearchSink(site.url("/pages").replace("//", "//elastic:hunter%402@")), RECORDS)
+        deliver(elasticsearch_sink(site.url("/pages").replace("//", "//elastic:hunter%402@")), RECORDS)
     token = base64.b64encode(b"elastic:hunter@2").decode()
     assert {request.headers["authorization"] for request in site.log} == {f"Basic {token}"}
     assert "Waiting for" in caplog.text
@@ -104,7 +103,7 @@ def test_credentials_are_sent_and_never_shown(site, server, caplog):
 
 
 def test_an_api_key_is_sent(site, server):
-    deliver(ElasticsearchSink(site.url("/pages"), api_key="abc=="), RECORDS)
+    deliver(elasticsearch_sink(site.url("/pages"), ELASTICSEARCH_API_KEY="abc=="), RECORDS)
     assert {request.headers["authorization"] for request in site.log} == {"ApiKey abc=="}
 
 
@@ -112,11 +111,11 @@ def test_certificates_are_verified(serve, tmp_path):
     authority, server = Authority(tmp_path), BulkServer()
     url = serve(server, tls=authority.server_context("127.0.0.1")).url("/pages")
     with pytest.raises(OutputError, match="ELASTICSEARCH_CA_CERTS"):
-        deliver(ElasticsearchSink(url), RECORDS)
-    deliver(ElasticsearchSink(url, ca_certs=str(authority.file)), RECORDS)
+        deliver(elasticsearch_sink(url), RECORDS)
+    deliver(elasticsearch_sink(url, ELASTICSEARCH_CA_CERTS=str(authority.file)), RECORDS)
     assert server.records() == RECORDS
 
 
 def test_a_cluster_that_never_answers_is_an_error(refusing_port):
     with pytest.raises(OutputError, match=r"not ready in 0\.5 s: Cannot connect"):
-        deliver(ElasticsearchSink(f"http://127.0.0.1:{refusing_port}/pages", start_timeout=0.5), [])
+        deliver(elasticsearch_sink(f"http://127.0.0.1:{refusing_port}/pages", SINK_START_TIMEOUT=0.5), [])

@@ -4,8 +4,7 @@ import hashlib
 import pytest
 
 from crawlerproj.output.elasticsearch_mapping import MAPPING
-from crawlerproj.output.elasticsearch_sink import ElasticsearchSink
-from tests.output.driving import deliver, opened, record, send, until
+from tests.output.driving import deliver, elasticsearch_sink, opened, record, send, until
 from tests.output.outage_crawl import PAGES, start_and_stop_sink
 from tests.support import cli
 from tests.support.opensearch import OpenSearch
@@ -30,14 +29,14 @@ def fields_of(cluster, index):
 
 def test_records_are_kept_whole_under_their_hash_and_repeats_are_harmless(cluster):
     records = [record(number) for number in range(300)]
-    deliver(ElasticsearchSink(cluster.url("repeats")), records)
-    deliver(ElasticsearchSink(cluster.url("repeats")), records + records)
+    deliver(elasticsearch_sink(cluster.url("repeats")), records)
+    deliver(elasticsearch_sink(cluster.url("repeats")), records + records)
     assert cluster.documents("repeats") == by_id(records)
 
 
 def test_records_can_be_searched(cluster):
     wanted = record(1, title="Old Maps", links=[{"url": "https://b.test/", "text": "B"}], gps={"lat": 48.9, "lon": 2.3})
-    deliver(ElasticsearchSink(cluster.url("search")), [wanted, record(2, title="Other")])
+    deliver(elasticsearch_sink(cluster.url("search")), [wanted, record(2, title="Other")])
     for query in (
         {"match": {"title": "maps"}},
         {"term": {"links.url": "https://b.test/"}},
@@ -53,7 +52,7 @@ def test_nothing_on_a_page_and_no_field_of_a_subclass_grows_the_mapping(cluster)
         record(2, price=1, links=[{"url": "https://b.test/" + "é" * 40_000, "text": "é" * 40_000, "line": 3}]),
         record(3, price={"amount": "one"}, **{f"field{number}": number for number in range(3000)}),
     ]
-    deliver(ElasticsearchSink(cluster.url("closed")), records)
+    deliver(elasticsearch_sink(cluster.url("closed")), records)
     assert cluster.documents("closed") == by_id(records)
     assert fields_of(cluster, "closed") == set(MAPPING["properties"])
 
@@ -61,7 +60,7 @@ def test_nothing_on_a_page_and_no_field_of_a_subclass_grows_the_mapping(cluster)
 def test_an_index_made_beforehand_keeps_its_fields_and_gets_the_rest(cluster):
     cluster.ask("PUT", "/prepared", {"mappings": {"properties": {"title": {"type": "keyword"}}}})
     records = [record(1, title="Old Maps", meta={"a": "1", "a.b": "2"}, price=1)]
-    deliver(ElasticsearchSink(cluster.url("prepared")), records)
+    deliver(elasticsearch_sink(cluster.url("prepared")), records)
     assert cluster.documents("prepared", {"term": {"title": "Old Maps"}}) == by_id(records)
     assert fields_of(cluster, "prepared") == set(MAPPING["properties"])
 
@@ -74,7 +73,7 @@ def test_an_index_made_beforehand_keeps_its_fields_and_gets_the_rest(cluster):
 def test_a_refused_record_leaves_its_core_and_holds_up_no_other(cluster, caplog, index, fields, words):
     others = [record(number, title="y " * 20_000) for number in range(1, 60)]
     refused = record(0, **fields)
-    deliver(ElasticsearchSink(cluster.url(index)), [*others[:30], refused, *others[30:]])
+    deliver(elasticsearch_sink(cluster.url(index)), [*others[:30], refused, *others[30:]])
     documents = cluster.documents(index)
     core = documents.pop(*by_id([refused]))
     assert words in core.pop("sink_error")
@@ -87,7 +86,7 @@ def test_an_index_that_vanishes_comes_back_with_its_mapping(cluster):
     later = record(2, meta={"a": "1", "a.b": "2"})
 
     async def run():
-        async with opened(ElasticsearchSink(cluster.url("vanishing"))) as sink:
+        async with opened(elasticsearch_sink(cluster.url("vanishing"))) as sink:
             await send(sink, [record(1)])
             cluster.ask("DELETE", "/vanishing")
             await send(sink, [later])
@@ -102,7 +101,7 @@ def test_a_blocked_index_is_waited_for(cluster, caplog, block):
     records = [record(1)]
 
     async def run():
-        async with opened(ElasticsearchSink(cluster.url(block))) as sink:
+        async with opened(elasticsearch_sink(cluster.url(block))) as sink:
             cluster.ask("PUT", f"/{block}/_settings", {f"index.blocks.{block}": True})
             flush = asyncio.create_task(send(sink, records))
             await until(lambda: "cluster_block_exception" in caplog.text or flush.done())
@@ -132,7 +131,7 @@ def test_a_data_stream_takes_repeats_and_items_with_no_time_and_is_closed_again_
     first = record(1)
 
     async def run():
-        async with opened(ElasticsearchSink(cluster.url("rolling"))) as sink:
+        async with opened(elasticsearch_sink(cluster.url("rolling"))) as sink:
             await send(sink, [first, {"price": 1}])
             await send(sink, [first])
             cluster.ask("POST", "/rolling/_rollover")

@@ -8,8 +8,8 @@ import pytest
 from scrapy.settings import Settings
 
 from crawlerproj.errors import InputError
-from crawlerproj.output.documents import encode
 from crawlerproj.output.elasticsearch_mapping import MAPPING
+from crawlerproj.output.sink_json import encode
 from crawlerproj.output.sink_registry import sinks_from_settings
 from crawlerproj.records import Record
 from tests.support.cli import ROOT

@@ -7,7 +7,8 @@ from confluent_kafka import KafkaError
 from crawlerproj.errors import FatalError
 from crawlerproj.output.kafka_client import Topic
 from crawlerproj.output.kafka_publisher import Publisher
-from crawlerproj.seeds.kafka_topic import KafkaSeeds, message_for, seed_from
+from crawlerproj.seeds.kafka_messages import message_for, seed_from
+from crawlerproj.seeds.kafka_topic import KafkaSeeds
 from crawlerproj.seeds.parsing import parse_seed
 from tests.support.kafka import JOIN_GROUP, OFFSET_COMMIT
 
@@ -17,8 +18,8 @@ QUICK = {"session.timeout.ms": 2000, "heartbeat.interval.ms": 200}
 
 
 @asynccontextmanager
-async def member(url, **options):
-    seeds = KafkaSeeds(url, "crawl", QUICK, **options)
+async def member(url, on_bad_row=lambda offset, reason: pytest.fail(reason), start_timeout=30):
+    seeds = KafkaSeeds(url, "crawl", QUICK, on_bad_row, start_timeout=start_timeout)
     try:
         async with asyncio.timeout(90):
             yield seeds
@@ -120,9 +121,9 @@ def test_a_bare_domain_stays_bare_and_its_key_is_a_url(kafka):
     url, sent = kafka.topic("urls"), [parse_seed("a.test"), parse_seed("https://b.test/")]
 
     async def run():
-        publisher = Publisher(Topic.parse(url, "--to"), {})
+        publisher = Publisher(Topic.parse(url, "--to"), {}, start_timeout=30)
         for seed in sent:
-            publisher.add(message_for(seed))
+            publisher.publish(message_for(seed))
         await publisher.flush()
         await publisher.close()
         async with member(url) as seeds:

@@ -30,17 +30,25 @@ def zipped(files):
     return buffer.getvalue()
 
 
+def opened(path, column=None):
+    return closing(SeedList(str(path), column, lambda line, reason: pytest.fail(reason)))
+
+
+def urls_of(seeds):
+    return [seed.url for batch in seeds.batches() for seed in batch]
+
+
 @pytest.fixture
 def read(tmp_path):
     """Gives a list's URLs, and the reason for each bad line."""
 
     def read(content, column=None, name="list.txt"):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        bad = {}
-        with closing(SeedList(str(tmp_path / name), column, bad.__setitem__)) as seeds:
-            urls = [seed.url for seed in seeds]
-            assert (seeds.bad_rows, seeds.fraction_read) == (len(bad), 1)
-        return urls, bad
+        bad = []
+        with closing(SeedList(str(tmp_path / name), column, lambda *row: bad.append(row))) as seeds:
+            urls = urls_of(seeds)
+            assert (len(bad), seeds.fraction_read) == (len(dict(bad)), 1)
+        return urls, dict(bad)
 
     return read
 
@@ -175,15 +183,15 @@ def test_what_cannot_be_read_names_the_cause(read, message):
 
 def test_a_missing_file_and_a_folder_are_errors(tmp_path):
     with pytest.raises(InputError, match="No such file"):
-        SeedList(str(tmp_path / "none"))
+        opened(tmp_path / "none")
     with pytest.raises(InputError, match="Is a directory"):
-        SeedList(str(tmp_path))
+        opened(tmp_path)
 
 
 def test_identity_follows_content_and_column_not_name(tmp_path):
     def identity(name, middle, column):
         (tmp_path / name).write_text("a.test,b.test\n" * 9000 + middle + "a.test,b.test\n" * 9000)
-        with closing(SeedList(str(tmp_path / name), column)) as seeds:
+        with opened(tmp_path / name, column) as seeds:
             return seeds.identity
 
     same = identity("one", "c.test,d.test\n", "1")
@@ -194,13 +202,13 @@ def test_identity_follows_content_and_column_not_name(tmp_path):
 def test_a_pipe_gives_its_seeds_before_it_ends():
     reading, writing = os.pipe()
     os.write(writing, PLAIN.encode())
-    with closing(SeedList(f"/dev/fd/{reading}")) as seeds:
+    with opened(f"/dev/fd/{reading}") as seeds:
         batches = seeds.batches()
         assert [seed.url for seed in next(batches)] == URLS
         os.write(writing, b"d.test")
         os.close(writing)
         assert [seed.host for batch in batches for seed in batch] == ["d.test"]
-        assert (seeds.fraction_read, seeds.repeatable) == (None, False)
+        assert seeds.fraction_read is None
     os.close(reading)
 
 
@@ -208,8 +216,8 @@ def test_a_pipe_gives_its_seeds_before_it_ends():
 def test_an_archive_can_come_through_a_pipe(tmp_path, form):
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[FORMS[form]]).start()
-    with closing(SeedList(str(tmp_path / "pipe"))) as seeds:
-        assert [seed.url for seed in seeds] == URLS
+    with opened(tmp_path / "pipe") as seeds:
+        assert urls_of(seeds) == URLS
 
 
 @fuzz
