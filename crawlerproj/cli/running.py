@@ -27,13 +27,11 @@ class RunResult:
 
 
 def run_crawl(
-    process: CrawlerProcessBase | None, spider: str | type[Spider] | Crawler, arguments: dict[str, Any]
+    process: CrawlerProcessBase | None, spider: type[Spider] | Crawler, arguments: dict[str, Any]
 ) -> RunResult:
     """Run a spider to its end, and print the summary. Raise FatalError if it could not run or go on."""
     if not isinstance(process, AsyncCrawlerProcess):
         raise InputError("crawlerproj needs Scrapy's asyncio reactor; unset TWISTED_REACTOR and FORCE_CRAWLER_PROCESS")
-    if isinstance(spider, str) and spider not in (names := process.spider_loader.list()):
-        raise InputError(f"there is no spider named {spider!r}; there is {', '.join(sorted(names))}")
     crawler = process.create_crawler(spider)
     worker = Worker.of(crawler)
     # On scrapyd, the log is all that a user sees of a job.

@@ -1,4 +1,4 @@
-"""`scrapy linkcheck`: a crawl with `check=true`, and then the report on its records."""
+"""`linkcheck`: a crawl with `check=true`, and then the report on its records."""
 
 import argparse
 import os
@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from scrapy.settings import Settings
 
-from crawlerproj.cli.base_commands import BaseCommand, RunSpiderCommand, refuse_unknown_options
+from crawlerproj.cli.base_commands import BaseCommand
+from crawlerproj.cli.running import run_crawl
+from crawlerproj.cli.spider_command import SpiderCommand, as_start
 from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options
 from crawlerproj.config import is_set, uses_redis
 from crawlerproj.errors import FatalError, InputError, OutageError
+from crawlerproj.seeds.parsing import shown
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -29,20 +31,19 @@ SAVED_RECORDS = "linkcheck.jsonl"
 OWN_FEED = {"format": "jsonlines", "fields": None, "encoding": "utf-8", "batch_item_count": 0}
 
 
-class Command(BaseCommand, RunSpiderCommand):
+class Command(BaseCommand, SpiderCommand):
+    """Find the broken links of a site or a local folder.
+
+    Checks every link, asset and fragment of each TARGET, which is a URL or a
+    local folder of HTML. The exit code is 0 for no faults, 1 for faults, and 2
+    where the check could not be made.
+    """
+
+    usage = "[options] TARGET..."
+    example = "https://example.org/ --report links.html"
+    table_name = "linkcheck"
+    shown_defaults = {"depth": 0, "check": True}
     settings: Settings
-
-    def syntax(self) -> str:
-        return "[options] TARGET..."
-
-    def short_desc(self) -> str:
-        return "Find the broken links of a site or a local folder"
-
-    def long_desc(self) -> str:
-        return (
-            "Check every link, asset and fragment of each TARGET, which is a URL or a local folder of HTML. "
-            "The exit code is 0 for no faults, 1 for faults, and 2 where the check could not be made."
-        )
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -53,21 +54,21 @@ class Command(BaseCommand, RunSpiderCommand):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         # Scrapy imports every command on every run, so the report's code waits until here.
-        from crawlerproj.cli.running import run_crawl
         from crawlerproj.report.builder import build_report
         from crawlerproj.report.display_names import Naming
         from crawlerproj.report.folder_server import serve
         from crawlerproj.report.ignore_rules import load_rules
         from crawlerproj.report.writing import ReportRequest, load_records
 
-        refuse_unknown_options(args)
-        arguments: dict[str, str] = dict(opts.spargs)
+        args, arguments = self.with_config(args, opts.spargs)
         ignore, accept = ([arguments.pop(name)] if name in arguments else [] for name in ("ignore", "accept"))
-        rules = load_rules(opts.ignore + ignore, opts.accept + accept, Path.cwd())
+        rules = load_rules(opts.ignore + ignore, opts.accept + accept, opts.config)
         urls, folders = _read_targets(args + arguments.pop("start", "").split())
         self._refuse_conflicts(arguments, urls, folders)
         feeds = [Path(str(uri)) for uri in self.settings.getdict("FEEDS")]
-        order = ReportRequest(rules, opts.report, opts.baseline, record_files=feeds)
+        reports = opts.report or [Path(name) for name in self.table.get("report", [])]
+        baseline = opts.baseline or self.table.get("baseline")
+        order = ReportRequest(rules, reports, Path(baseline) if baseline else None, record_files=feeds)
 
         with self._own_feed() as records:
             with ExitStack() as servers:
@@ -77,13 +78,13 @@ class Command(BaseCommand, RunSpiderCommand):
                     _bypass_proxy(folder.origin)
                 arguments = self._crawl_arguments(arguments, urls, folders, rules)
                 assert self.crawler_process is not None
-                crawler = self.crawler_process.create_crawler("links")
+                crawler = self.crawler_process.create_crawler(self.links_spider())
                 try:
                     interrupted = run_crawl(self.crawler_process, crawler, arguments).interrupted
                     stopped = "the crawl was interrupted" if interrupted else None
                 except OutageError as error:
                     # What was checked until then, the site's own links as a rule, is still worth reading.
-                    stopped = f"{error}; -a external=false checks a site without asking others"
+                    stopped = f"{error}; --no-external checks a site without asking others"
             with load_records([str(records)] if records.exists() else [], naming) as (store, warnings):
                 incomplete = stopped or _held_elsewhere(crawler, store)
                 report = build_report(store, rules, order.baseline, warnings + _warnings(folders), incomplete)
@@ -162,7 +163,6 @@ def _warnings(folders: list["Folder"]) -> list[str]:
 
 def _read_targets(targets: list[str]) -> tuple[list[str], list["Folder"]]:
     from crawlerproj.report.folder_server import Folder
-    from crawlerproj.seeds.parsing import parse_seed, shown
 
     urls, folders = [], {}
     for target in targets:
@@ -175,10 +175,9 @@ def _read_targets(targets: list[str]) -> tuple[list[str], list["Folder"]]:
                 raise InputError(f"the folder {target} has no HTML files{elsewhere}")
             continue
         try:
-            parse_seed(target)
-        except ValueError as error:
-            message = str(error) if "://" in target else f"{shown(target)} is neither a folder that exists nor a URL"
-            raise InputError(message) from None
-        # White space separates the spider's starts.
-        urls.append("".join(quote(character) if character.isspace() else character for character in target.strip()))
+            urls.append(as_start(target))
+        except InputError:
+            if "://" in target:
+                raise
+            raise InputError(f"{shown(target)} is neither a folder that exists nor a URL") from None
     return urls, list(folders.values())

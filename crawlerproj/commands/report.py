@@ -1,9 +1,9 @@
-"""`scrapy report`: the link report from saved records."""
+"""`report`: the link report from saved records."""
 
 import argparse
 from pathlib import Path
 
-from crawlerproj.cli.base_commands import BaseCommand, refuse_unknown_options
+from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.text import say
 
@@ -39,19 +39,15 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
 
 
 class Command(BaseCommand):
+    """Report broken links and dead hosts from saved records.
+
+    The records may be those of one worker or many; - is standard input. The exit
+    code is 0 for no faults, 1 for faults, and 2 where nothing could be checked.
+    """
+
+    usage = "[options] FILE.jsonl..."
+    example = "site.jsonl --report links.html"
     requires_crawler_process = False
-
-    def syntax(self) -> str:
-        return "[options] FILE.jsonl..."
-
-    def short_desc(self) -> str:
-        return "Report broken links and dead hosts from saved records"
-
-    def long_desc(self) -> str:
-        return (
-            "Report broken links and dead hosts from the records of one worker or many; - is standard input. "
-            "The exit code is 0 for no faults, 1 for faults, and 2 where nothing could be checked."
-        )
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -73,10 +69,9 @@ class Command(BaseCommand):
         from crawlerproj.report.phrases import printable
         from crawlerproj.report.writing import ReportRequest, load_records, standard_output
 
-        refuse_unknown_options(args)
         if not args:
             raise InputError("name at least one file of records, or - for standard input")
-        rules = load_rules(opts.ignore, opts.accept, Path.cwd())
+        rules = load_rules(opts.ignore, opts.accept, opts.config)
         order = ReportRequest(rules, opts.report, opts.baseline, opts.hosts, record_files=map(Path, args))
         with load_records(args, Naming()) as (store, warnings):
             if not opts.dead_domains:

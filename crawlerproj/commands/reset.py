@@ -1,4 +1,4 @@
-"""`scrapy reset`: delete one shared crawl's state."""
+"""`reset`: delete one shared crawl's state."""
 
 import argparse
 import asyncio
@@ -11,20 +11,17 @@ from crawlerproj.text import say
 
 
 class Command(BaseCommand):
+    """Delete a shared crawl's state.
+
+    Deletes one crawl's queue, seen set and set of published URLs from Redis, and
+    nothing else. Workers that are still running stop with an error. The exit code
+    is 1 where there is no such crawl.
+    """
+
+    usage = "--crawl NAME [options]"
+    example = "--crawl big -s REDIS_URL=redis://localhost"
     requires_crawler_process = False
     settings: Settings
-
-    def syntax(self) -> str:
-        return "--crawl NAME [options]"
-
-    def short_desc(self) -> str:
-        return "Delete a shared crawl's state"
-
-    def long_desc(self) -> str:
-        return (
-            "Delete one shared crawl's queue, seen set and set of published URLs from Redis, and nothing else. "
-            "Workers that are still running stop with an error. The exit code is 1 where there is no such crawl."
-        )
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

@@ -1,4 +1,4 @@
-"""`scrapy runspider`, which ends as `scrapy crawl` does."""
+"""`runspider`, which ends as `crawl` does."""
 
 import sys
 from importlib import import_module
@@ -12,18 +12,16 @@ from crawlerproj.errors import InputError
 
 
 class Command(crawl.Command):
+    """Run a spider from a Python file."""
+
+    usage = "[options] FILE.py [URL...]"
+    example = table_name = ""
     requires_project = False
 
-    def syntax(self) -> str:
-        return "[options] <spider_file>"
-
-    def short_desc(self) -> str:
-        return "Run a spider from a Python file"
-
-    def long_desc(self) -> str:
-        return self.short_desc()
-
-    def spider_named(self, name: str) -> type[Spider]:
+    def spider_and_urls(self, args: list[str]) -> tuple[type[Spider], list[str]]:
+        if not args:
+            raise InputError("name the spider's Python file")
+        name, *urls = args
         path = Path(name).resolve()
         if path.suffix != ".py" or not path.is_file():
             raise InputError(f"{name} is not a Python file")
@@ -34,4 +32,4 @@ class Command(crawl.Command):
             sys.path.pop(0)
         if not spiders:
             raise InputError(f"{name} defines no spider that has a name")
-        return spiders[-1]
+        return spiders[-1], urls

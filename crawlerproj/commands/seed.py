@@ -1,4 +1,4 @@
-"""`scrapy seed`: a list of URLs or domains into a shared crawl, or onto a Kafka topic."""
+"""`seed`: a list of URLs or domains into a shared crawl, or onto a Kafka topic."""
 
 import argparse
 import asyncio
@@ -7,33 +7,27 @@ import logging
 from contextlib import AsyncExitStack
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.cli.base_commands import BaseCommand, refuse_unknown_options
+from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.config import uses_redis
 from crawlerproj.errors import FatalError, InputError
-
-if TYPE_CHECKING:
-    from crawlerproj.spiders.params import LinksParams
+from crawlerproj.hints import PROGRAM
+from crawlerproj.spiders.params import LinksParams
 
 
 class Command(BaseCommand):
+    """Load a list of URLs or domains into a shared crawl.
+
+    FILE is plain text, CSV or TSV, also in gzip or zip; - is standard input.
+    Loading again adds nothing twice, and workers can start meanwhile. Whoever
+    comes first, this command or a worker, fixes the crawl's arguments.
+    """
+
+    usage = "[options] FILE --crawl NAME"
+    example = "top.csv --crawl big -s REDIS_URL=redis://localhost"
     requires_crawler_process = False
-
-    def syntax(self) -> str:
-        return "[options] FILE --crawl NAME"
-
-    def short_desc(self) -> str:
-        return "Load a list of URLs or domains into a shared crawl"
-
-    def long_desc(self) -> str:
-        return (
-            "Load a list of URLs or domains into the shared crawl at REDIS_URL; - is standard input. The list is "
-            "plain text, CSV or TSV, also in gzip or zip. Loading again adds nothing twice, and workers can start "
-            "meanwhile. Whoever comes first, this command or a worker, fixes the crawl's arguments."
-        )
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -53,13 +47,9 @@ class Command(BaseCommand):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
-        # Scrapy imports every command on every run, so the rest waits until it is needed.
-        from crawlerproj.spiders.params import LinksParams
-
         assert self.settings is not None
-        refuse_unknown_options(args)
         if len(args) != 1:
-            raise InputError("name one list, or - for standard input: scrapy seed FILE --crawl NAME")
+            raise InputError(f"name one list, or - for standard input: {PROGRAM} seed FILE --crawl NAME")
         params = LinksParams.parse(dict(pair.split("=", 1) for pair in opts.spargs))
         name = opts.crawl or params.crawl
         if not name or params.crawl not in (None, name):
@@ -67,7 +57,7 @@ class Command(BaseCommand):
         if params.seeds is not None:
             raise InputError("-a seeds is for workers; here the list is the FILE")
         if not uses_redis(self.settings):
-            raise InputError("a shared crawl needs -s REDIS_URL=…; without Redis, use crawl links -a seeds=FILE")
+            raise InputError(f"a shared crawl needs -s REDIS_URL=…; without Redis, use `{PROGRAM} crawl --seeds FILE`")
         logging.basicConfig(format="warning: %(message)s", level=logging.WARNING)
         # Millions of short-lived tuples, none in a cycle, would have the collector run all the time.
         gc.set_threshold(100_000)
@@ -78,7 +68,8 @@ class Command(BaseCommand):
         return 0
 
 
-async def _seed(source: str, name: str, to: str | None, params: "LinksParams", settings: BaseSettings) -> None:
+async def _seed(source: str, name: str, to: str | None, params: LinksParams, settings: BaseSettings) -> None:
+    # Scrapy imports every command on every run, so these wait until here.
     from crawlerproj.frontier.redis import RedisFrontier
     from crawlerproj.job.joining import join
     from crawlerproj.output.sink_registry import kafka_params, start_timeout

@@ -1,4 +1,4 @@
-"""`scrapy settings`, with the defaults that a crawl has."""
+"""`settings`, with the defaults that a crawl has."""
 
 import argparse
 
@@ -9,6 +9,9 @@ from crawlerproj.config import defaults
 
 
 class Command(BaseCommand, settings.Command):
+    """Print the value that a setting has in a crawl."""
+
+    usage = "--get SETTING [options]"
     default_settings = defaults(links=True)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:

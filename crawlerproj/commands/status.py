@@ -1,4 +1,4 @@
-"""`scrapy status`: how far a shared crawl has come."""
+"""`status`: how far a shared crawl has come."""
 
 import argparse
 import asyncio
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 def check_usage(args: list[str], settings: Settings) -> None:
     """Refuse what no command on a shared crawl's state can work with."""
-    if args and args[0].startswith("-"):
-        raise InputError(f"unknown option {args[0].partition('=')[0]}; see --help")
     if args:
         raise InputError("this command takes no arguments; name the crawl with --crawl NAME")
     if not uses_redis(settings):
@@ -27,20 +25,16 @@ def check_usage(args: list[str], settings: Settings) -> None:
 
 
 class Command(BaseCommand):
+    """Show how far a shared crawl has come.
+
+    Shows the URLs that are queued, in flight and done, the hosts, the workers and
+    the rate. The exit code is 1 where there is no such crawl.
+    """
+
+    usage = "--crawl NAME [--json] [options]"
+    example = "--crawl big -s REDIS_URL=redis://localhost"
     requires_crawler_process = False
     settings: Settings
-
-    def syntax(self) -> str:
-        return "--crawl NAME [--json] [options]"
-
-    def short_desc(self) -> str:
-        return "Show how far a shared crawl has come"
-
-    def long_desc(self) -> str:
-        return (
-            "Show the URLs that are queued, in flight and done in a shared crawl, its hosts, its workers and its "
-            "rate. The exit code is 1 where there is no such crawl."
-        )
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

@@ -7,9 +7,11 @@ from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, SettingsAttribute
 
+from crawlerproj.config.file import FILE_PRIORITY
 from crawlerproj.config.no_effect import BY_NAME, SWITCHED_BY
 from crawlerproj.config.values import FIELDS, SCRAPY_DEFAULTS, config_of, is_set, uses_redis
 
+_PROJECT = SETTINGS_PRIORITIES["project"]
 _KNOWN = FIELDS.keys() | SCRAPY_DEFAULTS.keys() | BY_NAME.keys()
 _TABLES = ("DOWNLOAD_HANDLERS", "DOWNLOADER_MIDDLEWARES", "EXTENSIONS", "ITEM_PIPELINES", "SPIDER_MIDDLEWARES")
 _FOR_REDIS = (
@@ -52,12 +54,12 @@ def watch(settings: BaseSettings) -> None:
 
 
 def unknown(settings: BaseSettings, *, may_yet_be_read: bool = False) -> Iterator[str]:
-    """Name what is unknown and unread. Outside the command line that is only near misses: the rest may be anyone's."""
+    """Name what is unknown and unread. In a module or a spider, only near misses: the rest may be anyone's."""
     for name in _chosen(settings):
         if name in _KNOWN or _was_read(settings, name):
             continue
         near, is_miss = _nearest(name)
-        if is_miss or (settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"] and not may_yet_be_read):
+        if is_miss or (name in _chosen(settings, FILE_PRIORITY) and not may_yet_be_read):
             hint = f"; did you mean {near}?" if near else ", which nothing has read"
             yield f"unknown setting {name.rpartition('@')[2]!r}{hint}"
     # Scrapy takes only names in upper case from a module.
@@ -66,7 +68,7 @@ def unknown(settings: BaseSettings, *, may_yet_be_read: bool = False) -> Iterato
             yield f"unknown setting {name!r}; did you mean {name.upper()}?"
 
 
-def without_effect(settings: BaseSettings, priority: str = "project") -> Iterator[str]:
+def without_effect(settings: BaseSettings, priority: int = _PROJECT) -> Iterator[str]:
     """Name the known settings, of this priority or a higher one, that a crawl on the frontier does not act on."""
     for name, instead in (*_ignored(settings), *_overruled(settings)):
         if is_set(settings, name) and name in _chosen(settings, priority):
@@ -121,9 +123,8 @@ def _overruled(settings: BaseSettings) -> Iterator[tuple[str, str]]:
         yield "FEED_FORMAT", "it is for FEED_URI; -o FILE:FORMAT gives a feed its format"
 
 
-def _chosen(settings: BaseSettings, priority: str = "project") -> list[str]:
-    least = SETTINGS_PRIORITIES[priority]
-    return [name for name, attribute in settings.attributes.items() if attribute.priority >= least]
+def _chosen(settings: BaseSettings, priority: int = _PROJECT) -> list[str]:
+    return [name for name, attribute in settings.attributes.items() if attribute.priority >= priority]
 
 
 def _was_read(settings: BaseSettings, name: str) -> bool:

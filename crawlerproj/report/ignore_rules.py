@@ -1,16 +1,12 @@
-"""What the user lets pass: URLs to ignore and statuses to accept, from the command line and pyproject.toml."""
+"""What the user lets pass: URLs to ignore and statuses to accept, from the command line and the config file."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
+from crawlerproj.config.file import ConfigFile
 from crawlerproj.errors import InputError
 
-TABLE = ("tool", "crawlerproj", "linkcheck")
-KEYS = ("ignore", "accept")
 STATUS_RANGE = re.compile(r"([1-9]\d\d)(?:-([1-9]\d\d))?")
 LEADING_FLAGS = re.compile(r"\(\?([aimsux]+)\)")
 
@@ -42,49 +38,16 @@ class IgnoreRules:
         return "|".join(map(_as_group, patterns)) or None
 
 
-def load_rules(ignore: Sequence[str], accept: Sequence[str], directory: Path) -> IgnoreRules:
-    """Add the given patterns and statuses to those in the pyproject.toml nearest to `directory`."""
+def load_rules(ignore: Sequence[str], accept: Sequence[str], config: ConfigFile) -> IgnoreRules:
+    """Add the given patterns and statuses to those in the config file."""
+    table, where = config.table("linkcheck"), f"{config.path}: [linkcheck]"
     patterns = [_compile(pattern, "ignore") for pattern in ignore]
-    statuses = set(_statuses(accept, "accept"))
-    candidates = (folder / "pyproject.toml" for folder in (directory, *directory.parents))
-    if file := next(filter(Path.is_file, candidates), None):
-        table = _read_table(file)
-        patterns += [_compile(pattern, f"{file}: ignore") for pattern in _listed(table.get("ignore", []))]
-        statuses.update(_statuses(_listed(table.get("accept", [])), f"{file}: accept"))
+    patterns += [_compile(pattern, f"{where} ignore") for pattern in table.get("ignore", [])]
+    statuses = {*_statuses(accept, "accept"), *_statuses(table.get("accept", []), f"{where} accept")}
     return IgnoreRules(tuple(patterns), frozenset(statuses))
 
 
-def _read_table(file: Path) -> dict[str, Any]:
-    try:
-        table: Any = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
-    except UnicodeError:
-        raise InputError(f"{file} is not in UTF-8, as TOML must be") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{file} is not valid TOML: {error}") from None
-    for depth, name in enumerate(TABLE, 1):
-        table = table.get(name, {})
-        if not isinstance(table, dict):
-            raise InputError(f"{file}: {'.'.join(TABLE[:depth])} must be a table")
-        if name == "crawlerproj":
-            _refuse_unknown(table, TABLE[-1:], f"{file}: [tool.crawlerproj]")
-    _refuse_unknown(table, KEYS, f"{file}: [{'.'.join(TABLE)}]")
-    return dict(table)
-
-
-def _refuse_unknown(table: dict[str, Any], known: Sequence[str], where: str) -> None:
-    if unknown := sorted(table.keys() - set(known)):
-        raise InputError(f"{where} has no key {unknown[0]!r}; it takes {' and '.join(known)}")
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _compile(pattern: object, where: str) -> re.Pattern[str]:
-    if not isinstance(pattern, str):
-        raise InputError(f"{where}: {pattern!r} is not a regular expression in quotes")
+def _compile(pattern: str, where: str) -> re.Pattern[str]:
     try:
         compiled = re.compile(pattern)
     except re.error as error:

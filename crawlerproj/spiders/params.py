@@ -1,6 +1,5 @@
 """The arguments of the `links` spider."""
 
-import difflib
 import logging
 import re
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawlerproj.config import config_of, is_set
 from crawlerproj.errors import InputError
+from crawlerproj.hints import did_you_mean
 from crawlerproj.job.joining import RequestedSpec, chosen_throttle_by
 from crawlerproj.job.spec import CrawlSpec
 from crawlerproj.policy.scope import Scope
@@ -31,7 +31,7 @@ class LinksParams(BaseModel):
     seeds: str | None = Field(None, description="A list of URLs or domains: a file, or kafka://HOST:PORT/TOPIC.")
     column: str | None = Field(None, description="The column of the list that holds them, by name or number.")
     scope: Scope = Field("host", description="What is followed from each start: page, path, host, domain or any.")
-    depth: int | None = Field(None, ge=0, lt=1_000_000, description="The same as DEPTH_LIMIT; 0 is no limit.")
+    depth: int | None = Field(None, ge=0, lt=1_000_000, description="How many links deep to go; 0 is no limit.")
     allow: str | None = Field(None, description="Follow only URLs that match this regular expression.")
     deny: str | None = Field(None, description="Never fetch URLs that match this regular expression.")
     sitemap: bool = Field(False, description="Also start from the sitemaps in robots.txt, else /sitemap.xml.")
@@ -70,28 +70,20 @@ class LinksParams(BaseModel):
         return value or None
 
     @classmethod
-    def parse(cls, arguments: Mapping[str, Any]) -> Self:
-        """Validate `-a` arguments, or raise an InputError that names the first bad one."""
+    def parse(cls, arguments: Mapping[str, Any], *, strict: bool = False) -> Self:
+        """Validate arguments, or raise an InputError that names the first bad one. `strict` converts no text."""
         try:
-            return cls(**arguments)
+            return cls.model_validate(dict(arguments), strict=strict or None)
         except ValidationError as errors:
             error = errors.errors()[0]
         name = str(error["loc"][0]) if error["loc"] else "values"
         if error["type"] == "extra_forbidden":
-            near = difflib.get_close_matches(name, cls.model_fields, n=1)
-            hint = f"did you mean {near[0]}?" if near else f"the arguments are {', '.join(cls.model_fields)}"
+            hint = did_you_mean(name, cls.model_fields, f"the arguments are {', '.join(cls.model_fields)}")
             raise InputError(f"unknown argument {name!r}; {hint}")
         reason = error["msg"].removeprefix("Value error, ").replace("Input should be", "it must be")
         # A start may hold a password.
         shown = f"={error['input']!r}" if name != "start" and isinstance(error["input"], str) else ""
         raise InputError(f"bad argument {name}{shown}: {reason}")
-
-    @classmethod
-    def described(cls) -> list[str]:
-        """Return a line of help for each argument."""
-        defaults = {name: field.default for name, field in cls.model_fields.items()} | {"depth": CrawlSpec.depth}
-        shown = {name: f" [{str(value).lower()}]" for name, value in defaults.items() if value is not None}
-        return [f"  {name:9} {field.description}{shown.get(name, '')}" for name, field in cls.model_fields.items()]
 
     def start_seeds(self) -> list[Seed]:
         return [parse_seed(text) for text in (self.start or "").split()]

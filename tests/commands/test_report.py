@@ -90,4 +90,5 @@ def test_bad_usage_is_named(tmp_path, arguments, message):
 
 def test_bad_usage_is_one_line_and_exit_2():
     result = run("report", "records.jsonl", "--basline", "x")
-    assert (result.code, result.stdout, result.stderr) == (2, "", "error: unknown option --basline; see --help\n")
+    assert (result.code, result.stdout) == (2, "")
+    assert result.stderr == ("error: unknown option --basline; did you mean --baseline?\n")

@@ -1,0 +1,65 @@
+"""From the words after `crawlerproj` to its help page, or to a command."""
+
+from contextlib import redirect_stdout
+from importlib.metadata import entry_points
+from io import StringIO
+from types import ModuleType
+
+from scrapy.cmdline import execute
+from scrapy.utils.misc import walk_modules_iter
+from scrapy.utils.project import get_project_settings
+
+from crawlerproj.cli.base_commands import refuse, refuse_unknown_options
+from crawlerproj.hints import did_you_mean
+from crawlerproj.seeds.parsing import shown
+
+_PAGE = """\
+usage: crawlerproj COMMAND [options]
+
+A polite, distributed web crawler and link checker.
+
+{commands}
+
+Scrapy's commands work too: runspider, list, settings, shell, version and more.
+Options and settings can be kept in crawlerproj.toml.
+
+  crawlerproj help COMMAND    Show a command's options
+  crawlerproj --version       Show the version"""
+
+
+def dispatch(words: list[str]) -> None:
+    if words[:1] == ["help"]:
+        words = [*words[1:], "--help"]
+    ours = _modules_in("crawlerproj.commands")
+    # As in Scrapy, options that take no value may come before the command.
+    name = next((word for word in words if not word.startswith("-")), "help")
+    if name == "help":
+        refuse_unknown_options([word for word in words if word not in ("-h", "--help")], lambda: _PAGE + " --help")
+        print(_page(ours))
+    elif name not in ours and name not in (known := {*ours, *_other_commands(), "help"}):
+        hint = "see crawlerproj --help" if name == words[0] else "the command comes before its options"
+        refuse(f"unknown command {shown(name)}; {did_you_mean(name, known, hint)}")
+    elif name not in ours and {"-h", "--help"} & set(words):
+        try:
+            with redirect_stdout(StringIO()) as page:
+                execute(["crawlerproj", *words])
+        finally:
+            print(page.getvalue().replace(f"scrapy {name}", f"crawlerproj {name}"), end="")
+    else:
+        execute(["crawlerproj", *words])
+
+
+def _page(modules: dict[str, ModuleType]) -> str:
+    commands = {name: module.Command() for name, module in modules.items() if module.Command.example}
+    rows = (f"  {name:11}{it.short_desc()}\n{'':13}crawlerproj {name} {it.example}" for name, it in commands.items())
+    return _PAGE.format(commands="\n".join(rows))
+
+
+def _other_commands() -> set[str]:
+    names = {*_modules_in("scrapy.commands"), *entry_points(group="scrapy.commands").names}
+    package = get_project_settings()["COMMANDS_MODULE"]
+    return names.union(_modules_in(package) if package else ())
+
+
+def _modules_in(package: str) -> dict[str, ModuleType]:
+    return {it.__name__.rpartition(".")[2]: it for it in walk_modules_iter(package) if not hasattr(it, "__path__")}
