@@ -3,6 +3,12 @@
 import logging
 import re
 import sys
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+#: The program that the user ran. Under `python -m scrapy`, its name is the folder's.
+PROGRAM = "scrapy" if "scrapy" in Path(sys.argv[0]).parts[-2:] else "crawlerproj"
 
 # Controls, which terminals obey and XML forbids; line separators; and marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -45,3 +51,8 @@ def counted(number: int, noun: str) -> str:
 def say(message: str) -> None:
     """Tell the user something, apart from the results on stdout."""
     print(message, file=sys.stderr, flush=True)
+
+
+def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:
+    near = get_close_matches(word.lower(), list(known), n=1, cutoff=0.7)
+    return f"did you mean {near[0]}?" if near else otherwise

@@ -19,9 +19,8 @@ from crawlerproj import interrupts
 from crawlerproj.config import check_settings, warnings
 from crawlerproj.config.file import FILE_PRIORITY, ConfigFile, load_config
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.hints import PROGRAM, did_you_mean
 from crawlerproj.spiders.params import LinksParams
-from crawlerproj.text import say
+from crawlerproj.text import PROGRAM, did_you_mean, say
 
 
 def refuse(message: object) -> NoReturn:

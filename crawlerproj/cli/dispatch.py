@@ -10,8 +10,8 @@ from scrapy.utils.misc import walk_modules_iter
 from scrapy.utils.project import get_project_settings
 
 from crawlerproj.cli.base_commands import refuse, refuse_unknown_options
-from crawlerproj.hints import did_you_mean
 from crawlerproj.seeds.parsing import shown
+from crawlerproj.text import did_you_mean
 
 _PAGE = """\
 usage: crawlerproj COMMAND [options]

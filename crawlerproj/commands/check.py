@@ -7,8 +7,8 @@ from scrapy.contracts import ContractsManager
 
 from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.errors import InputError
-from crawlerproj.hints import PROGRAM
 from crawlerproj.seeds.parsing import shown
+from crawlerproj.text import PROGRAM
 
 
 class Command(BaseCommand, check.Command):

@@ -10,10 +10,9 @@ from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.cli.running import run_crawl
 from crawlerproj.cli.spider_command import SpiderCommand, as_start
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.hints import PROGRAM, did_you_mean
 from crawlerproj.seeds.parsing import shown
 from crawlerproj.spiders.params import LinksParams
-from crawlerproj.text import say
+from crawlerproj.text import PROGRAM, did_you_mean, say
 
 
 class Command(BaseCommand, SpiderCommand):

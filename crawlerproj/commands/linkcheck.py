@@ -68,7 +68,7 @@ class Command(BaseCommand, SpiderCommand):
         feeds = [Path(str(uri)) for uri in self.settings.getdict("FEEDS")]
         reports = opts.report or [Path(name) for name in self.table.get("report", [])]
         baseline = opts.baseline or self.table.get("baseline")
-        order = ReportRequest(rules, reports, Path(baseline) if baseline else None, record_files=feeds)
+        order = ReportRequest(reports, Path(baseline) if baseline else None, record_files=feeds)
 
         with self._own_feed() as records:
             with ExitStack() as servers:

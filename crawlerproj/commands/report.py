@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.text import say
+from crawlerproj.text import printable, say
 
 COULD_NOT_CHECK = 2
 
@@ -66,13 +66,12 @@ class Command(BaseCommand):
         from crawlerproj.report.display_names import Naming
         from crawlerproj.report.host_rows import dead_domains
         from crawlerproj.report.ignore_rules import load_rules
-        from crawlerproj.report.phrases import printable
         from crawlerproj.report.writing import ReportRequest, load_records, standard_output
 
         if not args:
             raise InputError("name at least one file of records, or - for standard input")
         rules = load_rules(opts.ignore, opts.accept, opts.config)
-        order = ReportRequest(rules, opts.report, opts.baseline, opts.hosts, record_files=map(Path, args))
+        order = ReportRequest(opts.report, opts.baseline, opts.hosts, record_files=map(Path, args))
         with load_records(args, Naming()) as (store, warnings):
             if not opts.dead_domains:
                 return order.deliver(build_report(store, rules, order.baseline, warnings))

@@ -11,10 +11,10 @@ from itertools import chain
 from scrapy.settings import BaseSettings
 
 from crawlerproj.cli.base_commands import BaseCommand
-from crawlerproj.config import uses_redis
+from crawlerproj.config import config_of, uses_redis
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.hints import PROGRAM
 from crawlerproj.spiders.params import LinksParams
+from crawlerproj.text import PROGRAM
 
 
 class Command(BaseCommand):
@@ -72,7 +72,6 @@ async def _seed(source: str, name: str, to: str | None, params: LinksParams, set
     # Scrapy imports every command on every run, so these wait until here.
     from crawlerproj.frontier.redis import RedisFrontier
     from crawlerproj.job.joining import join
-    from crawlerproj.output.sink_registry import kafka_params, start_timeout
     from crawlerproj.seeds.bulk import load, publish
     from crawlerproj.seeds.load_progress import LoadProgress
     from crawlerproj.seeds.seed_list import SeedList
@@ -88,7 +87,8 @@ async def _seed(source: str, name: str, to: str | None, params: LinksParams, set
             from crawlerproj.output.kafka_publisher import Publisher
 
             topic = Topic.parse(to, "--to")
-            publisher = Publisher(topic, kafka_params(settings), start_timeout=start_timeout(settings))
+            config = config_of(settings)
+            publisher = Publisher(topic, config.KAFKA_PARAMS, start_timeout=config.SINK_START_TIMEOUT)
             stack.push_async_callback(publisher.close)
         seeds = await in_daemon_thread(partial(SeedList, source, params.column, progress.bad_row))
         batches = chain(filter(None, [params.start_seeds()]), seeds.batches())

@@ -34,6 +34,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
     "politeness": ("policy.delays", {}),
     "robots": ("policy.robots", {"Rules": "RobotsRules"}),
     "scope": ("policy.scope", {}),
+    "sinks": ("output.sink_registry", {}),
     "traps": ("policy.traps", {}),
 }
 

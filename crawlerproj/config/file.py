@@ -11,7 +11,7 @@ from scrapy.settings import BaseSettings
 
 from crawlerproj.config.values import KINDS, check_settings
 from crawlerproj.errors import InputError
-from crawlerproj.hints import did_you_mean
+from crawlerproj.text import did_you_mean
 
 #: Of `[settings]`: above a spider's own, and below -s.
 FILE_PRIORITY = 35

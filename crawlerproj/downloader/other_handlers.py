@@ -9,7 +9,7 @@ from scrapy.utils.python import global_object_name
 
 from crawlerproj.downloader.middleware_chain import Download
 from crawlerproj.errors import ErrorKind, FatalError, UrlError
-from crawlerproj.net.content_codings import CodingError, SwellError, decoder_for
+from crawlerproj.net.content_codings import CodingError, LayerTooLargeError, decoder_for
 from crawlerproj.net.endpoint import split_url
 from crawlerproj.net.http_client import HttpClient
 from crawlerproj.net.response_head import tokens
@@ -58,15 +58,15 @@ def _decoded(response: Response, max_size: int) -> Response:
     try:
         if (decoder := decoder_for(tokens(response.headers.getlist(b"Content-Encoding")), max_size)) is None:
             return response
-        for piece in decoder.feed(response.body):
+        for piece in decoder.decode(response.body):
             body += piece
             if len(body) > max_size:
-                raise SwellError
+                raise LayerTooLargeError
     except CodingError as error:
         raise UrlError(
             "protocol", f"the body cannot be decoded: {error}", status=response.status, connected=True
         ) from None
-    except SwellError:
+    except LayerTooLargeError:
         detail = f"the body is larger than {max_size:,} bytes (DOWNLOAD_MAXSIZE)"
         raise UrlError("too_large", detail, status=response.status, connected=True) from None
     del response.headers[b"Content-Encoding"]

@@ -1,7 +1,5 @@
 """From settings to sinks. A sink's library is imported only when that sink is asked for."""
 
-from typing import Any
-
 from scrapy.settings import BaseSettings
 
 from crawlerproj.config import config_of
@@ -27,11 +25,3 @@ def sinks_from_settings(settings: BaseSettings) -> list[Sink]:
 
         sinks.append(ElasticsearchSink(config))
     return sinks
-
-
-def kafka_params(settings: BaseSettings) -> dict[str, Any]:
-    return config_of(settings).KAFKA_PARAMS
-
-
-def start_timeout(settings: BaseSettings) -> float:
-    return config_of(settings).SINK_START_TIMEOUT

@@ -3,7 +3,6 @@
 from crawlerproj.report.result import Problem, Referrer, Report
 from crawlerproj.report.verdicts import Finding, Verdict
 from crawlerproj.text import counted
-from crawlerproj.text import printable as printable
 
 HEADINGS: dict[Verdict, str] = {
     "broken": "Broken",

@@ -12,7 +12,6 @@ from crawlerproj.errors import InputError, OutputError
 from crawlerproj.report.baseline import read_baseline
 from crawlerproj.report.display_names import Naming
 from crawlerproj.report.formats import csv, html, json, junit, markdown, terminal
-from crawlerproj.report.ignore_rules import IgnoreRules
 from crawlerproj.report.record_files import RecordFile
 from crawlerproj.report.result import Report
 from crawlerproj.report.store import Store
@@ -33,13 +32,11 @@ class ReportRequest:
 
     def __init__(
         self,
-        rules: IgnoreRules,
         reports: Sequence[Path],
         baseline: Path | None = None,
         hosts: Path | None = None,
         record_files: Iterable[Path] = (),
     ) -> None:
-        self.rules = rules
         self.baseline = read_baseline(baseline) if baseline else None
         self._baseline_path = baseline.resolve() if baseline else None
         self.outputs = [(path, _writer_for(path)) for path in reports]

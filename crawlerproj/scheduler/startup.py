@@ -12,9 +12,9 @@ from crawlerproj.errors import InputError
 from crawlerproj.extensions.throttle import Throttle
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.job.joining import Joined, join
-from crawlerproj.output.sink_registry import kafka_params, start_timeout
 from crawlerproj.seeds.parsing import Seed
 from crawlerproj.spidermiddlewares.start_requests import judge_start
+from crawlerproj.text import PROGRAM
 from crawlerproj.urls import host_of
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.seed_loading import SeedLoading, report_bad_row
@@ -70,7 +70,7 @@ class Startup(Component):
         is_loading = await self._loading.open()
         worker.was_finished = joined.membership.finished and not (is_loading or worker.has_stream)
         if joined.membership.created and not (is_loading or worker.has_stream):
-            logger.warning("Crawl %s has no URLs yet; waiting for `scrapy seed` to load some", worker.name)
+            logger.warning("Crawl %s has no URLs yet; waiting for `%s seed` to load some", worker.name, PROGRAM)
         if joined.spec.throttle_by == "address" and self.worker.http.proxies:
             logger.warning("A proxy resolves names itself, so THROTTLE_BY=address goes by domain for what passes it")
         if joined.spec.exif and not settings["IMAGES_STORE"]:
@@ -116,9 +116,9 @@ class Startup(Component):
     def _topic_stream(self, url: str) -> SeedStream:
         from crawlerproj.seeds.kafka_topic import KafkaSeeds
 
-        settings, on_bad_row = self.crawler.settings, partial(report_bad_row, self.worker, "Kafka, offset")
+        config, on_bad_row = self.worker.config, partial(report_bad_row, self.worker, "Kafka, offset")
         return KafkaSeeds(
-            url, self.worker.name, kafka_params(settings), on_bad_row, start_timeout=start_timeout(settings)
+            url, self.worker.name, config.KAFKA_PARAMS, on_bad_row, start_timeout=config.SINK_START_TIMEOUT
         )
 
     async def _judge_starts(self) -> None:

@@ -11,11 +11,11 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawlerproj.config import config_of, is_set
 from crawlerproj.errors import InputError
-from crawlerproj.hints import did_you_mean
 from crawlerproj.job.joining import RequestedSpec, chosen_throttle_by
 from crawlerproj.job.spec import CrawlSpec
 from crawlerproj.policy.scope import Scope
 from crawlerproj.seeds.parsing import Seed, parse_seed
+from crawlerproj.text import did_you_mean
 
 logger = logging.getLogger(__name__)
 

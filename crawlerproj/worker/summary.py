@@ -1,7 +1,7 @@
 """The few lines at the end of a crawl: what came of it, what was left out, and what would let that in."""
 
 from crawlerproj.frontier.messages import Status
-from crawlerproj.text import counted
+from crawlerproj.text import PROGRAM, counted
 from crawlerproj.worker.summary_notes import SHOWN
 from crawlerproj.worker.tallies import Tallies
 from crawlerproj.worker.visit import TRUNCATED
@@ -35,7 +35,7 @@ def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
         return ["Stopped."]
     tallies = Tallies.of(status)
     if worker.was_finished:
-        again = f"`scrapy reset --crawl {worker.name}`" if kept_in == "redis" else "a new JOBDIR"
+        again = f"`{PROGRAM} reset --crawl {worker.name}`" if kept_in == "redis" else "a new JOBDIR"
         return [
             f"Crawl {worker.name} is already finished, with {counted(tallies.total, 'URL')}; {again} starts it afresh."
         ]
@@ -65,7 +65,7 @@ def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
 def _left_out(worker: Worker, status: Status, tallies: Tallies) -> list[tuple[int, str]]:
     spec, passed_over = worker.spec, worker.discovery.left_out
     return [
-        (status.cut, f"beyond depth {spec.depth} (raise DEPTH_LIMIT; -a depth=0 is no limit)"),
+        (status.cut, f"beyond depth {spec.depth} (raise --depth or DEPTH_LIMIT; 0 is no limit)"),
         (passed_over["scope"], f"outside the scope (-a scope={_WIDER.get(spec.scope)})"),
         *((passed_over[name], reason) for name, reason in _PASSED_OVER.items()),
         *((tallies.outcomes[name], reason) for name, reason in _REFUSED.items()),

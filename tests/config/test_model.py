@@ -39,8 +39,8 @@ def test_every_setting_of_scrapy_and_scrapy_redis_is_accounted_for():
 
 
 def test_every_setting_that_the_code_reads_is_in_the_model():
-    names = names_in(ROOT / "crawlerproj", r'(?:settings(?:\[|\.get\w*\(|, )|shared_setting\([\w.]+, )"([A-Z_]+)"')
-    assert "DOWNLOAD_DELAY" in names
+    names = names_in(ROOT / "crawlerproj", r'(?:settings(?:\[|\.get\w*\(|, )|is_set\()"([A-Z_]+)"')
+    assert "DOWNLOAD_MAXSIZE" in names
     assert {name for name in names - FIELDS.keys() if not LEFT_TO_SCRAPY.fullmatch(name)} == {"SETTINGS_MODULE"}
 
 

@@ -99,7 +99,7 @@ def test_the_settings_command_shows_a_crawls_defaults():
     "settings",
     [
         {"SCHEDULER": "scrapy.core.scheduler.Scheduler"},
-        {"SCHEDULER": "scrapy_redis.scheduler.Scheduler", "REDIS_URL": "redis://127.0.0.1:1"},
+        {"SCHEDULER": "scrapy_redis.scheduler.Scheduler"},
         {"SCHEDULER": "crawlerproj.scheduler.embedded.FrontierScheduler", "REDIS_URL": "redis://127.0.0.1:1"},
         {"SCHEDULER": ""},
         {"DOWNLOADER": "scrapy.core.downloader.Downloader"},
@@ -121,7 +121,7 @@ def test_what_cannot_work_is_refused_in_one_line(site, settings):
 
 def test_a_foreign_dupefilter_and_a_folder_are_named_on_redis(home, tmp_path):
     with RedisServer() as redis:
-        settings = {"DUPEFILTER_CLASS": "scrapy_redis.dupefilter.RFPDupeFilter", "JOBDIR": tmp_path}
+        settings = {"DUPEFILTER_CLASS": "scrapy.dupefilters.BaseDupeFilter", "JOBDIR": tmp_path}
         result = crawl(home, settings=settings | {"REDIS_URL": redis.url})
     assert (result.code, len(result.records)) == (0, 1)
     assert [line.split()[1] for line in warnings_of(result)] == list(settings)

@@ -1,12 +1,12 @@
 from scrapy.settings import Settings
 
-from crawlerproj.addon import DEFAULTS
+from crawlerproj.config import defaults
 from crawlerproj.job.shared_settings import SharedSettings
 
 
 def shared_settings(is_worker=True, **chosen):
     settings = Settings()
-    settings.setdict(DEFAULTS, "addon")
+    settings.setdict(defaults(links=True), "addon")
     settings.setdict(chosen, "cmdline")
     return SharedSettings.of(settings, is_worker=is_worker)
 

@@ -42,7 +42,9 @@ def test_every_prefix_of_a_page_a_style_sheet_and_a_sitemap_is_read(site):
 
 #: The command line, with each reader made to raise.
 RAISING = """
-from crawlerproj.extract import css, exif, html, sitemap, thumbnail
+from crawlerproj.extract import css, sitemap
+from crawlerproj.extract.html import page as html
+from crawlerproj.images import position as exif, thumbnail
 class Panic({base}): pass
 def break_on(module, name, is_bad):
     original = getattr(module, name)

@@ -88,7 +88,7 @@ def test_a_site_that_fails_in_other_ways_for_a_time_loses_no_page(serve, trouble
 
 
 def test_the_pauses_grow_and_a_site_that_stays_away_is_given_up(site, frontier):
-    site.routes |= chain(5) | {"/2": lambda request: site.routes.update({"/robots.txt": status(500)}) or status(500)}
+    site.routes |= chain(5) | {"/2": lambda request: site.routes.update(dict.fromkeys(chain(5), reset())) or reset()}
     result = crawl(site.url("/0"), settings=frontier | {"HOST_WAIT_MAX": 6})
     assert errors_of(result) == {None: 2, "given_up": 1}
     pauses = [gap for gap in site.log.gaps() if gap > 0.9]

@@ -30,6 +30,7 @@ from crawlerproj.frontier.redis.shard import Shard
 from crawlerproj.frontier.redis.start_urls import StartUrls
 from crawlerproj.frontier.redis.stored_crawl import Manifest, StoredCrawl, check_format
 from crawlerproj.frontier.redis.transport import StateLostError, Transport
+from crawlerproj.text import PROGRAM
 
 logger = logging.getLogger(__name__)
 
@@ -130,7 +131,9 @@ class RedisFrontier:
         except StateLostError as error:
             current = await self._crawl.manifest()
             if current is not None and current.epoch == manifest.epoch:
-                raise StateLostError(f"{error}; `scrapy reset --crawl {self._crawl.name}` deletes the rest") from None
+                raise StateLostError(
+                    f"{error}; `{PROGRAM} reset --crawl {self._crawl.name}` deletes the rest"
+                ) from None
             return None
 
     def _settle_in(self, manifest: Manifest) -> None:

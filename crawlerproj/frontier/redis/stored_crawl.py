@@ -13,6 +13,7 @@ from crawlerproj.frontier.redis.fan_out import fan_out
 from crawlerproj.frontier.redis.keys import FORMAT, MANIFEST_PATTERN, READABLE_FORMATS, SHARD_KEYS, Keys, crawl_of
 from crawlerproj.frontier.redis.shard_readings import ShardReading, ShardReadings
 from crawlerproj.frontier.redis.transport import StateLostError, Transport, Word
+from crawlerproj.text import PROGRAM
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def check_format(name: str, stored: bytes) -> None:
     if stored not in READABLE_FORMATS:
         raise FrontierError(
             f"crawl {name!r} is stored in format {stored.decode(errors='replace')}, and this version reads formats "
-            f"up to {FORMAT}: use the version that made it, or delete it with `scrapy reset`"
+            f"up to {FORMAT}: use the version that made it, or delete it with `{PROGRAM} reset`"
         )
 
 
