@@ -21,7 +21,7 @@ class UnavailableError(Exception):
     """The cluster cannot do it now, and may later."""
 
 
-class Result(NamedTuple):
+class SearchReply(NamedTuple):
     """What the cluster says of a request, or of one item of a bulk."""
 
     status: int
@@ -81,7 +81,9 @@ class IndexClient:
         self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
         self._session: aiohttp.ClientSession | None = None
 
-    async def request(self, method: str, path: str = "", body: bytes | None = None, *, stream: bool = False) -> Result:
+    async def request(
+        self, method: str, path: str = "", body: bytes | None = None, *, stream: bool = False
+    ) -> SearchReply:
         """Raise UnavailableError where trying again may help, and OutputError for a bad certificate or login."""
         if self._session is None:
             connector = aiohttp.TCPConnector(ssl=self._tls, resolver=aiohttp.ThreadedResolver())
@@ -93,7 +95,7 @@ class IndexClient:
             async with self._session.request(
                 method, url, data=data, headers=headers, allow_redirects=False
             ) as response:
-                result = Result(response.status, _as_object(await response.read()))
+                result = SearchReply(response.status, _as_object(await response.read()))
         except aiohttp.ClientConnectorCertificateError as error:
             raise OutputError(
                 f"cannot trust {self.url}: {error.certificate_error}; ELASTICSEARCH_CA_CERTS names a CA to trust"

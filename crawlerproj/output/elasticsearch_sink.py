@@ -11,7 +11,7 @@ import orjson
 from crawlerproj.config import Config
 from crawlerproj.errors import OutputError
 from crawlerproj.output.backoff import Backoff
-from crawlerproj.output.elasticsearch_client import IndexClient, Result, UnavailableError
+from crawlerproj.output.elasticsearch_client import IndexClient, SearchReply, UnavailableError
 from crawlerproj.output.elasticsearch_mapping import MAPPING
 from crawlerproj.output.sink_json import core_fields_of, encode, url_of, with_timestamp
 
@@ -170,7 +170,7 @@ class ElasticsearchSink:
         self._is_prepared &= written <= self._written
         self._written |= written
         for id_, item in zip(ids, items, strict=True):
-            result = Result(item["status"], item)
+            result = SearchReply(item["status"], item)
             if item.get("failure_store") == "used":
                 self._keep_core_fields(id_, "it was put in the failure store")
             elif result.status < 300 or (was_create and result.status == 409):

@@ -6,6 +6,7 @@ must have answered something else. Where there is nothing else to ask for, a pro
 
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from os.path import commonprefix
 from typing import NamedTuple, Self
 
 import orjson
@@ -22,8 +23,6 @@ MIN_PAUSE, MAX_PAUSE, MAX_PAUSE_IF_PRESENT = 1.0, 30.0, 6.0
 RECONNECT_PAUSE = 0.5
 #: Before the last try where no page can be probed: for a start, on which a whole site may hang, and for other URLs.
 START_PAUSE_IN_DOUBT, PAUSE_IN_DOUBT = 10.0, 3.0
-#: While many URLs fail, only one in so many is tried, at most.
-MAX_STRIDE = 256
 _TIMES = ("since", "latest", "due")
 _GATEWAY_STATUSES = frozenset({502, 504, *range(520, 531)})
 
@@ -42,6 +41,7 @@ _IN_TRANSIT = (Trouble.BROKEN, Trouble.CUT_SHORT)
 
 
 class Failure(NamedTuple):
+    url: str
     trouble: Trouble
     cause: str
     #: When the request began.
@@ -88,6 +88,8 @@ class Health:
     latest: float = 0.0
     #: When its pause ends. If the next request comes much later, the time between is not held against it.
     due: float = 0.0
+    #: What their URLs have in common.
+    prefix: str = ""
     trouble: str = ""
     cause: str = ""
     #: It has answered before, and now fails whatever is asked. Its URLs' tries are not spent.
@@ -110,11 +112,10 @@ class Health:
     def is_widespread(self) -> bool:
         return self.urls >= MANY_URLS
 
-    @property
-    def stride(self) -> int:
-        """One in this many URLs is tried next. Bad URLs lie together, and the rest of the queue may be good."""
-        is_sampled = self.is_widespread and not self.is_away and self.trouble != Trouble.CUT_SHORT
-        return min(MAX_STRIDE, 2 << min(self.urls - MANY_URLS, 16)) if is_sampled else 1
+    def is_like_the_bad(self, url: str) -> bool:
+        """Tell whether a URL lies among many that have just failed. The rest of the queue may be good."""
+        is_run = self.is_widespread and not self.is_away and self.trouble != Trouble.CUT_SHORT
+        return is_run and url.startswith(self.prefix)
 
     def probe_url(self, origin: str, *, is_page_suspect: bool) -> str | None:
         """robots.txt is no page of the crawl, but it can outlive the application. It will do where doubt is small."""
@@ -156,7 +157,9 @@ class Health:
             self.is_away, self.needs_probe = self.has_answered, False
             self.away_in = self.generation * self.is_away
         else:
-            self.urls += failure.is_first
+            if failure.is_first:
+                self.prefix = commonprefix([self.prefix, failure.url]) if self.urls else failure.url  # noqa: RUF071
+                self.urls += 1
             self.needs_probe |= self.is_away or (failure.is_first and self.urls == MANY_URLS)
 
     def is_hopeless(self, failure: Failure, wait_max: float, asked: float) -> bool:

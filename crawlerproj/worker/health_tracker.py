@@ -26,6 +26,8 @@ GIVEN_UP_LIFETIME = 3600.0
 _ANSWERED_MEANWHILE = -1
 #: A page may itself be what brings its server down.
 MAX_FRESH_STARTS = 3
+#: Of the URLs in a bad run, this share is tried when its turn comes. The others go to the back.
+SAMPLED_SHARE = 0.01
 _FORGET_DELAY = Adjustment(0.0, 0.0, 0.0, 0.0)
 
 
@@ -74,7 +76,7 @@ class HealthTracker:
                 Entry(url, visit.entry.host, PREREQUISITE, visit.entry.depth, ROBOTS | PROBE),
             )
             visit.give_back()
-        elif not state.failed_in and random.random() * health.stride > 1:
+        elif health.is_like_the_bad(visit.entry.url) and random.random() > SAMPLED_SHARE:
             visit.again()
         return visit.outcome is not Outcome.DONE
 
@@ -108,7 +110,9 @@ class HealthTracker:
         health.has_answered |= health.has_robots or is_known_server
         was_away, is_probe = health.is_away, bool(visit.entry.flags & PROBE)
         is_isolated = visit.notes.answered_at > visit.began
-        failure = Failure(trouble, cause, max(visit.began, visit.notes.answered_at), not state.failed_in)
+        failure = Failure(
+            visit.entry.url, trouble, cause, max(visit.began, visit.notes.answered_at), not state.failed_in
+        )
         state.failed_in = _ANSWERED_MEANWHILE if is_isolated and trouble is Trouble.TIMEOUT else health.generation
         if not health.verdict:
             health.failed(failure, self._wait_max, is_probe=is_probe)

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.support.cli import crawl
-from tests.support.site import Reply, cut_short, hang, page, redirect, reset, text
+from tests.support.site import Reply, cut_short, hang, page, redirect, status, text
 
 #: It knows nothing of this project: it shares no `meta` with the crawler, and gives a response with its own request.
 PLAIN_HANDLER = """
@@ -28,7 +28,8 @@ class Handler:
         connection.request("GET", urlparse_cached(request).path)
         try:
             reply = connection.getresponse()
-            return HtmlResponse(request.url, reply.status, reply.getheaders(), reply.read(), request=Request(request.url))
+            headers, body = reply.getheaders(), reply.read()
+            return HtmlResponse(request.url, reply.status, headers, body, request=Request(request.url))
         except http.client.IncompleteRead as error:
             raise ConnectionError(error)
 
@@ -49,7 +50,7 @@ def test_a_crawl_keeps_its_promises(site, frontier, handler, refusing_port, tmp_
         "/moved": redirect("/here"),
         "/here": page(),
         "/packed": Reply(gzip.compress(page("/inside").body.encode()), headers={"Content-Encoding": "gzip"}),
-        "/flaky": [reset(), page()],
+        "/flaky": [status(500), page()],
         "/cut": [cut_short(page("/behind-the-cut")), page("/behind-the-cut")],
         "/hang": hang(),
     }

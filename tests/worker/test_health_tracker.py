@@ -176,7 +176,7 @@ def test_good_pages_behind_a_run_of_bad_ones_are_found_and_deeper_ones_get_their
     bad, good = ([f"/{kind}/{number}" for number in range(40)] for kind in ("bad", "good"))
     site.routes |= {"/": page(*bad, *good), "/deeper": page()}
     site.routes |= dict.fromkeys(bad, hang()) | dict.fromkeys(good, page()) | {good[-1]: page("/deeper")}
-    result = crawl(site.url(), settings={"HOST_WAIT_MAX": 8, "DOWNLOAD_TIMEOUT": 0.2})
+    result = crawl(site.url(), settings={"HOST_WAIT_MAX": 5, "DOWNLOAD_TIMEOUT": 0.4})
     assert {result.by_url[site.url(path)]["error"] for path in (*good, "/deeper")} == {None}
     assert errors_of(result)["given_up"] > 0
 
