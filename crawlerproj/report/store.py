@@ -77,7 +77,7 @@ class Store:
         self.naming = naming
         # With no name, SQLite makes a temporary file that the system reclaims even after a kill.
         self.db = sqlite3.connect("")
-        self.db.executescript(files(__package__).joinpath("schema.sql").read_text(encoding="utf-8"))
+        self.db.executescript(files(__package__).joinpath("report_schema.sql").read_text(encoding="utf-8"))
         # One long transaction, since each commit would write pages out.
         self.db.execute("BEGIN")
         self._is_crawled = lru_cache(maxsize=4096)(self._has_pages_at)

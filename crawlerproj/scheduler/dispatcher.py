@@ -16,22 +16,20 @@ from twisted.python.failure import Failure
 
 from crawlerproj.downloader.lease_downloader import Replaced
 from crawlerproj.downloader.responses import response_record
-from crawlerproj.downloader.stored_requests import key_of, method_of, pack_request, unpack_request
+from crawlerproj.downloader.stored_requests import method_of, unpack_request
 from crawlerproj.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from crawlerproj.errors import FatalError, UrlError
-from crawlerproj.frontier.messages import Entry, Outcome
-from crawlerproj.job.entry_state import INVALID, NO_HOST, PROBE, ROBOTS, START, EntryState
-from crawlerproj.policy.scope import root_for, scope_test
+from crawlerproj.frontier.messages import Outcome
+from crawlerproj.job.entry_state import INVALID, PROBE, ROBOTS, START
+from crawlerproj.policy.scope import scope_test
 from crawlerproj.records import Record
-from crawlerproj.seeds.parsing import parse_seed
-from crawlerproj.urls import authority_of, host_of, normalize, origin_of, parse
+from crawlerproj.scheduler.own_requests import queue_replacement
+from crawlerproj.urls import authority_of
 from crawlerproj.worker.body_limits import body_limit
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import VISIT, Visit, VisitHandled
 
 logger = logging.getLogger(__name__)
-
-MAX_REPLACEMENTS = 20
 
 
 class Dispatcher(Component):
@@ -55,38 +53,6 @@ class Dispatcher(Component):
         visit.request = request = Request(url, callback, meta=meta, errback=self._on_failure, **options)
         self.worker.downloading[request] = visit
         return request
-
-    def entry_for(self, request: Request) -> Entry:
-        """Return the entry for a request that the spider made."""
-        parent: Visit | None = request.meta.get(VISIT)
-        url = normalize(request.url)
-        if url is None:
-            depth, referrer = (parent.entry.depth + 1, parent.entry.url) if parent else (0, None)
-            return Entry(
-                parse(request.url) or request.url.rpartition("@")[2],
-                NO_HOST,
-                self.worker.spec.level_at(depth),
-                depth,
-                INVALID,
-                referrer,
-            )
-        if "@" in request.url and (credentials := parse_seed(request.url).credentials):
-            self.worker.credentials[origin_of(url)] = credentials
-        root = parent.state.root if parent else root_for(url, ()) if self.worker.spec.scope == "path" else ""
-        state = EntryState(root=root, request=self._pack(request, parent))
-        entry = self.worker.discovery.requested(parent, url)
-        # Scrapy's start requests all skip the filter, yet every worker of a crawl makes them.
-        force = request.dont_filter and parent is not None
-        return entry._replace(extra=state.pack(), key=key_of(url, state), force=force)
-
-    def _pack(self, request: Request, parent: Visit | None) -> dict[str, Any] | None:
-        own = (parent.state.request if parent else None) or {}
-        # A copy of a leased request points at this class, in place of the spider's methods.
-        if request.callback in (self._on_response, self._on_prerequisite):
-            request.callback = method_of(self._spider, own, "callback")
-        if request.errback == self._on_failure:
-            request.errback = method_of(self._spider, own, "errback")
-        return pack_request(request, self._spider, parent.request if parent else None)
 
     def _on_prerequisite(self, response: Response) -> None:
         self._end_prerequisite(response.meta[VISIT], response)
@@ -174,7 +140,7 @@ class Dispatcher(Component):
             return error
         try:
             if isinstance(error, Replaced):
-                return self._replace(visit, error.request)
+                return queue_replacement(self.worker, self._spider, visit, error.request)
             if isinstance(error, FatalError):
                 raise error
         except FatalError as fatal:
@@ -187,17 +153,6 @@ class Dispatcher(Component):
             return UrlError("protocol", f"a middleware dropped it: {error}".removesuffix(": "))
         logger.error("Unexpected failure of %s", visit.entry.url, exc_info=error)
         return UrlError("failed", f"unexpected {type(error).__name__}")
-
-    def _replace(self, visit: Visit, request: Request) -> UrlError | None:
-        state, url = visit.state, normalize(request.url)
-        if url is None or state.hops >= MAX_REPLACEMENTS:
-            return UrlError("protocol", "a middleware replaced it too often, or with no web URL")
-        state.hops += 1
-        state.request = self._pack(request, visit)
-        entry = visit.entry._replace(url=url, host=host_of(url), extra=state.pack(), force=True)
-        self.worker.lease_loop.batch.entries.append(entry)
-        state.chain = []
-        return None
 
     async def _call(
         self,

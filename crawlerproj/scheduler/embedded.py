@@ -19,6 +19,7 @@ from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.sqlite import SqliteFrontier
 from crawlerproj.scheduler.dispatcher import Dispatcher
 from crawlerproj.scheduler.dupefilter import ENTRY
+from crawlerproj.scheduler.own_requests import entry_for
 from crawlerproj.scheduler.scrapy_internals import requests_being_scraped, wake_engine
 from crawlerproj.scheduler.startup import Startup
 from crawlerproj.worker.component import Component
@@ -70,7 +71,7 @@ class FrontierScheduler(Component, BaseScheduler):
 
     def enqueue_request(self, request: Request) -> bool:
         try:
-            request.meta[ENTRY] = entry = self._dispatcher.entry_for(request)
+            request.meta[ENTRY] = entry = entry_for(self.worker, self.spider, request)
         except FatalError as error:
             self.worker.fail(error)
             return False

@@ -102,9 +102,11 @@ class Exchanger:
         columns, fingerprints = wire.pack_entries(entries)
         if self._by_domain:
             columns["sites"] = {host: site for host in set(columns["hosts"]) if (site := _site_of(host)) != host}
-        # No page would link a fed start again, and its source lets go of it.
-        is_fed = any(entry.referrer is None and entry.level == 0 for entry in entries)
-        return await shard.call(request | columns, fingerprints, vital=self.loading or len(self.shards) > 1 or is_fed)
+        # No page would link a start from a stream again, and the stream lets go of it.
+        is_streamed = any(entry.referrer is None and entry.level == 0 for entry in entries)
+        return await shard.call(
+            request | columns, fingerprints, vital=self.loading or len(self.shards) > 1 or is_streamed
+        )
 
     async def _with_many_shards(self, batch: Batch) -> Grant:
         notes = defaultdict(list)

@@ -44,7 +44,7 @@ _WHOLE_SHARD = (*_HOSTS, "admit", "schedule", "notes", "leases", "workers")
 
 EXCHANGE = Script(*_WHOLE_SHARD, "exchange")
 LEAVE = Script(*_WHOLE_SHARD, "leave", flags="allow-oom")
-LOOK = Script("hash", "shard", "look", flags="no-writes")
+READ_COUNTERS = Script("hash", "shard", "read_counters", flags="no-writes")
 READ_NOTES = Script(*_HOSTS, "notes", "read_notes", flags="no-writes")
 READ_WAITS = Script(*_HOSTS, "schedule", "read_waits", flags="no-writes")
 CREATE_SHARD = Script("hash", "create_shard")

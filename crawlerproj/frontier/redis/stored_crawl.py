@@ -112,26 +112,26 @@ class StoredCrawl:
         return bool(keys)
 
     async def readings(self, manifest: Manifest) -> ShardReadings:
-        return _readings_of(await self._look(manifest))
+        return _readings_of(await self._read_counters(manifest))
 
     async def status(self, manifest: Manifest) -> Status:
-        looks = await self._look(manifest)
-        first = _readings_of(looks)
+        shards = await self._read_counters(manifest)
+        first = _readings_of(shards)
         tallies: Counter[str] = Counter()
-        for look in looks:
-            tallies.update(look["tallies"])
+        for shard in shards:
+            tallies.update(shard["tallies"])
         return Status(
-            **{name: sum(look[name] for look in looks) for name in ("queued", "in_flight", "done", "cut", "hosts")},
-            workers=looks[0]["workers"],
-            finished=first.finished and (len(looks) == 1 or first.is_confirmed_by(await self.readings(manifest))),
+            **{name: sum(shard[name] for shard in shards) for name in ("queued", "in_flight", "done", "cut", "hosts")},
+            workers=shards[0]["workers"],
+            finished=first.finished and (len(shards) == 1 or first.is_confirmed_by(await self.readings(manifest))),
             tallies=dict(tallies),
-            rate=sum(look["rate"] for look in looks),
+            rate=sum(shard["rate"] for shard in shards),
         )
 
-    async def _look(self, manifest: Manifest) -> list[dict[str, Any]]:
-        replies = await fan_out(self._connection.run(scripts.LOOK, keys, "{}") for keys in manifest.shards)
+    async def _read_counters(self, manifest: Manifest) -> list[dict[str, Any]]:
+        replies = await fan_out(self._connection.run(scripts.READ_COUNTERS, keys, "{}") for keys in manifest.shards)
         return [wire.loads(reply) for reply in replies]
 
 
-def _readings_of(looks: list[dict[str, Any]]) -> ShardReadings:
-    return ShardReadings([ShardReading(*look["progress"]) for look in looks])
+def _readings_of(shards: list[dict[str, Any]]) -> ShardReadings:
+    return ShardReadings([ShardReading(*shard["progress"]) for shard in shards])
