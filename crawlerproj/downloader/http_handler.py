@@ -2,12 +2,12 @@
 
 import sys
 from contextlib import suppress
-from functools import lru_cache
 
 from scrapy import Request
 from scrapy.http import Headers, HtmlResponse, Response, TextResponse
 
 from crawlerproj.errors import InputError, UrlError
+from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
 from crawlerproj.net.endpoint import split_url
 from crawlerproj.net.http_client import Fetch
 from crawlerproj.net.proxies import Proxy, parse_proxy
@@ -47,7 +47,7 @@ class HttpHandler(Component):
         if reply.broken_off and meta.get("download_fail_on_dataloss", config.DOWNLOAD_FAIL_ON_DATALOSS):
             detail = f"the body broke off: {reply.warning} (DOWNLOAD_FAIL_ON_DATALOSS)"
             raise UrlError("protocol", detail, status=reply.status, connected=True)
-        response = _response_class(reply.content_type)(
+        response = _response_class(reply.fields, reply.body)(
             request.url,
             reply.status,
             None,
@@ -76,11 +76,15 @@ class HttpHandler(Component):
         return proxy
 
 
-@lru_cache(maxsize=256)
-def _response_class(content_type: str | None) -> type[Response]:
-    essence = (content_type or "").partition(";")[0].strip().lower()
-    if essence in ("text/html", "application/xhtml+xml"):
+def _response_class(fields: dict[bytes, list[bytes]], body: bytes) -> type[Response]:
+    """Go by the type that the record goes by, so that whatever was read as a page also has `css` and `xpath`."""
+    content_type = b", ".join(fields.get(b"Content-Type", ())).decode("latin-1")
+    kind = essence(content_type)
+    if not kind or kind.endswith("/unknown"):
+        nosniff = fields.get(b"X-Content-Type-Options", [b""])[-1].lower().startswith(b"nosniff")
+        kind = sniff(content_type, body, nosniff=nosniff)
+    if kind in HTML_TYPES:
         return HtmlResponse
-    if essence.startswith("text/") or essence.endswith(("/xml", "+xml", "/json", "+json", "javascript")):
+    if kind.startswith("text/") or kind.endswith(("/xml", "+xml", "/json", "+json", "javascript")):
         return TextResponse
     return Response
