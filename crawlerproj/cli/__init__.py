@@ -12,7 +12,6 @@ def main() -> None:
     if sys.argv[1:2] == ["--version"]:
         print(f"crawlerproj {__version__}")
         return
-    os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "crawlerproj.settings")
     from crawlerproj.cli.dispatch import dispatch
 
     dispatch(sys.argv[1:])

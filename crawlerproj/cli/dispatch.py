@@ -1,13 +1,15 @@
 """From the words after `crawlerproj` to its help page, or to a command."""
 
+import os
 from contextlib import redirect_stdout
 from importlib.metadata import entry_points
 from io import StringIO
 from types import ModuleType
 
 from scrapy.cmdline import execute
+from scrapy.utils.conf import init_env
 from scrapy.utils.misc import walk_modules_iter
-from scrapy.utils.project import get_project_settings
+from scrapy.utils.project import ENVVAR, get_project_settings
 
 from crawlerproj.cli.base_commands import refuse, refuse_unknown_options
 from crawlerproj.seeds.parsing import shown
@@ -28,6 +30,7 @@ Options and settings can be kept in crawlerproj.toml.
 
 
 def dispatch(words: list[str]) -> None:
+    _choose_settings_module()
     if words[:1] == ["help"]:
         words = [*words[1:], "--help"]
     ours = _modules_in("crawlerproj.commands")
@@ -47,6 +50,14 @@ def dispatch(words: list[str]) -> None:
             print(page.getvalue().replace(f"scrapy {name}", f"crawlerproj {name}"), end="")
     else:
         execute(["crawlerproj", *words])
+
+
+def _choose_settings_module() -> None:
+    if (profile := os.environ.get("SCRAPY_PROJECT")) and ENVVAR not in os.environ:
+        init_env(profile)
+        if ENVVAR not in os.environ:
+            refuse(f"SCRAPY_PROJECT names the profile {profile!r}, which no scrapy.cfg in or above this folder has")
+    os.environ.setdefault(ENVVAR, "crawlerproj.settings")
 
 
 def _page(modules: dict[str, ModuleType]) -> str:

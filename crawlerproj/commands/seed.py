@@ -11,7 +11,7 @@ from itertools import chain
 from scrapy.settings import BaseSettings
 
 from crawlerproj.cli.base_commands import BaseCommand
-from crawlerproj.config import config_of, uses_redis
+from crawlerproj.config import config_of, is_set, uses_redis
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.spiders.params import LinksParams
 from crawlerproj.text import PROGRAM
@@ -59,6 +59,8 @@ class Command(BaseCommand):
         if not uses_redis(self.settings):
             raise InputError(f"a shared crawl needs -s REDIS_URL=…; without Redis, use `{PROGRAM} crawl --seeds FILE`")
         logging.basicConfig(format="warning: %(message)s", level=logging.WARNING)
+        if is_set(self.settings, "DUPEFILTER_CLASS"):
+            logging.warning("setting DUPEFILTER_CLASS has no effect on a load: seeds are told apart by their URLs")
         # Millions of short-lived tuples, none in a cycle, would have the collector run all the time.
         gc.set_threshold(100_000)
         try:

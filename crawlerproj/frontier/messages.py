@@ -131,7 +131,7 @@ class Batch:
 
     notes: list[Note] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
-    #: Gated leases whose request has gone out, so that the host's delay runs from now.
+    #: Leases with a delay whose request has gone out, so that the host's delay runs from now.
     sent: list[Lease] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     #: How many leases the worker can start at once.

@@ -40,7 +40,7 @@ class Worker:
     joined: Joined
     spec: CrawlSpec
     lease_loop: LeaseLoop
-    delivery: Acknowledger
+    acknowledger: Acknowledger
     discovery: Discovery
     summary_notes: SummaryNotes
     health: HealthTracker
