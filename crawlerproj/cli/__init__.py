@@ -1,6 +1,5 @@
 """The `crawlerproj` command: Scrapy's command line with this project's settings, from any folder."""
 
-import os
 import sys
 
 from crawlerproj import __version__

@@ -84,3 +84,10 @@ class Spider(scrapy.Spider):
     result = run_in(tmp_path, "check", settings={"SPIDER_MODULES": "tested"})
     assert (result.code, "FAILED (failures=1)" in result.stderr) == (1, True)
     assert run("check").code == 0
+
+
+def test_a_profile_is_read_in_a_checkout_and_refused_elsewhere(tmp_path):
+    command = ("settings", "--get", "JOBDIR")
+    assert run(*command, program=OURS, env={"SCRAPY_PROJECT": "local"}).stdout == "crawl-state\n"
+    elsewhere = run(*command, program=OURS, env={"SCRAPY_PROJECT": "local"}, cwd=tmp_path)
+    assert (elsewhere.code, "SCRAPY_PROJECT" in elsewhere.stderr) == (2, True)
