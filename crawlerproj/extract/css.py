@@ -17,8 +17,10 @@ _ANY_STRING = r"""(?:"(?:[^"\\\n]++|\\.?)*+"?|'(?:[^'\\\n]++|\\.?)*+'?)"""
 _COMMENT = r"/\*.*?(?:\*/|\Z)"
 _GAP = rf"(?:\s++|{_COMMENT})*+"
 _BARE_URL = r"""(?:[^\s"'()\\\x01-\x08\x0e-\x1f\x7f]++|\\(?:[0-9a-f]{1,6}+\s?|[^\n]))*+"""
-_NEW_WORD = r"(?<![\w-])(?<![^\x00-\x7f])"
-_KEYWORD = rf"@import\b|@namespace\b|{_NEW_WORD}(?:url|(?:-webkit-)?image-set)\("
+# The scanners stop only at `(` and `@`, and look back for a function's name.
+_AFTER = r"(?<={0})(?<![\w-]{0})(?<![^\x00-\x7f]{0})"
+_URL = _AFTER.format("url")
+_IMAGE_SET = f"(?:{_AFTER.format('image-set')}|{_AFTER.format('-webkit-image-set')})"
 _FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
 
 
@@ -32,50 +34,46 @@ class Stylesheet:
 def read_css(body: bytes, url: str, content_type: str | None) -> Stylesheet:
     """Read the style sheet at the normalized `url`. Raises UrlError where it passes a limit."""
     text, encoding = decode_css(body, content_type)
-    references = References(text, HrefResolver(url, encoding), check=True)
-    for href, label, position in css_urls(text, references.budget):
-        references.add_embed(href, label, position)
+    references = References(HrefResolver(url, encoding), check=True)
+    for href, label, lines_before in css_urls(text, references.budget):
+        references.add_embed(href, label, 1 + lines_before)
     references.check_size()
     return Stylesheet(references.embeds, list(references.embed_targets), list(references.invalid))
 
 
 def css_urls(text: str, budget: Budget) -> Iterator[tuple[str, str, int]]:
-    """Yield each href with a label for how it is used, and its position."""
+    """Yield each href with a label for how it is used, and the number of line ends before it."""
     if "(" not in text and "@" not in text:
         return
     outside, inside = _scanners()
     # Parentheses are counted only in image-set(), where a string at the first level is a URL.
-    position = depth = 0
+    position = depth = counted = lines = 0
     while (token := (inside if depth else outside).match(text, position)) and token.lastgroup:
         budget.spend()
         kind, position = token.lastgroup, token.end()
         if kind in ("image_set", "open", "close"):
             depth += -1 if kind == "close" else 1
-        elif kind == "bare":
-            yield _unescape(token[kind], budget), _label(token), token.start(kind)
-        elif kind in ("quoted", "imported") or (kind == "string" and depth == 1):
-            string = token[kind]
-            yield _unescape(string[1:].removesuffix(string[0]), budget), _label(token), token.start(kind)
-
-
-def _label(token: re.Match[str]) -> str:
-    return "@import" if token["rule"] else "url()"
+        elif kind in ("bare", "quoted", "imported") or (kind == "string" and depth == 1):
+            href = token[kind] if kind == "bare" else token[kind][1:].removesuffix(token[kind][0])
+            lines += text.count("\n", counted, token.start(kind))
+            counted = token.start(kind)
+            yield _unescape(href, budget), "@import" if token["rule"] else "url()", lines
 
 
 @cache
 def _scanners() -> tuple[re.Pattern[str], re.Pattern[str]]:
     reference = (
-        rf"(?P<rule>@import\b{_GAP})?"
-        rf"(?:url\(\s*+(?:(?P<quoted>{_STRING})\s*+\)?|(?P<bare>{_BARE_URL})\s*+(?:\)|\Z))"
+        rf"(?P<rule>@import\b{_GAP}(?:url(?=\())?)?"
+        rf"(?:{_URL}\(\s*+(?:(?P<quoted>{_STRING})\s*+\)?|(?P<bare>{_BARE_URL})\s*+(?:\)|\Z))"
         rf"|(?(rule)(?P<imported>{_STRING})|(?!)))"
-        r"|(?P<image_set>(?:-webkit-)?image-set\()"
+        rf"|(?P<image_set>{_IMAGE_SET}\()"
         # A namespace is a name, and a malformed url() runs to its parenthesis.
-        rf"""|(?P<ignored>@namespace(?:[^;"'{{}}]++|{_ANY_STRING})*+|url\((?:[^)\\]++|\\.?)*+|@import)"""
+        rf"""|(?P<ignored>@namespace(?:[^;"'{{}}]++|{_ANY_STRING})*+|{_URL}\((?:[^)\\]++|\\.?)*+|@import)"""
     )
-    word = rf"(?!{_KEYWORD})[@ui-][\w-]*+"
-    outside = rf"""(?:[^/"'\\@ui-]++|{word}|{_COMMENT}|{_ANY_STRING}|\\.?|/+(?!\*))*+(?:{reference})?"""
+    skipped = rf"{_COMMENT}|\\.?|/+(?!\*)|@(?!import\b|namespace\b)"
+    outside = rf"""(?:[^/"'\\@(]++|(?!{_URL}|{_IMAGE_SET})\(|{_ANY_STRING}|{skipped})*+(?:{reference})?"""
     inside = (
-        rf"""(?:[^/"'\\@ui()-]++|{word}|{_COMMENT}|\\.?|/+(?!\*))*+"""
+        rf"""(?:[^/"'\\@()]++|{skipped})*+"""
         rf"(?:{reference}|(?P<string>{_STRING})|(?P<cut>{_ANY_STRING})|(?P<open>\()|(?P<close>\)))?"
     )
     return re.compile(outside, _FLAGS), re.compile(inside, _FLAGS)

@@ -15,11 +15,13 @@ _DETECTED_BYTES = 128 * 1024
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 
-def decode_html(body: bytes, url: str, content_type: str | None, *, xml: bool = False) -> tuple[str, str]:
-    """Return the text and its encoding: that of the BOM, the header, a declaration in the page, or a guess."""
+def decode_html(body: bytes, url: str, content_type: str | None, *, xml: bool = False) -> tuple[bytes, str]:
+    """Return the page in UTF-8, and its encoding: that of the BOM, the header, a declaration in it, or a guess."""
     name, start = whatwg.bom_encoding(body) or (_labelled(charset_of(content_type)), 0)
     name = name or _declared(body) or (UTF8 if xml else _guess(body, url))
-    return _decode(body[start:], name), name
+    # The parser replaces what is not valid UTF-8.
+    is_utf8 = name == UTF8 or (name == "windows-1252" and body.isascii())
+    return body[start:] if is_utf8 else whatwg.decode(body[start:], name).encode(), name
 
 
 def decode_css(body: bytes, content_type: str | None) -> tuple[str, str]:
@@ -29,7 +31,7 @@ def decode_css(body: bytes, content_type: str | None) -> tuple[str, str]:
         name = _labelled(rule[1].decode())
         # The rule was legible as ASCII, so the sheet cannot be UTF-16.
         name = None if name in ("UTF-16LE", "UTF-16BE") else name
-    return _decode(body[start:], name or UTF8), name or UTF8
+    return whatwg.decode(body[start:], name or UTF8).replace("\r\n", "\n").replace("\r", "\n"), name or UTF8
 
 
 def _declared(body: bytes) -> str | None:
@@ -56,12 +58,3 @@ def _guess(body: bytes, url: str) -> str:
         # Half a character at the end would rule out the right encoding. `<` is never part of one.
         sample = sample.rpartition(b"<")[0] or sample
     return whatwg.autodetect_encoding(sample, url=url)
-
-
-def _decode(body: bytes, name: str) -> str:
-    """Decode, with every line ending as one line feed."""
-    if name.startswith("UTF-16"):
-        return whatwg.decode(body, name).replace("\r\n", "\n").replace("\r", "\n")
-    if b"\r" in body:
-        body = body.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return whatwg.decode(body, name)

@@ -10,8 +10,8 @@ from crawlerproj.urls import WEB_SCHEMES, origin_of, parse, without_credentials
 #: What the URL parser strips from both ends.
 PADDING = "".join(map(chr, range(0x21)))
 
-#: Longer URLs are not remembered, and count towards the limit on a document's URLs.
-SHORT_URL = 300
+# Longer URLs are not remembered, and count towards the limit on a document's URLs.
+_SHORT_URL = 300
 
 # More would cost a large site more in misses of the processor's cache than it saves.
 _CACHED_URLS = 10_000
@@ -21,6 +21,7 @@ _SEGMENT = r"(?!\.|%2[eE])[\w.~!$&()*+,;=@%-]*+"
 _PLAIN_PATH = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w.~!$&()*+,;=@%:/?-]*+)?", re.ASCII).fullmatch
 # A name with no port that needs no mapping: its last label is no number, and none is punycode, which may be invalid.
 _PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,3}+[a-z]{1,63}+/").match
+_PLAIN_FRAGMENT = re.compile(r"[!#-;=?-_a-~]*+").fullmatch
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*+):")
 _STUTTERED_SCHEME = re.compile(r"(?:h*+t++p++s*+){1,3}")
 
@@ -44,7 +45,7 @@ class _Memory:
         table = self._tables.get((prefix, rooted))
         if table is None:
             table = {}
-            if len(prefix) <= SHORT_URL:
+            if len(prefix) <= _SHORT_URL:
                 self._tables[prefix, rooted] = table
                 self.size += 2
         return table
@@ -56,58 +57,45 @@ _memory = _Memory()
 class HrefResolver:
     """Resolves the hrefs of one document. `base` is an absolute URL without fragment or credentials."""
 
-    __slots__ = (
-        "_characters",
-        "_legacy",
-        "_max_characters",
-        "_origin",
-        "base",
-        "by_directory",
-        "by_origin",
-        "directory",
-        "encoding",
-        "own_target",
-    )
-
     def __init__(self, base: str, encoding: str = "UTF-8", max_characters: int = MAX_URL_CHARACTERS) -> None:
         self.base = base
-        self.encoding = encoding
         self._legacy = None if encoding in UNICODE_ENCODINGS else encoding
         self._characters = 0
         self._max_characters = max_characters
         web = base.startswith(WEB_SCHEMES)
-        #: The target of an empty href.
-        self.own_target = base if web else None
+        self._own_target = base if web else None
         self._origin = origin_of(base) + "/" if web else ""
-        self.directory = base[: base.partition("?")[0].rfind("/") + 1] if web else ""
-        #: What `target` has returned before for an href, on any page. A hot loop looks here first.
-        self.by_directory = _memory.table(self.directory, rooted=False) if web else {}
-        self.by_origin = _memory.table(self._origin, rooted=True) if web else {}
+        self._directory = base[: base.partition("?")[0].rfind("/") + 1] if web else ""
+        self._by_directory = _memory.table(self._directory, rooted=False) if web else {}
+        self._by_origin = _memory.table(self._origin, rooted=True) if web else {}
 
     def resolve(self, href: str) -> Resolved:
-        if target := self.by_directory.get(href) or self.by_origin.get(href) or self._join(href):
+        path, mark, fragment = href.partition("#")
+        if path:
+            target = self._by_directory.get(path) or self._by_origin.get(path) or self._join(path)
+        else:
+            target = self._own_target
+        if target and not mark:
             return target, target, True
+        if target and len(target) <= _SHORT_URL and _PLAIN_FRAGMENT(fragment):
+            return f"{target}#{fragment}", target, True
         return self._parse(href)
-
-    def target(self, href: str) -> str | None:
-        """Return the http(s) URL that an href names, without its fragment."""
-        return self._join(href) or self._parse(href)[1]
 
     def _join(self, href: str) -> str | None:
         """Resolve a plain path by joining strings."""
         origin = self._origin
-        if not origin or not href or href[0] == "?":
+        if not origin or href[0] == "?":
             return None
         if href[0] == "/":
             if href[1:2] == "/":
                 return None
-            table, prefix, path = self.by_origin, origin, href[1:]
+            table, prefix, path = self._by_origin, origin, href[1:]
         elif href.startswith(origin):
-            table, prefix, path = self.by_origin, origin, href[len(origin) :]
+            table, prefix, path = self._by_origin, origin, href[len(origin) :]
         elif site := _PLAIN_ORIGIN(href):
-            table, prefix, path = self.by_origin, site[0], href[site.end() :]
+            table, prefix, path = self._by_origin, site[0], href[site.end() :]
         else:
-            table, prefix, start = self.by_directory, self.directory, 0
+            table, prefix, start = self._by_directory, self._directory, 0
             while href.startswith("../", start) and len(prefix) > len(origin) and start < 60:
                 prefix = prefix[: prefix.rfind("/", 0, -1) + 1]
                 start += 3
@@ -119,7 +107,7 @@ class HrefResolver:
         return target
 
     def _remember(self, table: dict[str, str], href: str, target: str) -> None:
-        if len(href) <= SHORT_URL >= len(target):
+        if len(href) <= _SHORT_URL >= len(target):
             table[href] = target
             _memory.size += 1
         else:
@@ -140,16 +128,18 @@ class HrefResolver:
         if not url.startswith(WEB_SCHEMES):
             return url, None, not _is_mistyped(url[: url.index(":")][:20])
         target = url.partition("#")[0]
-        if is_ascii and target == url and self._origin:
-            self._remember_parsed(href, target)
+        path = href.partition("#")[0]
+        # White space at the end of a path counts only before a fragment.
+        if is_ascii and path[-1:] > " " and self._origin:
+            self._remember_parsed(path, target)
         return url, target, True
 
     def _remember_parsed(self, href: str, target: str) -> None:
         if href.startswith(("/", *WEB_SCHEMES)):
-            self._remember(self.by_origin, href, target)
+            self._remember(self._by_origin, href, target)
         # Other hrefs with a scheme or with no path can depend on the whole of the base.
         elif href[:1] > " " and href[0] != "?" and ":" not in href:
-            self._remember(self.by_directory, href, target)
+            self._remember(self._by_directory, href, target)
 
     def _with_encoded_query(self, href: str) -> str:
         if self._legacy is None or "?" not in href:

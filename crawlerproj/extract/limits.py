@@ -10,17 +10,19 @@ MAX_STEPS = 500_000
 MAX_ATTRIBUTES = 1_000
 MAX_ENTITIES = 1_000_000
 MAX_TAGS = 1_500_000
-MAX_TAG_LENGTH = 5_000_000
 MAX_NESTING = 20_000
+MAX_SECONDS = 5
+MAX_MEMORY = 600_000_000
 #: Longer link texts, titles and meta values are cut, which fails nothing.
 MAX_LINK_TEXT = 1_000
 MAX_VALUE = 10_000
 
 # Elements that are void, or that the next of their kind closes, do not nest.
 _NESTING_TAG = re.compile(
-    r"<(?!(?:a|area|br|col|d[dt]|hr|img|input|li|link|meta|option|p|source|t[dhr]|wbr)[\s/>])[a-z][^<>]*+(?<!/)>",
-    re.ASCII | re.IGNORECASE,
+    rb"<(?!(?:a|area|br|col|d[dt]|hr|img|input|li|link|meta|option|p|source|t[dhr]|wbr)[\s/>])[a-z][^<>]*+(?<!/)>",
+    re.IGNORECASE,
 )
+_NO_SEPARATORS = bytes(set(range(256)) - set(b"<\t\n\f\r /\"'"))
 
 
 def too_many(limit: int, what: str) -> UrlError:
@@ -28,7 +30,7 @@ def too_many(limit: int, what: str) -> UrlError:
 
 
 class Budget:
-    """Counts the work on one document that is done item by item in Python."""
+    """Counts the work on one document's CSS that is done item by item in Python."""
 
     __slots__ = ("left",)
 
@@ -38,22 +40,34 @@ class Budget:
     def spend(self, steps: int = 1) -> None:
         self.left -= steps
         if self.left < 0:
-            raise too_many(MAX_STEPS, "tags, attributes and tokens that need a close reading")
+            raise too_many(MAX_STEPS, "references and escapes in CSS")
 
 
-def check_markup(text: str) -> None:
+def is_harmless(markup: bytes) -> bool:
+    """Tell whether markup is too small to pass MAX_SECONDS or MAX_MEMORY, whatever it holds.
+
+    At worst, each tag makes the parser copy all the text, and all the elements and attributes. Each of those follows
+    a separator, and takes about 160 bytes.
+    """
+    if len(markup) > 50_000:
+        return False
+    separators = markup.translate(None, _NO_SEPARATORS)
+    return separators.count(b"<") * (len(markup) + 160 * len(separators)) < MAX_MEMORY
+
+
+def check_markup(text: bytes) -> None:
     """Refuse markup with a flood of tags, character references or nested elements."""
-    if len(text) > MAX_ENTITIES and text.count("&") > MAX_ENTITIES:
+    if len(text) > MAX_ENTITIES and text.count(b"&") > MAX_ENTITIES:
         raise too_many(MAX_ENTITIES, "character references")
-    if len(text) > MAX_TAGS and text.count("<") > MAX_TAGS:
+    if len(text) > MAX_TAGS and text.count(b"<") > MAX_TAGS:
         raise too_many(MAX_TAGS, "tags")
     # So many start tags fill at least three strides, so probing for end tags finds them without reading the page.
     position = MAX_NESTING
     while position < len(text):
-        end = text.find("</", position)
+        end = text.find(b"</", position)
         end = len(text) if end < 0 else end
         if end - position > MAX_NESTING:
-            tags = _NESTING_TAG.finditer(text, text.rfind("</", 0, position + 1) + 1, end)
+            tags = _NESTING_TAG.finditer(text, text.rfind(b"</", 0, position + 1) + 1, end)
             if any(count > MAX_NESTING for count, _ in enumerate(tags, 1)):
                 raise too_many(MAX_NESTING, "nested elements")
         position = end + MAX_NESTING

@@ -18,7 +18,7 @@ def collapse(text: str) -> str:
 class References:
     """Collects links and embedded resources. Dicts with no values serve as sets that keep their order."""
 
-    def __init__(self, source: str, resolver: HrefResolver, *, check: bool) -> None:
+    def __init__(self, resolver: HrefResolver, *, check: bool) -> None:
         self.resolver = resolver
         self.check = check
         self.budget = Budget()
@@ -28,35 +28,24 @@ class References:
         self.embed_targets: dict[str, None] = {}
         self.invalid: dict[str, None] = {}
         self.embed_count = 0
-        self._source = source
-        self._position = 0
-        self._line = 1
 
-    def line_at(self, position: int) -> int:
-        """Return the line of a position in the source. Positions come in rising order."""
-        self._line += self._source.count("\n", self._position, position)
-        self._position = position
-        return self._line
-
-    def add_link(self, href: str, text: str, rel: str, position: int) -> Link:
+    def add_link(self, href: str, text: str, rel: str, line: int) -> None:
         url, target, valid = self.resolver.resolve(href)
         link: Link = {"url": url, "text": text}
-        if rel:
+        if rel and (rel := collapse(rel).lower()):
             link["rel"] = rel
         if self.check:
-            link["line"] = self.line_at(position)
+            link["line"] = line
         if target:
             self.targets[target] = None
         elif not valid:
             self.invalid[url] = None
         self.links.append(link)
-        self.check_count()
-        return link
 
-    def add_embed(self, href: str, text: str, position: int, rel: str = "") -> str | None:
+    def add_embed(self, href: str, text: str, line: int, rel: str = "") -> str | None:
         """Note a resource that the document loads or names, and return its URL if it has a valid one."""
         self.embed_count += 1
-        self.check_count()
+        self._check_count()
         href = href.strip(PADDING)
         if not href or href[0] == "#" or _INLINE.match(href):
             return None
@@ -64,7 +53,7 @@ class References:
         if not valid:
             self.invalid[url] = None
         if self.check:
-            embed: Link = {"url": url, "text": text, "line": self.line_at(position)}
+            embed: Link = {"url": url, "text": text, "line": line}
             if rel:
                 embed["rel"] = rel
             self.embeds.append(embed)
@@ -72,12 +61,13 @@ class References:
                 self.embed_targets[target] = None
         return url if valid else None
 
-    def check_count(self) -> None:
+    def _check_count(self) -> None:
         if len(self.links) + self.embed_count > MAX_REFERENCES:
             raise too_many(MAX_REFERENCES, "links and other references")
 
     def check_size(self) -> None:
-        """Refuse references that share their strings here, and would swell when written as a record."""
+        """Refuse too many references, and those that share their strings here and would swell in a record."""
+        self._check_count()
         if len(self.links) + len(self.embeds) > 1_000 or len(self.resolver.base) > 1_000:
             size = sum([len(link["url"]) for link in self.links])
             if size + sum([len(embed["url"]) + len(embed["text"]) for embed in self.embeds]) > MAX_URL_CHARACTERS:

@@ -3,7 +3,7 @@
 import pytest
 
 from crawlerproj.errors import UrlError
-from crawlerproj.extract import resolver
+from crawlerproj.extract import hrefs as resolver
 from tests.extract.pages import hrefs, read
 
 REFUSED = {

@@ -1,14 +1,19 @@
 """An HTML response as the fields of its record."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from crawlerproj.extract.decoding import decode_html
 from crawlerproj.extract.hrefs import HrefResolver
-from crawlerproj.extract.html.elements import Elements
-from crawlerproj.extract.html.scanner import Scanner
-from crawlerproj.extract.limits import check_markup
+from crawlerproj.extract.html.elements import ELEMENT_NAMES, Elements
+from crawlerproj.extract.html.links import add_refresh, read_links
+from crawlerproj.extract.html.source_lines import marked
+from crawlerproj.extract.html.tree import Tree, xhtml_as_html
+from crawlerproj.extract.isolation import call_isolated
+from crawlerproj.extract.limits import check_markup, is_harmless
 from crawlerproj.extract.mime import essence
 from crawlerproj.extract.references import References
+from crawlerproj.policy.robots_meta import says_nofollow
 from crawlerproj.records import Link
 
 
@@ -29,13 +34,18 @@ class Page:
     targets: list[str]
     #: The distinct hrefs that are no URL or have a mistyped scheme, as they stand in `links` and `embeds`.
     invalid: list[str]
-    nofollow: bool
+    #: The name and content of each named `<meta>`, also where a name repeats.
+    meta_tags: list[tuple[str, str]]
     warning: str | None
 
     # Empty without `check`
     anchors: list[str]
     embeds: list[Link]
     embed_targets: list[str]
+
+    @property
+    def nofollow(self) -> bool:
+        return says_nofollow(self.meta_tags, (), "robots")
 
 
 def read_html(
@@ -46,42 +56,30 @@ def read_html(
     With `check`, links have their lines, and anchors and embeds are listed. Raises UrlError where a limit is passed.
     """
     xml = essence(content_type) == "application/xhtml+xml"
-    text, encoding = decode_html(body, url, content_type, xml=xml)
-    check_markup(text)
-
-    def start(base: str) -> tuple[Elements, Scanner]:
-        resolver = HrefResolver(base, encoding)
-        references = References(text, resolver, check=check)
-        elements = Elements(references)
-        if refresh:
-            # The header comes before the page, so neither the page's base nor its encoding applies.
-            references.resolver = HrefResolver(url)
-            elements.add_refresh(refresh.encode(errors="replace").decode(), 0)
-            references.resolver = resolver
-        return elements, Scanner(text, elements, xml=xml)
-
-    elements, scanner = start(url)
-    scanner.run(until_base=True)
-    if elements.base is not None:
-        # A base also holds for the links before it.
-        elements, scanner = start(_base_url(elements.base, url, encoding))
-        scanner.run()
-    return _page(elements, _warning(encoding, scanner.unclosed))
+    markup, encoding = decode_html(body, url, content_type, xml=xml)
+    check_markup(markup)
+    arguments = (markup, url, encoding, refresh, xml, check)
+    return _read(*arguments) if is_harmless(markup) else Page(*call_isolated(_read_fields, *arguments))
 
 
-def _base_url(href: str, url: str, encoding: str) -> str:
-    base, _, valid = HrefResolver(url, encoding).resolve(href)
-    return base.partition("#")[0] if valid and not base.startswith(("data:", "javascript:")) else url
+def _read_fields(*arguments: Any) -> list[Any]:
+    page = _read(*arguments)
+    return [getattr(page, field) for field in Page.__slots__]
 
 
-def _warning(encoding: str, unclosed: str | None) -> str | None:
-    if encoding == "replacement":
-        return "the page declares an encoding that browsers refuse to decode"
-    return f"<{unclosed}> is never closed, and hides the rest of the page" if unclosed else None
-
-
-def _page(elements: Elements, warning: str | None) -> Page:
-    references = elements.references
+def _read(markup: bytes, url: str, encoding: str, refresh: str | None, xml: bool, check: bool) -> Page:
+    if xml:
+        markup = xhtml_as_html(markup)
+    tree = Tree(marked(markup) if check else markup, ELEMENT_NAMES)
+    resolver = HrefResolver(_base_url(tree, url, encoding), encoding)
+    # The header comes before the page, so neither the page's base nor its encoding applies.
+    references = References(HrefResolver(url) if refresh else resolver, check=check)
+    refreshed = refresh is not None and add_refresh(refresh.encode(errors="replace").decode(), references, 1)
+    references.resolver = resolver
+    read_links(tree, references, refreshed=refreshed)
+    elements = Elements(references)
+    for element in tree.elements:
+        elements.add(*element)
     references.check_size()
     return Page(
         title=elements.title,
@@ -95,9 +93,24 @@ def _page(elements: Elements, warning: str | None) -> Page:
         assets=list(elements.assets),
         targets=list(references.targets),
         invalid=list(references.invalid),
-        nofollow=elements.nofollow,
-        warning=warning,
-        anchors=list(elements.anchors),
+        meta_tags=elements.meta_tags,
+        warning=_warning(encoding, tree.unclosed),
+        anchors=tree.anchors() if check else [],
         embeds=references.embeds,
         embed_targets=list(references.embed_targets),
     )
+
+
+def _base_url(tree: Tree, url: str, encoding: str) -> str:
+    """The first `<base href>` holds for the whole page."""
+    for name, namespace, attributes, _ in tree.elements:
+        if name == "base" and namespace == "html" and "href" in attributes:
+            base, _target, valid = HrefResolver(url, encoding).resolve(attributes["href"])
+            return base.partition("#")[0] if valid and not base.startswith(("data:", "javascript:")) else url
+    return url
+
+
+def _warning(encoding: str, unclosed: str | None) -> str | None:
+    if encoding == "replacement":
+        return "the page declares an encoding that browsers refuse to decode"
+    return f"<{unclosed}> is never closed, and hides the rest of the page" if unclosed else None
