@@ -7,12 +7,11 @@ from crawlerproj.errors import UrlError
 MAX_REFERENCES = 100_000
 MAX_URL_CHARACTERS = 16_000_000
 MAX_STEPS = 500_000
-MAX_ATTRIBUTES = 1_000
 MAX_ENTITIES = 1_000_000
 MAX_TAGS = 1_500_000
 MAX_NESTING = 20_000
 MAX_SECONDS = 5
-MAX_MEMORY = 600_000_000
+MAX_MEMORY = 500_000_000
 #: Longer link texts, titles and meta values are cut, which fails nothing.
 MAX_LINK_TEXT = 1_000
 MAX_VALUE = 10_000
@@ -30,7 +29,7 @@ def too_many(limit: int, what: str) -> UrlError:
 
 
 class Budget:
-    """Counts the work on one document's CSS that is done item by item in Python."""
+    """Counts the work on one document that is done item by item in Python."""
 
     __slots__ = ("left",)
 
@@ -40,19 +39,17 @@ class Budget:
     def spend(self, steps: int = 1) -> None:
         self.left -= steps
         if self.left < 0:
-            raise too_many(MAX_STEPS, "references and escapes in CSS")
+            raise too_many(MAX_STEPS, "steps through CSS and the content of links")
 
 
-def is_harmless(markup: bytes) -> bool:
-    """Tell whether markup is too small to pass MAX_SECONDS or MAX_MEMORY, whatever it holds.
+def may_be_slow(markup: bytes) -> bool:
+    """Tell whether markup is large enough for the parser to pass MAX_SECONDS on it.
 
-    At worst, each tag makes the parser copy all the text, and all the elements and attributes. Each of those follows
-    a separator, and takes about 160 bytes.
+    At worst that time is quadratic in the number of tags and attributes, each of which follows a separator.
     """
-    if len(markup) > 50_000:
+    if len(markup) <= 120_000:
         return False
-    separators = markup.translate(None, _NO_SEPARATORS)
-    return separators.count(b"<") * (len(markup) + 160 * len(separators)) < MAX_MEMORY
+    return len(markup) > 1_000_000 or len(markup.translate(None, _NO_SEPARATORS)) > 40_000
 
 
 def check_markup(text: bytes) -> None:

@@ -1,38 +1,49 @@
-"""python -m tests.extract.measure FOLDER…: CPU microseconds a page, for the reader and for two parsers on their own."""
+"""python -m tests.extract.measure FOLDER…: CPU microseconds a file, for our readers and for libraries on their own."""
 
 import sys
 import time
 from pathlib import Path
 
 import frostwork
+import tinycss2
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlerproj.extract.html.page import read_html
+from crawlerproj.extract.css import read_css
+from crawlerproj.extract.html import page
 
 LINKS = frostwork.Page().many("links", "a", {"href": "::attr(href)", "text": (" ::text", "all")})
 READERS = {
-    "read_html": lambda body, url: read_html(body, url, "text/html"),
-    "read_html, check": lambda body, url: read_html(body, url, "text/html", check=True),
-    "frostwork": lambda body, url: LINKS.extract(body).to_dict(),
-    "lexbor": lambda body, url: [(node.attributes, node.text()) for node in LexborHTMLParser(body).css("a")],
+    "*.html": {
+        "read_html": lambda body, url: page.read_html(body, url, "text/html"),
+        "read_html, check": lambda body, url: page.read_html(body, url, "text/html", check=True),
+        "frostwork, links": lambda body, url: LINKS.extract(body).to_dict(),
+        "lexbor, links": lambda body, url: [(a.attributes, a.text()) for a in LexborHTMLParser(body).tags("a")],
+    },
+    "*.css": {
+        "read_css": lambda body, url: read_css(body, url, "text/css"),
+        "tinycss2, tokens": lambda body, url: tinycss2.parse_component_value_list(body.decode(errors="replace")),
+    },
 }
 
 
-def best_of_three(reader, pages, site):
+def best_of_three(reader, files, site):
     times = []
     for attempt in range(3):
         # A new host each time, so that no href is remembered from the last.
         origin = f"http://{site}-{attempt}.test/"
         start = time.process_time()
-        for path, body in pages:
+        for path, body in files:
             reader(body, origin + path)
         times.append(time.process_time() - start)
-    return min(times) / len(pages)
+    return min(times) / len(files)
 
 
 if __name__ == "__main__":
+    # The child process's time would not be counted.
+    page.may_be_slow = lambda markup: False
     for folder in map(Path, sys.argv[1:]):
-        pages = [(file.relative_to(folder).as_posix(), file.read_bytes()) for file in sorted(folder.rglob("*.html"))]
-        print(f"{folder}: {len(pages)} pages")
-        for number, (name, reader) in enumerate(READERS.items()):
-            print(f"  {name:18}{best_of_three(reader, pages, f'site{number}') * 1e6:6.0f}")
+        for pattern, readers in READERS.items():
+            files = [(file.relative_to(folder).as_posix(), file.read_bytes()) for file in sorted(folder.rglob(pattern))]
+            print(f"{folder}/{pattern}: {len(files)} files")
+            for number, (name, reader) in enumerate(readers.items() if files else ()):
+                print(f"  {name:18}{best_of_three(reader, files, f'site{number}') * 1e6:6.0f}")

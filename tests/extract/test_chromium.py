@@ -18,6 +18,7 @@ from tests.extract.pages import soup
 from tests.support.site import Reply, Site
 
 HTML = "text/html"
+XHTML = "application/xhtml+xml"
 UTF8 = "text/html; charset=utf-8"
 HREFS = [
     "a\tb\nc", " p q ", "/AC%252FDC", "/a;", "?o=2&amp;o=1", "?a&copy=1&amp=&copy;&lt", "&#47x&#x80;&#0;", "\\x\\y", "",
@@ -40,6 +41,17 @@ LINKED = {
         "<svg><title/><![CDATA[><a href=no>]]><foreignObject><a href=2></a></foreignObject><style/><p><a href=3></a>"
         "<map><area href=4></map><a href=5 href=no></a><a href='cut",
         UTF8,
+    ),
+    "repaired": (
+        "<table><tr><td><a href=2>x</a></td><a href=1>x</a></table><p><a href=3>x<p>y</a><frame src=no>"
+        "<b><a href=4>x<div>y</b>z</a></div>",
+        UTF8,
+    ),
+    "frameset": ("<frameset></frameset><a href=no>x</a>", UTF8),
+    "xhtml": (
+        "<html xmlns='http://www.w3.org/1999/xhtml'><head><title/><script/><style/></head><body><textarea/>"
+        "<!-- <![CDATA[ --><a href='1' title='a>b'/><![CDATA[><a href='no'>]]><a href='2'>x</a></body></html>",
+        XHTML,
     ),
     "bom": ("\ufeff<a href='/я?я'>x</a>", "text/html; charset=windows-1251"),
     "utf-16": ("\ufeff<a href='/я?я'>x</a>".encode("utf-16-be"), HTML),
@@ -116,7 +128,7 @@ def test_links_are_those_of_chromium(browsed):
     ours = {}
     for name, (markup, kind) in LINKED.items():
         body = markup if isinstance(markup, bytes) else markup.encode()
-        links = read_html(body, site.url(f"/linked/{name}"), kind).links if sniff(kind, body) == HTML else []
+        links = read_html(body, site.url(f"/linked/{name}"), kind).links if sniff(kind, body) in (HTML, XHTML) else []
         ours[name] = [link["url"] for link in links]
     assert ours.keys() == found.keys()
     assert [(name, *pair) for name in ours for pair in zip_longest(ours[name], found[name]) if pair[0] != pair[1]] == []

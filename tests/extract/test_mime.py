@@ -30,6 +30,8 @@ def test_header(header, kind, charset):
         (None, HTML, "text/html"),
         ("*/*", b"<A href=x>", "text/html"),
         ("application/unknown", b"<!-- x -->", "text/html"),
+        (None, b" <html", "text/plain"),
+        ("text/html", b"<rss><a href=x>", "text/html"),
         (None, b"<article>", "text/plain"),
         (None, b"<?xml version", "text/xml"),
         (None, PNG, "image/png"),

@@ -35,7 +35,7 @@ class Elements:
         self.meta_tags: list[tuple[str, str]] = []
 
     def add(self, name: str, namespace: str, attributes: Attributes, text: str) -> None:
-        line = line_of(attributes)
+        line = line_of(attributes) if self.references.check else 0
         if handler := _HANDLERS[namespace].get(name):
             handler(self, name, attributes, line)
         elif name == "title" and namespace == "html" and self.title is None:

@@ -1,20 +1,21 @@
 """An HTML response as the fields of its record."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from crawlerproj.extract.caps import Caps
 from crawlerproj.extract.decoding import decode_html
 from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.extract.html.elements import ELEMENT_NAMES, Elements
 from crawlerproj.extract.html.links import add_refresh, read_links
 from crawlerproj.extract.html.source_lines import marked
 from crawlerproj.extract.html.tree import Tree, xhtml_as_html
-from crawlerproj.extract.isolation import call_isolated
-from crawlerproj.extract.limits import check_markup, is_harmless
+from crawlerproj.extract.limits import check_markup, may_be_slow
 from crawlerproj.extract.mime import essence
 from crawlerproj.extract.references import References
 from crawlerproj.policy.robots_meta import says_nofollow
 from crawlerproj.records import Link
+
+_caps = Caps()
 
 
 @dataclass(slots=True)
@@ -58,13 +59,7 @@ def read_html(
     xml = essence(content_type) == "application/xhtml+xml"
     markup, encoding = decode_html(body, url, content_type, xml=xml)
     check_markup(markup)
-    arguments = (markup, url, encoding, refresh, xml, check)
-    return _read(*arguments) if is_harmless(markup) else Page(*call_isolated(_read_fields, *arguments))
-
-
-def _read_fields(*arguments: Any) -> list[Any]:
-    page = _read(*arguments)
-    return [getattr(page, field) for field in Page.__slots__]
+    return _caps.call(_read, markup, url, encoding, refresh, xml, check, may_be_slow=may_be_slow(markup))
 
 
 def _read(markup: bytes, url: str, encoding: str, refresh: str | None, xml: bool, check: bool) -> Page:

@@ -1,7 +1,7 @@
 """Line numbers, which lexbor's tree lacks. Start tags carry theirs through the parser in an added attribute.
 
-So a line stays with its element wherever the parser moves or copies that. Text that only looks like a tag, as in a title
-or an attribute's value, gets the attribute too, and `unmarked` takes it out again.
+So a line stays with its element wherever the parser moves or copies that. Text that only looks like a tag, as in a
+title or an attribute's value, gets the attribute too, and `unmarked` takes it out again.
 """
 
 import re

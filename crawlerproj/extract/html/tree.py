@@ -6,7 +6,6 @@ from collections.abc import Container
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
 from crawlerproj.extract.html.source_lines import LINE, unmarked
-from crawlerproj.extract.limits import MAX_ATTRIBUTES, too_many
 
 Attributes = dict[str, str]
 #: An element's name, its namespace, its attributes, and its content if that is raw text, as a title's is.
@@ -36,24 +35,22 @@ class Tree:
             raise MemoryError from error
         self._names = names
         self._namespaces: dict[int, str] = {}
-        self._other_links: set[str] = set()
+        self._link_names = {"a"}
+        self._other_links: set[int] = set()
         #: In document order, those with one of `names`, with raw text, or with a style or a background.
         self.elements: list[Element] = []
         #: The element that the page ends in, if its content is raw text.
         self.unclosed: str | None = None
-        self._survey(self._document.css(_UNCOMMON))
+        self._survey()
 
     def namespace(self, node: LexborNode) -> str:
         return self._namespaces.get(node.mem_id, "html")
 
-    def is_html_a(self, node: LexborNode) -> bool:
-        return node.tag == "a" and node.mem_id not in self._namespaces
-
-    def link_elements(self) -> tuple[list[LexborNode], bool]:
-        """Return the elements that may be links, and whether any may be other than HTML's `a`."""
-        if self._other_links:
-            return self._document.css(",".join({"a", *self._other_links})), True
-        return self._document.tags("a"), bool(self._namespaces)
+    def link_elements(self) -> tuple[list[LexborNode], set[int]]:
+        """Return the elements that may be links, and the `mem_id` of each that is not HTML's `a`."""
+        if len(self._link_names) == 1:
+            return self._document.tags("a"), self._other_links
+        return self._document.css(",".join(self._link_names)), self._other_links
 
     def anchors(self) -> list[str]:
         """Return each distinct `id`, and `name` of an `a`."""
@@ -62,8 +59,10 @@ class Tree:
             found += (node.attributes.get("name"), node.id) if node.tag == "a" else (node.id,)
         return list(dict.fromkeys(map(unmarked, filter(None, found))))
 
-    def _survey(self, nodes: list[LexborNode]) -> None:
-        for node in nodes:
+    def _survey(self) -> None:
+        waiting = self._document.css(_UNCOMMON)[::-1]
+        while waiting:
+            node = waiting.pop()
             name = node.tag or ""
             if name not in self._names and name not in _NOTED:
                 written = node.attributes
@@ -72,14 +71,15 @@ class Tree:
             namespace, attributes = self.namespace(node), attributes_of(node)
             is_raw = name in _RAW_TEXT and (namespace == "html" or name in ("script", "style"))
             self.elements.append((name, namespace, attributes, self._take_text(node, name) if is_raw else ""))
+            if name in ("area", "frame", "iframe") or (name == "meta" and _is_refresh(attributes)):
+                self._link_names.add("meta[http-equiv=refresh i]" if name == "meta" else name)
+                self._other_links.add(node.mem_id)
             if namespace != "html":
                 continue
-            if name in ("area", "frame", "iframe") or attributes.get("http-equiv", "").lower() == "refresh":
-                self._other_links.add(name if name in _NOTED else "meta")
             if name in _HOLD_HTML:
                 self._note_namespace(node, name)
             elif name == "template" and attributes.get("shadowrootmode", "").lower() in ("open", "closed"):
-                self._attach_shadow_root(node)
+                waiting += reversed(_attach_shadow_root(node))
 
     def _take_text(self, node: LexborNode, name: str) -> str:
         """Remove raw text, which is no part of a link's text, and return it."""
@@ -98,25 +98,33 @@ class Tree:
         while waiting:
             node = waiting.pop()
             self._namespaces[node.mem_id] = namespace
+            if node.tag == "a":
+                self._other_links.add(node.mem_id)
             if node.tag == "annotation-xml" and namespace == "math":
                 if (node.attributes.get("encoding") or "").lower() not in ("text/html", "application/xhtml+xml"):
                     waiting += (child for child in node.iter() if child.tag != "svg")
             elif node.tag not in _HOLD_HTML[namespace]:
                 waiting += node.iter()
 
-    def _attach_shadow_root(self, template: LexborNode) -> None:
-        for content in template.template_fragments()[:1]:
-            nodes = content.css(_UNCOMMON)
-            for child in content.iter(include_text=True):
-                template.insert_before(child, move=True)
-            self._survey(nodes)
+
+def _attach_shadow_root(template: LexborNode) -> list[LexborNode]:
+    """Move a template's content into the tree, and return its uncommon elements."""
+    content = template.template_fragments()[0]
+    nodes = content.css(_UNCOMMON)
+    for child in content.iter(include_text=True):
+        template.insert_before(child, move=True)
+    return nodes
 
 
 def attributes_of(node: LexborNode) -> Attributes:
     attributes = node.attributes
-    if len(attributes) - (LINE in attributes) > MAX_ATTRIBUTES:
-        raise too_many(MAX_ATTRIBUTES, "attributes on one element")
-    return {name: unmarked(value) if value and LINE in value else value or "" for name, value in attributes.items()}
+    if LINE in attributes or None in attributes.values():
+        return {name: unmarked(value or "") for name, value in attributes.items()}
+    return attributes  # type: ignore[return-value]
+
+
+def _is_refresh(meta: Attributes) -> bool:
+    return "http-equiv" in meta and meta["http-equiv"].lower() == "refresh"
 
 
 def xhtml_as_html(markup: bytes) -> bytes:

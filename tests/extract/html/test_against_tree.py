@@ -1,4 +1,4 @@
-"""The scanner builds no tree, and must find what is in the tree that lexbor builds by the HTML standard."""
+"""The reader finds what is in the plain tree of a page, and the marks for line numbers change nothing else."""
 
 import random
 
@@ -59,12 +59,12 @@ def test_documentation_site(folder):
 
 
 def assert_same_links(markup, nodes_of):
-    tree = LexborHTMLParser(f"<body>{markup}")
-    # The tree repeats a link that is left open across other elements.
-    expected = set(resolved(nodes_of(tree), "href", URL))
+    tree = LexborHTMLParser(markup)
+    expected = list(resolved(nodes_of(tree), "href", URL))
     plain, checked = read(markup), read(markup, check=True)
-    assert {link["url"] for link in plain.links} == {link["url"] for link in checked.links} == expected, markup
+    assert [link["url"] for link in plain.links] == [link["url"] for link in checked.links] == expected, markup
     assert [link["text"] for link in plain.links] == [link["text"] for link in checked.links], markup
+    assert (plain.title, plain.images, plain.warning) == (checked.title, checked.images, checked.warning), markup
     assert set(checked.anchors) == anchors(tree), markup
     orjson.dumps(checked)
 

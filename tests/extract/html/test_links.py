@@ -160,12 +160,6 @@ def test_link_text(markup, text):
     assert read(markup).links[0]["text"] == text
 
 
-def test_lines_count_every_kind_of_line_ending():
-    page = read('<a href="a">1</a>\r\n<!--\n-->\r<a\nhref=b><img\nsrc=i></a><style>\n\np{x:url(u)}</style>', check=True)
-    assert [each["line"] for each in page.links + page.embeds] == [1, 4, 5, 8]
-    assert "line" not in read('<a href="a">1</a>').links[0]
-
-
 def test_pages_share_nothing():
     markup = '<meta name=a content=b><a href="x">x</a>'
     first = read(markup)

@@ -55,23 +55,15 @@ def test_an_empty_page():
     assert (page.title, page.lang, page.canonical, page.warning, page.links) == (None, None, None, None, [])
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "nofollow"),
-    [
-        ("robots", "noindex,NOFOLLOW", True),
-        ("ROBOTS", " none ", True),
-        ("crawlerproj", "noindex nofollow", True),
-        ("robots", "noindex, follow", False),
-        ("robots", "max-image-preview:none", False),
-        ("robots", "max-image-preview: none", False),
-        ("otherbot", "nofollow", False),
-    ],
-)
-def test_nofollow(name, content, nofollow):
-    assert read(f'<meta name=robots content=all><meta name={name} content="{content}">').nofollow == nofollow
+def test_repeated_meta_tags_are_all_kept_for_robots():
+    page = read("<meta name=robots content=all><meta name=ROBOTS content=nofollow><meta property=robots content=no>")
+    assert page.meta_tags == [("robots", "all"), ("robots", "nofollow")]
 
 
 def test_an_element_that_swallows_the_page_is_a_warning():
+    page = read("<title>Cut")
+    assert (page.title, page.warning) == ("Cut", "<title> is never closed, and hides the rest of the page")
+    assert read("<title>A</title><textarea></textarea><!-- cut").warning is None
     assert read("<script src=s /><a href=x>").warning == "<script> is never closed, and hides the rest of the page"
 
 
