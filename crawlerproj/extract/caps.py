@@ -12,8 +12,9 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,24 +39,22 @@ class Caps:
         """Return `function(*arguments)`, or raise UrlError where that passes MAX_MEMORY or MAX_SECONDS."""
         with self._lock:
             if not (may_be_slow or self._child_only):
-                with suppress(MemoryError), self._memory_cap():
-                    return function(*arguments)
+                with suppress(MemoryError):
+                    return self._call_here(function, arguments)
             return self._call_in_child(function, arguments)
 
-    @contextmanager
-    def _memory_cap(self) -> Iterator[None]:
+    def _call_here(self, function: Callable[..., _Result], arguments: tuple[Any, ...]) -> _Result:
         """Let allocations fail once this process has grown by MAX_MEMORY."""
         soft, hard = resource.getrlimit(resource.RLIMIT_AS)
-        with _SIZES.open("rb", buffering=0) as sizes:
-            before = _size(sizes.fileno())
+        before = _size()
+        try:
             if soft == resource.RLIM_INFINITY or soft > before + MAX_MEMORY:
                 resource.setrlimit(resource.RLIMIT_AS, (before + MAX_MEMORY, hard))
-            try:
-                yield
-            finally:
-                resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
-                # The allocator keeps what is freed, so each call that swells would get further than the last.
-                self._child_only = _size(sizes.fileno()) > before + MAX_MEMORY // 5
+            return function(*arguments)
+        finally:
+            resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+            # The allocator keeps what is freed, so each call that swells would get further than the last.
+            self._child_only = _size() > before + MAX_MEMORY // 5
 
     def _call_in_child(self, function: Callable[..., _Result], arguments: tuple[Any, ...]) -> _Result:
         if self._child is None or self._child.poll() is not None:
@@ -92,8 +91,14 @@ class Caps:
                 self._child.kill()
 
 
-def _size(statm: int) -> int:
-    return int(os.pread(statm, 100, 0).split()[0]) * resource.getpagesize()
+def _size() -> int:
+    return int(os.pread(_sizes_file(os.getpid()), 100, 0).split()[0]) * resource.getpagesize()
+
+
+@cache
+def _sizes_file(pid: int) -> int:
+    """It stays open: that is quicker, and works when a crawl has used up its open files."""
+    return os.open(_SIZES, os.O_RDONLY)
 
 
 def _serve() -> None:

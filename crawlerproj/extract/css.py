@@ -18,7 +18,7 @@ _COMMENT = r"/\*.*?(?:\*/|\Z)"
 _GAP = rf"(?:\s++|{_COMMENT})*+"
 _BARE_URL = r"""(?:[^\s"'()\\\x01-\x08\x0e-\x1f\x7f]++|\\(?:[0-9a-f]{1,6}+\s?|[^\n]))*+"""
 # The scanners stop only at `(` and `@`, and look back for a function's name.
-_AFTER = r"(?<={0})(?<![\w-]{0})(?<![^\x00-\x7f]{0})"
+_AFTER = r"(?<={0})(?<![\w@-]{0})(?<![^\x00-\x7f]{0})"
 _URL = _AFTER.format("url")
 _IMAGE_SET = f"(?:{_AFTER.format('image-set')}|{_AFTER.format('-webkit-image-set')})"
 _FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL

@@ -123,6 +123,7 @@ def _link_kind(rel: str, rev: str, media_type: str) -> tuple[str, str, Literal["
 
 _Handler = Callable[[Elements, str, Attributes, int], None]
 
+# By namespace and name. A new name also goes into the selector in tree.py.
 _HANDLERS: dict[str, dict[str, _Handler]] = {
     "html": {
         "html": Elements._html,
@@ -136,4 +137,3 @@ _HANDLERS: dict[str, dict[str, _Handler]] = {
     "svg": dict.fromkeys(("feImage", "image", "script", "use"), Elements._svg_reference),
     "math": {},
 }
-ELEMENT_NAMES = frozenset({"base", *_HANDLERS["html"], *_HANDLERS["svg"]})

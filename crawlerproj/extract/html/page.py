@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from crawlerproj.extract.caps import Caps
 from crawlerproj.extract.decoding import decode_html
 from crawlerproj.extract.hrefs import HrefResolver
-from crawlerproj.extract.html.elements import ELEMENT_NAMES, Elements
+from crawlerproj.extract.html.elements import Elements
 from crawlerproj.extract.html.links import add_refresh, read_links
 from crawlerproj.extract.html.source_lines import marked
 from crawlerproj.extract.html.tree import Tree, xhtml_as_html
@@ -65,7 +65,7 @@ def read_html(
 def _read(markup: bytes, url: str, encoding: str, refresh: str | None, xml: bool, check: bool) -> Page:
     if xml:
         markup = xhtml_as_html(markup)
-    tree = Tree(marked(markup) if check else markup, ELEMENT_NAMES)
+    tree = Tree(marked(markup) if check else markup)
     resolver = HrefResolver(_base_url(tree, url, encoding), encoding)
     # The header comes before the page, so neither the page's base nor its encoding applies.
     references = References(HrefResolver(url) if refresh else resolver, check=check)

@@ -11,16 +11,17 @@ from itertools import accumulate, repeat
 LINE = "_cp-line"
 
 _MARK = re.compile(rf" {LINE}=[0-9]+ ")
-# The line of a style element is where its content starts.
-_STYLE = rb"""style(?=[\s/>])(?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+(?=/?>)"""
-_WITH_URL = rb"a|area|audio|embed|feimage|i?frame|image|img|input|link|meta|object|script|source|track|use|video"
+# The line of a style element is where its content starts. A mark must not split the end of a comment.
+_STYLE = rb"""style(?=[\s/>])(?:[^<>"'/]++|/(?!>)|"[^"<]*+"|'[^'<]*+')*+(?<![-!=])(?=/?>)"""
+_WITH_URL = rb"a|area|audio|embed|feimage|i?frame|image|img|input|link|meta|object|script|source|style|track|use|video"
 _WITH_BACKGROUND = rb"body|table|tbody|t[dhr]|tfoot|thead"
-# Any tag may have url() in its style. Few others are marked, since the parser treats equal tags such as `<font>` apart.
+# Any other tag is marked only if its style may have a url(). The parser bounds the `<font>` tags that are left open
+# only where they are equal.
 _NO_URL = rb"""(?:[^<>"'(&]++|(?<==)"[^<"(&]*+"|(?<==)'[^<'(&]*+')*+>"""
-_NAME_END = rb"(?=\s|/[^\s<>]*=)"
+_NAME_END = rb"(?=\s++(?!=)|/[^\s<>]*=)"
 # The commonest tags come first, and add nothing to the rest but speed.
 _TAG_START = re.compile(
-    rb"""(<(?:a(?= )|(?!/|(?!style)[a-z]++(?:>| class="[^<"]*+">))(?i:%s|(?:%s|%s|[a-z][^\s<>/"'=]*+(?!%s))%s)))"""
+    rb"""(<(?:a(?= [a-z])|(?!/|(?!style)[a-z]++(?:>| class="[^<"]*+">))(?i:%s|(?:%s|%s|[a-z][^\s<>/"'=]*+(?!%s))%s)))"""
     % (_STYLE, _WITH_URL, _WITH_BACKGROUND, _NO_URL, _NAME_END)
 )
 

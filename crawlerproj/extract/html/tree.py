@@ -1,7 +1,6 @@
 """A page's tree as lexbor builds it, and what selectolax does not tell of its nodes."""
 
 import re
-from collections.abc import Container
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
@@ -13,11 +12,15 @@ Element = tuple[str, str, Attributes, str]
 
 # Added to the markup. It is a comment, unless an element such as `script` is still open and takes it for text.
 _END = "<?end-of-page"
-# To leave out the commonest elements is quicker than to name the wanted ones.
-_COMMON = "span,a,p,li,code,div,em,dd,dt,ul,b,h2,section,strong"
-_UNCOMMON = f':not({_COMMON}),[style*="("]:is({_COMMON})'
 _RAW_TEXT = frozenset({"iframe", "noembed", "noframes", "script", "style", "textarea", "title", "xmp"})
-_NOTED = _RAW_TEXT | {"area", "frame", "math", "svg", "template"}
+# It saves time to rule out the commonest elements first.
+_COMMON = "span,a,p,li,code,div,em,dd,dt,ul,b,h2,section,strong"
+_NAMED = (
+    "link,meta,img,source,use,image,feImage,input,audio,embed,object,track,video,html,base,area,frame,svg,math,template,"
+    + ",".join(sorted(_RAW_TEXT))
+)
+# An element comes once for each of these two that it matches, so none may match both.
+_WANTED = f'[style*="("],:not({_COMMON}):is({_NAMED},[background]):not([style*="("])'
 _HOLD_HTML = {"svg": {"foreignObject", "desc", "title"}, "math": {"mi", "mo", "mn", "ms", "mtext"}}
 
 _CDATA = re.compile(rb"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|(<!--.*?(?:-->|\Z))", re.DOTALL)
@@ -27,17 +30,16 @@ _SELF_CLOSED = re.compile(rb"""(<([a-zA-Z][^\s<>/]*+)(?:[^<>"'/]++|"[^"<]*+"|'[^
 class Tree:
     """The tree of UTF-8 markup, with shadow roots in place of their templates, and with no raw text left in it."""
 
-    def __init__(self, markup: bytes, names: Container[str]) -> None:
+    def __init__(self, markup: bytes) -> None:
         try:
             self._document = LexborHTMLParser(markup + _END.encode(), options=LexborDocumentOptions.WO_EVENTS)
         except SelectolaxError as error:
             # Any bytes are HTML, so only an allocation can fail.
             raise MemoryError from error
-        self._names = names
         self._namespaces: dict[int, str] = {}
         self._link_names = {"a"}
         self._other_links: set[int] = set()
-        #: In document order, those with one of `names`, with raw text, or with a style or a background.
+        #: In document order, those that may add to a record, apart from their links.
         self.elements: list[Element] = []
         #: The element that the page ends in, if its content is raw text.
         self.unclosed: str | None = None
@@ -60,17 +62,16 @@ class Tree:
         return list(dict.fromkeys(map(unmarked, filter(None, found))))
 
     def _survey(self) -> None:
-        waiting = self._document.css(_UNCOMMON)[::-1]
+        waiting = self._document.css(_WANTED)[::-1]
+        raw: list[LexborNode] = []
         while waiting:
             node = waiting.pop()
             name = node.tag or ""
-            if name not in self._names and name not in _NOTED:
-                written = node.attributes
-                if "style" not in written and "background" not in written:
-                    continue
             namespace, attributes = self.namespace(node), attributes_of(node)
-            is_raw = name in _RAW_TEXT and (namespace == "html" or name in ("script", "style"))
-            self.elements.append((name, namespace, attributes, self._take_text(node, name) if is_raw else ""))
+            text = unmarked(node.text(deep=False)).removesuffix(_END) if name in ("style", "title") else ""
+            self.elements.append((name, namespace, attributes, text))
+            if name in _RAW_TEXT and (namespace == "html" or name in ("script", "style")):
+                raw.append(node)
             if name in ("area", "frame", "iframe") or (name == "meta" and _is_refresh(attributes)):
                 self._link_names.add("meta[http-equiv=refresh i]" if name == "meta" else name)
                 self._other_links.add(node.mem_id)
@@ -80,17 +81,12 @@ class Tree:
                 self._note_namespace(node, name)
             elif name == "template" and attributes.get("shadowrootmode", "").lower() in ("open", "closed"):
                 waiting += reversed(_attach_shadow_root(node))
-
-    def _take_text(self, node: LexborNode, name: str) -> str:
-        """Remove raw text, which is no part of a link's text, and return it."""
-        text = ""
-        for child in node.iter(include_text=True):
-            if child.is_text_node:
-                text += child.text_content or ""
-                child.decompose()
-        if text.endswith(_END):
-            self.unclosed = name
-        return unmarked(text.removesuffix(_END)) if name in ("style", "title") else ""
+        if raw and raw[-1].text().endswith(_END):
+            self.unclosed = raw[-1].tag
+        # Raw text is no part of a link's text.
+        for node in raw:
+            if (content := node.first_child) and content.is_text_node:
+                content.decompose()
 
     def _note_namespace(self, root: LexborNode, namespace: str) -> None:
         """Go down from an `svg` or a `math` to where HTML resumes."""
@@ -108,9 +104,9 @@ class Tree:
 
 
 def _attach_shadow_root(template: LexborNode) -> list[LexborNode]:
-    """Move a template's content into the tree, and return its uncommon elements."""
+    """Move a template's content into the tree, and return the wanted elements in it."""
     content = template.template_fragments()[0]
-    nodes = content.css(_UNCOMMON)
+    nodes = content.css(_WANTED)
     for child in content.iter(include_text=True):
         template.insert_before(child, move=True)
     return nodes

@@ -13,7 +13,7 @@ from tests.extract.pages import read
         ("<a href=x></a>\n<a href=x></a>\n\n<A HREF=x></a>\n<a/href=x>", [1, 2, 4, 5]),
         ("<!-- <a href=x> -->\n<script>'<a href=x>'</script>\n<p title='<a href=x>'>\n<a href=x>", [4]),
         ("&#10;<a href='&#120;&#10;'></a>\n<a\ntitle='>'\nhref=x></a><img\nsrc=x>", [1, 2, 4]),
-        ("<style\nmedia='(width > 1px)'\n>\np{x:url(u)}\n@import 'v'</style>", [4, 5]),
+        ("<style type=text/css\nmedia='(width > 1px)'\n>\np{x:url(u)}\n@import 'v'</style>", [4, 5]),
         ("<svg>\n<style>\np{x:url(u)}</style>\n<use href=u />\n<a xlink:href=x></a></svg>", [5, 3, 4]),
         ("<table><tr><td>\n<a href=cell></a></td>\n<a href=moved></a></table>", [3, 2]),
         ("\n<p><a href=x>one\n<p>two</a>\n<a href=x>", [2, 2, 4]),
@@ -40,7 +40,7 @@ def test_lines_count_every_kind_of_line_ending():
 def test_text_that_looks_like_a_tag_is_left_as_it_is():
     markup = """<title>The <a href=x> tag</title><meta name=d content="<img src=i>"><style>p{x:url("<a b")}</style>
         <a href="?<a b" rel="<a b"><img alt="<a href=x>" src=?<a/b></a>
-        <svg><a href=s><![CDATA[<a href=x>]]></a></svg><p id="<a b">"""
+        <svg><a href=s><![CDATA[<a href=x>]]></a></svg><p id="<a b"><!-- <style --><a href=last>"""
     checked = read(markup, check=True)
     assert checked.anchors == ["<a b"]
     links = [{key: link[key] for key in link if key != "line"} for link in checked.links]
