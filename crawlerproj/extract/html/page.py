@@ -6,7 +6,7 @@ from crawlerproj.extract.caps import Caps
 from crawlerproj.extract.decoding import decode_html
 from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.extract.html.elements import Elements
-from crawlerproj.extract.html.links import add_refresh, read_links
+from crawlerproj.extract.html.hyperlinks import add_refresh, read_links
 from crawlerproj.extract.html.source_lines import marked
 from crawlerproj.extract.html.tree import Tree, xhtml_as_html
 from crawlerproj.extract.limits import check_markup, may_be_slow
