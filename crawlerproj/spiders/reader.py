@@ -1,7 +1,5 @@
 """From a final response to its record, taking up the URLs in it on the way."""
 
-import re
-
 from scrapy import Request
 from scrapy.http import Response
 
@@ -11,6 +9,7 @@ from crawlerproj.extract.failures import as_url_error
 from crawlerproj.extract.html.page import Page, read_html
 from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
 from crawlerproj.job.entry_state import CHECK, IMAGE, OUTSIDE, START, EntryState
+from crawlerproj.policy.robots_meta import says_nofollow
 from crawlerproj.records import Record
 from crawlerproj.urls import WEB_SCHEMES, normalize, without_credentials
 from crawlerproj.worker.body_limits import MAX_SITEMAP_SIZE
@@ -19,8 +18,6 @@ from crawlerproj.worker.visit import VISIT, Visit
 
 #: The protocol lets no index name another, though some sites do it.
 MAX_SITEMAP_NESTING = 4
-_ROBOTS_TAG = re.compile(r"\s*(?:(?!max-|unavailable_after)([\w-]+)\s*:)?(.*)", re.DOTALL)
-_NOFOLLOW = re.compile(r"(?:^|[,\s])(?<!:)(?<!: )(?:nofollow|none)\b")
 
 
 class Reader(Component):
@@ -98,9 +95,10 @@ class Reader(Component):
         discovery = self.worker.discovery
         if spec.exif:
             discovery.check(visit, (url.partition("#")[0] for url in page.images if url.startswith(WEB_SCHEMES)), IMAGE)
-        discovery.follow(
-            visit, page.targets, nofollow=self.worker.config.ROBOTSTXT_OBEY and self._says_nofollow(page, response)
+        nofollow = self.worker.config.ROBOTSTXT_OBEY and says_nofollow(
+            page.meta_tags, response.headers.getlist(b"X-Robots-Tag"), self.worker.robots_token
         )
+        discovery.follow(visit, page.targets, nofollow=nofollow)
         if page.invalid:
             discovery.invalid(visit, page.invalid)
         if spec.check:
@@ -108,15 +106,6 @@ class Reader(Component):
             discovery.check(visit, page.embed_targets)
             if beyond := discovery.beyond_depth(visit, page.targets):
                 record["beyond_depth"] = beyond
-
-    def _says_nofollow(self, page: Page, response: Response) -> bool:
-        if page.nofollow or _NOFOLLOW.search(page.meta.get(self.worker.robots_token, "").lower()):
-            return True
-        for value in response.headers.getlist(b"X-Robots-Tag"):
-            tag = _ROBOTS_TAG.match(value.decode("latin-1").lower())
-            if tag and tag[1] in (None, self.worker.robots_token) and _NOFOLLOW.search(tag[2]):
-                return True
-        return False
 
     def _read_sitemap(self, visit: Visit, response: Response, record: Record) -> None:
         from crawlerproj.extract.sitemap import read_sitemap

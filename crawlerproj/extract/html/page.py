@@ -12,7 +12,6 @@ from crawlerproj.extract.html.tree import Tree, xhtml_as_html
 from crawlerproj.extract.limits import check_markup, may_be_slow
 from crawlerproj.extract.mime import essence
 from crawlerproj.extract.references import References
-from crawlerproj.policy.robots_meta import says_nofollow
 from crawlerproj.records import Link
 
 _caps = Caps()
@@ -43,10 +42,6 @@ class Page:
     anchors: list[str]
     embeds: list[Link]
     embed_targets: list[str]
-
-    @property
-    def nofollow(self) -> bool:
-        return says_nofollow(self.meta_tags, (), "robots")
 
 
 def read_html(
