@@ -98,6 +98,7 @@ class Result(NamedTuple):
     #: name was written after the lease was given, that is queued once, and the host leases nothing else until one is.
     awaits: tuple[str, Entry] | None = None
     #: The host's slot from now on; "" is none. Its delay takes the host's adjustments, but not its pauses or floor.
+    #: A host that is already in line for its old slot may wait out that turn.
     slot: str | None = None
     #: A pause for the lease's slot.
     slot_pause: float = 0.0

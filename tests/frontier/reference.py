@@ -55,6 +55,8 @@ class Reference:
         self.site_of = {"host": lambda host: host, "domain": domain_of, "crawl": lambda host: ""}[barrier]
         self.now = (0.0, 0.0)
         self.limiters, self.slots = defaultdict(lambda: Limiter(limits, limits.start_delay)), {}
+        #: The slots that a host has left since its last lease. It may still wait for its turn in one.
+        self.left_slots = defaultdict(set)
         self.seen, self.queued, self.leased = {}, [], {}
         self.done, self.tallies, self.hosts = Counter(), Counter(), set()
         self.cut = self.clock = 0
@@ -126,6 +128,7 @@ class Reference:
             if pause:
                 limiter.pause = tuple(map(max, limiter.pause, self.after(pause)))
         if result.slot is not None:
+            self.left_slots[host] |= {self.slots.get(host, "")} - {""}
             self.slots[host] = result.slot
         if result.outcome is Outcome.DONE:
             self.done[host] += item.entry.level != PREREQUISITE
@@ -178,10 +181,15 @@ class Reference:
             limiter.in_flight += 1
             limiter.holder = lease.token if lease.has_delay else None
         self.queued.remove(item)
+        self.left_slots[host].clear()
 
     @property
     def has_more(self):
-        return any(self.next_of(host, LATEST) for host in self.hosts)
+        return any(
+            self.next_of(host, LATEST)
+            and all(self.limiters[s].is_open(self.now, LATEST) for s in self.left_slots[host])
+            for host in self.hosts
+        )
 
     @property
     def finished(self):

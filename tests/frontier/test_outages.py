@@ -9,8 +9,8 @@ import pytest
 
 from crawlerproj.errors import FrontierError
 from crawlerproj.frontier.messages import Batch, Definition
-from crawlerproj.frontier.redis import connection
 from crawlerproj.frontier.redis import frontier as frontier_module
+from crawlerproj.frontier.redis import transport
 from crawlerproj.frontier.redis.keys import slot_of
 from tests.frontier.relay import Relay
 from tests.frontier.stores import SPREAD, RedisStore, done, drain, entry, in_loop, names, take
@@ -44,7 +44,7 @@ async def test_a_redis_that_cannot_be_used_is_an_error_at_the_start():
 
 @in_loop
 async def test_a_refusal_that_lasts_is_an_error_at_the_start(monkeypatch):
-    monkeypatch.setattr(connection, "SETTLING_SECONDS", 0.2)
+    monkeypatch.setattr(transport, "SETTLING_SECONDS", 0.2)
     with RedisServer(min_replicas_to_write=1) as server:
         await refused(RedisStore(server).handle(), "failed: NOREPLICAS")
 
@@ -120,7 +120,7 @@ async def test_waiting_can_be_cancelled_and_leaving_does_not_wait(server, how):
 @in_loop
 async def test_a_frozen_redis_is_said_to_be_away_long_before_its_timeout(server, monkeypatch, caplog):
     frontier = await RedisStore(server, REDIS_PARAMS={"socket_timeout": 600}).start(entry("a"))
-    monkeypatch.setattr(connection, "SILENCE_SECONDS", 0.1)
+    monkeypatch.setattr(transport, "SILENCE_SECONDS", 0.1)
     server.process.send_signal(signal.SIGSTOP)
     taking = asyncio.create_task(take(frontier))
     await asyncio.to_thread(wait_until, lambda: "is away (no answer in time)" in caplog.text)
@@ -137,7 +137,7 @@ async def test_state_that_is_gone_from_any_node_is_an_error(shared):
         await take(frontier)
     await frontier.leave()
     if len(shared.nodes) > 1:
-        await refused(shared.handle(named=False), "state is gone.*scrapy reset")
+        await refused(shared.handle(named=False), "state is gone.*crawlerproj reset")
 
 
 def has_manifest(store, index):
