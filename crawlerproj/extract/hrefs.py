@@ -21,7 +21,7 @@ _SEGMENT = r"(?!\.|%2[eE])[\w.~!$&()*+,;=@%-]*+"
 _PLAIN_PATH = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w.~!$&()*+,;=@%:/?-]*+)?", re.ASCII).fullmatch
 # A name with no port that needs no mapping: its last label is no number, and none is punycode, which may be invalid.
 _PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,3}+[a-z]{1,63}+/").match
-_PLAIN_FRAGMENT = re.compile(r"[!#-;=?-_a-~]*+").fullmatch
+_TO_ESCAPE_IN_FRAGMENT = re.compile(r"[^!#-;=?-_a-~]").search
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*+):")
 _STUTTERED_SCHEME = re.compile(r"(?:h*+t++p++s*+){1,3}")
 
@@ -77,7 +77,7 @@ class HrefResolver:
             target = self._own_target
         if target and not mark:
             return target, target, True
-        if target and len(target) <= _SHORT_URL and _PLAIN_FRAGMENT(fragment):
+        if target and len(target) + len(fragment) <= _SHORT_URL and not _TO_ESCAPE_IN_FRAGMENT(fragment):
             return f"{target}#{fragment}", target, True
         return self._parse(href)
 
@@ -121,7 +121,7 @@ class HrefResolver:
     def _parse(self, href: str) -> Resolved:
         written = href.strip(PADDING)
         is_ascii = written.isascii()
-        self._charge(len(self.base) + (len(written) if is_ascii else 3 * len(written.encode())))
+        self._charge(len(self.base) + (len(href) if is_ascii else 3 * len(written.encode())))
         url = parse(written if is_ascii else self._with_encoded_query(written), self.base)
         if url is None:
             return without_credentials(written), None, False

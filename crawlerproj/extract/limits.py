@@ -21,7 +21,6 @@ _NESTING_TAG = re.compile(
     rb"<(?!(?:a|area|br|col|d[dt]|hr|img|input|li|link|meta|option|p|source|t[dhr]|wbr)[\s/>])[a-z][^<>]*+(?<!/)>",
     re.IGNORECASE,
 )
-_NO_SEPARATORS = bytes(set(range(256)) - set(b"<\t\n\f\r /\"'"))
 
 
 def too_many(limit: int, what: str) -> UrlError:
@@ -40,16 +39,6 @@ class Budget:
         self.left -= steps
         if self.left < 0:
             raise too_many(MAX_STEPS, "steps through CSS and the content of links")
-
-
-def may_be_slow(markup: bytes) -> bool:
-    """Tell whether markup is large enough for the parser to pass MAX_SECONDS on it.
-
-    At worst that time is quadratic in the number of tags and attributes, each of which follows a separator.
-    """
-    if len(markup) <= 120_000:
-        return False
-    return len(markup) > 1_000_000 or len(markup.translate(None, _NO_SEPARATORS)) > 40_000
 
 
 def check_markup(text: bytes) -> None:

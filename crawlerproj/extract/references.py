@@ -29,7 +29,8 @@ class References:
         self.invalid: dict[str, None] = {}
         self.embed_count = 0
 
-    def add_link(self, href: str, text: str, rel: str, line: int) -> None:
+    def add_link(self, href: str, text: str, rel: str | None, line: int) -> None:
+        self._check_count()
         url, target, valid = self.resolver.resolve(href)
         link: Link = {"url": url, "text": text}
         if rel and (rel := collapse(rel).lower()):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import frostwork
 import tinycss2
+import turbohtml
 from selectolax.lexbor import LexborHTMLParser
 
 from crawlerproj.extract.css import read_css
@@ -18,6 +19,9 @@ READERS = {
         "read_html, check": lambda body, url: page.read_html(body, url, "text/html", check=True),
         "frostwork, links": lambda body, url: LINKS.extract(body).to_dict(),
         "lexbor, links": lambda body, url: [(a.attributes, a.text()) for a in LexborHTMLParser(body).tags("a")],
+        "turbohtml, links": lambda body, url: [
+            (a.attr("href"), a.text) for a in turbohtml.parse(body, encoding="utf-8").iter_elements("a")
+        ],
     },
     "*.css": {
         "read_css": lambda body, url: read_css(body, url, "text/css"),
@@ -39,8 +43,6 @@ def best_of_three(reader, files, site):
 
 
 if __name__ == "__main__":
-    # The child process's time would not be counted.
-    page.may_be_slow = lambda markup: False
     for folder in map(Path, sys.argv[1:]):
         for pattern, readers in READERS.items():
             files = [(file.relative_to(folder).as_posix(), file.read_bytes()) for file in sorted(folder.rglob(pattern))]

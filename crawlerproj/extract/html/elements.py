@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal
 
+from turbohtml import Element, Namespace
+
 from crawlerproj.extract.css import css_urls
-from crawlerproj.extract.html.source_lines import line_of
 from crawlerproj.extract.html.srcset import srcset_urls
-from crawlerproj.extract.html.tree import Attributes
+from crawlerproj.extract.html.tree import line_of
 from crawlerproj.extract.limits import MAX_VALUE
 from crawlerproj.extract.references import References, collapse
 
@@ -34,20 +35,15 @@ class Elements:
         self.assets: dict[str, None] = {}
         self.meta_tags: list[tuple[str, str]] = []
 
-    def add(self, name: str, namespace: str, attributes: Attributes, text: str) -> None:
-        line = line_of(attributes) if self.references.check else 0
-        if handler := _HANDLERS[namespace].get(name):
-            handler(self, name, attributes, line)
-        elif name == "title" and namespace == "html" and self.title is None:
-            self.title = _SPACES.sub(" ", text.lstrip("\t\n\f ")[:MAX_VALUE]).strip(" ")
-        elif name == "style" and namespace != "math":
-            for href, label, lines_before in css_urls(text, self.references.budget):
-                self._embed(self.assets, href, label, line + lines_before)
-        if "style" in attributes:
-            for href, label, _ in css_urls(attributes["style"], self.references.budget):
+    def add(self, element: Element) -> None:
+        line = line_of(element) if self.references.check else 0
+        if handler := _HANDLERS[element.namespace].get(element.tag):
+            handler(self, element, line)
+        if style := element.attr("style"):
+            for href, label, _ in css_urls(style, self.references.budget):
                 self._embed(self.assets, href, label, line)
-        if "background" in attributes and name in _WITH_BACKGROUND:
-            self._embed(self.images, attributes["background"], f"<{name} background>", line)
+        if element.tag in _WITH_BACKGROUND:
+            self._embed(self.images, element.attr("background"), f"<{element.tag} background>", line)
 
     def _embed(self, kind: dict[str, None], href: str | None, text: str, line: int, rel: str = "") -> None:
         if href is not None and (url := self.references.add_embed(href, text, line, rel)):
@@ -57,54 +53,65 @@ class Elements:
         for href in srcset_urls(value) if value else ():
             self._embed(self.images, href, text, line)
 
-    def _html(self, name: str, attributes: Attributes, line: int) -> None:
-        if self.lang is None and (lang := attributes.get("lang") or attributes.get("xml:lang")):
+    def _html(self, element: Element, line: int) -> None:
+        if self.lang is None and (lang := element.attr("lang") or element.attr("xml:lang")):
             self.lang = collapse(lang) or None
 
-    def _meta(self, name: str, attributes: Attributes, line: int) -> None:
-        if "content" not in attributes:
+    def _title(self, element: Element, line: int) -> None:
+        if self.title is None:
+            self.title = _SPACES.sub(" ", element.text.lstrip("\t\n\f ")[:MAX_VALUE]).strip(" ")
+
+    def _style(self, element: Element, line: int) -> None:
+        if location := element.source_location:
+            line = location.start_tag.end_line
+        for href, label, lines_before in css_urls(element.text, self.references.budget):
+            self._embed(self.assets, href, label, line + lines_before)
+
+    def _meta(self, element: Element, line: int) -> None:
+        if (content := element.attr("content")) is None:
             return
-        content = attributes["content"][:MAX_VALUE]
-        if key := attributes.get("name", "").strip().lower():
+        content = content[:MAX_VALUE]
+        if key := (element.attr("name") or "").strip().lower():
             self.meta.setdefault(key, content)
             self.meta_tags.append((key, content))
-        if key := attributes.get("property", "").strip():
+        if key := (element.attr("property") or "").strip():
             self.meta.setdefault(key, content)
 
-    def _link(self, name: str, attributes: Attributes, line: int) -> None:
-        get = attributes.get
-        rel, label, kind = _link_kind(get("rel", "")[:200], get("rev", "")[:200], get("type", "")[:200])
-        if kind and "href" in attributes:
-            url = self.references.add_embed(attributes["href"], label, line, rel)
+    def _link(self, element: Element, line: int) -> None:
+        get = element.attr
+        rel, label, kind = _link_kind((get("rel") or "")[:200], (get("rev") or "")[:200], (get("type") or "")[:200])
+        if kind and (href := get("href")) is not None:
+            url = self.references.add_embed(href, label, line, rel)
             if kind == "canonical":
                 self.canonical = self.canonical or url
             elif url:
                 (self.feeds if kind == "feed" else self.assets)[url] = None
-        if "imagesrcset" in attributes and "preload" in rel:
-            self._srcset(attributes["imagesrcset"], label, line)
+        if "preload" in rel:
+            self._srcset(get("imagesrcset"), label, line)
 
-    def _script(self, name: str, attributes: Attributes, line: int) -> None:
-        self._embed(self.scripts, attributes.get("src"), "<script>", line)
+    def _script(self, element: Element, line: int) -> None:
+        self._embed(self.scripts, element.attr("src"), "<script>", line)
 
-    def _img(self, name: str, attributes: Attributes, line: int) -> None:
-        text = collapse(attributes.get("alt", "")) or "<img>"
-        self._embed(self.images, attributes.get("src"), text, line)
-        self._srcset(attributes.get("srcset"), text, line)
+    def _img(self, element: Element, line: int) -> None:
+        text = collapse(element.attr("alt") or "") or "<img>"
+        self._embed(self.images, element.attr("src"), text, line)
+        self._srcset(element.attr("srcset"), text, line)
 
-    def _input(self, name: str, attributes: Attributes, line: int) -> None:
-        if "src" in attributes and attributes.get("type", "").lower() == "image":
-            self._embed(self.images, attributes["src"], collapse(attributes.get("alt", "")) or "<input>", line)
+    def _input(self, element: Element, line: int) -> None:
+        if (element.attr("type") or "").lower() == "image":
+            self._embed(self.images, element.attr("src"), collapse(element.attr("alt") or "") or "<input>", line)
 
-    def _media(self, name: str, attributes: Attributes, line: int) -> None:
-        self._embed(self.assets, attributes.get("data" if name == "object" else "src"), f"<{name}>", line)
+    def _media(self, element: Element, line: int) -> None:
+        name = element.tag
+        self._embed(self.assets, element.attr("data" if name == "object" else "src"), f"<{name}>", line)
         if name == "video":
-            self._embed(self.images, attributes.get("poster"), "<video poster>", line)
+            self._embed(self.images, element.attr("poster"), "<video poster>", line)
         elif name == "source":
-            self._srcset(attributes.get("srcset"), "<source>", line)
+            self._srcset(element.attr("srcset"), "<source>", line)
 
-    def _svg_reference(self, name: str, attributes: Attributes, line: int) -> None:
-        kind = {"script": self.scripts, "use": self.assets}.get(name, self.images)
-        self._embed(kind, attributes.get("href", attributes.get("xlink:href")), f"<{name.lower()}>", line)
+    def _svg_reference(self, element: Element, line: int) -> None:
+        kind = {"script": self.scripts, "use": self.assets}.get(element.tag, self.images)
+        self._embed(kind, element.attr("href", element.attr("xlink:href")), f"<{element.tag.lower()}>", line)
 
 
 @lru_cache(maxsize=256)
@@ -121,19 +128,23 @@ def _link_kind(rel: str, rev: str, media_type: str) -> tuple[str, str, Literal["
     return rel, label, "feed" if is_feed else "asset"
 
 
-_Handler = Callable[[Elements, str, Attributes, int], None]
-
-# By namespace and name. A new name also goes into the selector in tree.py.
-_HANDLERS: dict[str, dict[str, _Handler]] = {
-    "html": {
+_HANDLERS: dict[Namespace, dict[str, Callable[[Elements, Element, int], None]]] = {
+    Namespace.HTML: {
         "html": Elements._html,
         "img": Elements._img,
         "input": Elements._input,
         "link": Elements._link,
         "meta": Elements._meta,
         "script": Elements._script,
+        "style": Elements._style,
+        "title": Elements._title,
         **dict.fromkeys(("audio", "embed", "object", "source", "track", "video"), Elements._media),
     },
-    "svg": dict.fromkeys(("feImage", "image", "script", "use"), Elements._svg_reference),
-    "math": {},
+    Namespace.SVG: {
+        "style": Elements._style,
+        **dict.fromkeys(("feImage", "image", "script", "use"), Elements._svg_reference),
+    },
+    Namespace.MATHML: {},
 }
+#: Of the elements that `Elements.add` reads for more than their style.
+NAMES = tuple({name: None for handlers in _HANDLERS.values() for name in handlers})

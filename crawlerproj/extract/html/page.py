@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass
 
-from crawlerproj.extract.caps import Caps
+from turbohtml import Element, Namespace
+
 from crawlerproj.extract.decoding import decode_html
 from crawlerproj.extract.hrefs import HrefResolver
-from crawlerproj.extract.html.elements import Elements
+from crawlerproj.extract.html.elements import NAMES, Elements
 from crawlerproj.extract.html.hyperlinks import add_refresh, read_links
-from crawlerproj.extract.html.source_lines import marked
 from crawlerproj.extract.html.tree import Tree, xhtml_as_html
-from crawlerproj.extract.limits import check_markup, may_be_slow
+from crawlerproj.extract.limits import check_markup
 from crawlerproj.extract.mime import essence
 from crawlerproj.extract.references import References
 from crawlerproj.records import Link
-
-_caps = Caps()
 
 
 @dataclass(slots=True)
@@ -54,22 +52,17 @@ def read_html(
     xml = essence(content_type) == "application/xhtml+xml"
     markup, encoding = decode_html(body, url, content_type, xml=xml)
     check_markup(markup)
-    return _caps.call(_read, markup, url, encoding, refresh, xml, check, may_be_slow=may_be_slow(markup))
-
-
-def _read(markup: bytes, url: str, encoding: str, refresh: str | None, xml: bool, check: bool) -> Page:
-    if xml:
-        markup = xhtml_as_html(markup)
-    tree = Tree(marked(markup) if check else markup)
-    resolver = HrefResolver(_base_url(tree, url, encoding), encoding)
+    tree = Tree(xhtml_as_html(markup) if xml else markup, ("base", "math", *NAMES), lines=check)
+    resolver = HrefResolver(_base_url(tree.elements, url, encoding), encoding)
     # The header comes before the page, so neither the page's base nor its encoding applies.
     references = References(HrefResolver(url) if refresh else resolver, check=check)
     refreshed = refresh is not None and add_refresh(refresh.encode(errors="replace").decode(), references, 1)
     references.resolver = resolver
-    read_links(tree, references, refreshed=refreshed)
     elements = Elements(references)
-    for element in tree.elements:
-        elements.add(*element)
+    for element in tree.caps.each(tree.elements):
+        elements.add(element)
+    tree.drop_raw_text()
+    read_links(tree, references, refreshed=refreshed)
     references.check_size()
     return Page(
         title=elements.title,
@@ -91,11 +84,11 @@ def _read(markup: bytes, url: str, encoding: str, refresh: str | None, xml: bool
     )
 
 
-def _base_url(tree: Tree, url: str, encoding: str) -> str:
+def _base_url(elements: list[Element], url: str, encoding: str) -> str:
     """The first `<base href>` holds for the whole page."""
-    for name, namespace, attributes, _ in tree.elements:
-        if name == "base" and namespace == "html" and "href" in attributes:
-            base, _target, valid = HrefResolver(url, encoding).resolve(attributes["href"])
+    for element in elements:
+        if element.tag == "base" and element.namespace is Namespace.HTML and (href := element.attr("href")) is not None:
+            base, _target, valid = HrefResolver(url, encoding).resolve(href)
             return base.partition("#")[0] if valid and not base.startswith(("data:", "javascript:")) else url
     return url
 

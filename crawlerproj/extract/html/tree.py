@@ -1,126 +1,77 @@
-"""A page's tree as lexbor builds it, and what selectolax does not tell of its nodes."""
+"""A page's tree as turbohtml builds it, less what a browser does not show."""
 
 import re
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
+from turbohtml import Element, Namespace, Text
 
-from crawlerproj.extract.html.source_lines import LINE, unmarked
-
-Attributes = dict[str, str]
-#: An element's name, its namespace, its attributes, and its content if that is raw text, as a title's is.
-Element = tuple[str, str, Attributes, str]
+from crawlerproj.extract.caps import Caps
+from crawlerproj.extract.html.parsing import parse
 
 # Added to the markup. It is a comment, unless an element such as `script` is still open and takes it for text.
 _END = "<?end-of-page"
+
 _RAW_TEXT = frozenset({"iframe", "noembed", "noframes", "script", "style", "textarea", "title", "xmp"})
-# It saves time to rule out the commonest elements first.
-_COMMON = "span,a,p,li,code,div,em,dd,dt,ul,b,h2,section,strong"
-_NAMED = (
-    "link,meta,img,source,use,image,feImage,input,audio,embed,object,track,video,html,base,area,frame,svg,math,template,"
-    + ",".join(sorted(_RAW_TEXT))
-)
-# An element comes once for each of these two that it matches, so none may match both.
-_WANTED = f'[style*="("],:not({_COMMON}):is({_NAMED},[background]):not([style*="("])'
-_HOLD_HTML = {"svg": {"foreignObject", "desc", "title"}, "math": {"mi", "mo", "mn", "ms", "mtext"}}
+_STYLED = '[style*="("],[background]'
 
 _CDATA = re.compile(rb"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|(<!--.*?(?:-->|\Z))", re.DOTALL)
 _SELF_CLOSED = re.compile(rb"""(<([a-zA-Z][^\s<>/]*+)(?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+)/>""")
 
 
 class Tree:
-    """The tree of UTF-8 markup, with shadow roots in place of their templates, and with no raw text left in it."""
+    """The tree of UTF-8 markup. A template is empty, unless it is a shadow root."""
 
-    def __init__(self, markup: bytes) -> None:
-        try:
-            self._document = LexborHTMLParser(markup + _END.encode(), options=LexborDocumentOptions.WO_EVENTS)
-        except SelectolaxError as error:
-            # Any bytes are HTML, so only an allocation can fail.
-            raise MemoryError from error
-        self._namespaces: dict[int, str] = {}
-        self._link_names = {"a"}
-        self._other_links: set[int] = set()
-        #: In document order, those that may add to a record, apart from their links.
-        self.elements: list[Element] = []
+    def __init__(self, markup: bytes, names: tuple[str, ...], *, lines: bool) -> None:
+        self.caps = Caps()
+        self._document = parse(markup + _END.encode(), self.caps, lines=lines)
+        names = (*names, *_RAW_TEXT, "template")
+        #: In document order, the elements that have one of `names` or may name an image in their style, and a few more.
+        self.elements = self._find(names)
+        if inert := [element for element in self.elements if element.tag == "template" and _is_inert(element)]:
+            for template in self.caps.each(inert):
+                template.clear()
+            self.elements = self._find(names)
+        self._raw = [element for element in self.elements if element.tag in _RAW_TEXT and _is_raw_text(element)]
         #: The element that the page ends in, if its content is raw text.
         self.unclosed: str | None = None
-        self._survey()
+        if self._raw and (text := self._raw[-1].text).endswith(_END):
+            self.unclosed, self._raw[-1].text = self._raw[-1].tag, text.removesuffix(_END)
 
-    def namespace(self, node: LexborNode) -> str:
-        return self._namespaces.get(node.mem_id, "html")
-
-    def link_elements(self) -> tuple[list[LexborNode], set[int]]:
-        """Return the elements that may be links, and the `mem_id` of each that is not HTML's `a`."""
-        if len(self._link_names) == 1:
-            return self._document.tags("a"), self._other_links
-        return self._document.css(",".join(self._link_names)), self._other_links
+    def named(self, names: tuple[str, ...]) -> list[Element]:
+        return list(self._document.iter_elements(names))
 
     def anchors(self) -> list[str]:
         """Return each distinct `id`, and `name` of an `a`."""
-        found: list[str | None] = []
-        for node in self._document.css("[id],a[name]"):
-            found += (node.attributes.get("name"), node.id) if node.tag == "a" else (node.id,)
-        return list(dict.fromkeys(map(unmarked, filter(None, found))))
+        found: dict[str | None, None] = {}
+        for element in self.caps.each(self._document.select("[id],a[name]")):
+            if element.tag == "a":
+                found[element.attr("name")] = None
+            found[element.attr("id")] = None
+        return list(filter(None, found))
 
-    def _survey(self) -> None:
-        waiting = self._document.css(_WANTED)[::-1]
-        raw: list[LexborNode] = []
-        while waiting:
-            node = waiting.pop()
-            name = node.tag or ""
-            namespace, attributes = self.namespace(node), attributes_of(node)
-            text = unmarked(node.text(deep=False)).removesuffix(_END) if name in ("style", "title") else ""
-            self.elements.append((name, namespace, attributes, text))
-            if name in _RAW_TEXT and (namespace == "html" or name in ("script", "style")):
-                raw.append(node)
-            if name in ("area", "frame", "iframe") or (name == "meta" and _is_refresh(attributes)):
-                self._link_names.add("meta[http-equiv=refresh i]" if name == "meta" else name)
-                self._other_links.add(node.mem_id)
-            if namespace != "html":
-                continue
-            if name in _HOLD_HTML:
-                self._note_namespace(node, name)
-            elif name == "template" and attributes.get("shadowrootmode", "").lower() in ("open", "closed"):
-                waiting += reversed(_attach_shadow_root(node))
-        if raw and raw[-1].text().endswith(_END):
-            self.unclosed = raw[-1].tag
-        # Raw text is no part of a link's text.
-        for node in raw:
-            if (content := node.first_child) and content.is_text_node:
-                content.decompose()
+    def drop_raw_text(self) -> None:
+        """Empty the scripts, style sheets and the like, which are no part of the text around them."""
+        for element in self.caps.each(self._raw):
+            if len(element) and isinstance(content := element[0], Text):
+                content.extract()
 
-    def _note_namespace(self, root: LexborNode, namespace: str) -> None:
-        """Go down from an `svg` or a `math` to where HTML resumes."""
-        waiting = [root]
-        while waiting:
-            node = waiting.pop()
-            self._namespaces[node.mem_id] = namespace
-            if node.tag == "a":
-                self._other_links.add(node.mem_id)
-            if node.tag == "annotation-xml" and namespace == "math":
-                if (node.attributes.get("encoding") or "").lower() not in ("text/html", "application/xhtml+xml"):
-                    waiting += (child for child in node.iter() if child.tag != "svg")
-            elif node.tag not in _HOLD_HTML[namespace]:
-                waiting += node.iter()
+    def _find(self, names: tuple[str, ...]) -> list[Element]:
+        # A selector is slower.
+        is_styled = self._document.select_one(_STYLED)
+        return self._document.select(",".join((*names, _STYLED))) if is_styled else self.named(names)
 
 
-def _attach_shadow_root(template: LexborNode) -> list[LexborNode]:
-    """Move a template's content into the tree, and return the wanted elements in it."""
-    content = template.template_fragments()[0]
-    nodes = content.css(_WANTED)
-    for child in content.iter(include_text=True):
-        template.insert_before(child, move=True)
-    return nodes
+def _is_raw_text(element: Element) -> bool:
+    return element.namespace is Namespace.HTML or element.tag in ("script", "style")
 
 
-def attributes_of(node: LexborNode) -> Attributes:
-    attributes = node.attributes
-    if LINE in attributes or None in attributes.values():
-        return {name: unmarked(value or "") for name, value in attributes.items()}
-    return attributes  # type: ignore[return-value]
+def _is_inert(template: Element) -> bool:
+    mode = template.attr("shadowrootmode") or ""
+    return template.namespace is Namespace.HTML and mode.lower() not in ("open", "closed")
 
 
-def _is_refresh(meta: Attributes) -> bool:
-    return "http-equiv" in meta and meta["http-equiv"].lower() == "refresh"
+def line_of(element: Element) -> int:
+    """Return the line of an element's start tag, or 1 if the parser supplied the element."""
+    return element.source_line or 1
 
 
 def xhtml_as_html(markup: bytes) -> bytes:

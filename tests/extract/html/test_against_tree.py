@@ -1,4 +1,4 @@
-"""The reader finds what is in the plain tree of a page, and the marks for line numbers change nothing else."""
+"""The reader finds what is in the tree that another parser, lexbor, builds of a page."""
 
 import random
 

@@ -1,7 +1,5 @@
 """Each link and resource has the line where its tag starts."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.extract.pages import read
@@ -21,10 +19,10 @@ from tests.extract.pages import read
         ("<template><a href=x></a></template>\n<noscript>\n<img src=i><a href=x></a></noscript>", [3, 3]),
         ("\n<b title='>' style='x:url(u)'>\n<x-y style=x:url&#40;u)>\n<table background=b>", [2, 3, 4]),
         ("\n<meta http-equiv=refresh content='0;n'>\n<iframe src=f></iframe>\n<area href=a>", [2, 3, 4]),
-        ("\n<a _cp-line=9 href=x>", [2]),
+        ("<br>\n" * 30_000 + "<a href=x></a><style\n>p{x:url(u)}</style>", [30_001, 30_002]),
     ],
     ids=["repeated", "look-alikes", "entities", "style", "svg", "table", "copied", "shadow root", "noscript",
-         "attributes", "other links", "forged mark"],
+         "attributes", "other links", "page that is fed in pieces"],
 )  # fmt: skip
 def test_lines(markup, lines):
     page = read(markup, check=True)
@@ -35,17 +33,3 @@ def test_lines_count_every_kind_of_line_ending():
     page = read('<a href="a">1</a>\r\n<!--\n-->\r<a\nhref=b><img\nsrc=i></a><style>\n\np{x:url(u)}</style>', check=True)
     assert [each["line"] for each in page.links + page.embeds] == [1, 4, 5, 8]
     assert "line" not in read('<a href="a">1</a>').links[0]
-
-
-def test_text_that_looks_like_a_tag_is_left_as_it_is():
-    markup = """<title>The <a href=x> tag</title><meta name=d content="<img src=i>"><style>p{x:url("<a b")}</style>
-        <a href="?<a b" rel="<a b"><img alt="<a href=x>" src=?<a/b></a>
-        <svg><a href=s><![CDATA[<a href=x>]]></a></svg><p id="<a b"><!-- <style --><a href=last>"""
-    checked = read(markup, check=True)
-    assert checked.anchors == ["<a b"]
-    links = [{key: link[key] for key in link if key != "line"} for link in checked.links]
-    assert replace(checked, links=links, anchors=[], embeds=[], embed_targets=[]) == read(markup)
-
-
-def test_formatting_that_is_left_open_costs_no_more_with_lines():
-    assert read("<p><font style='color:red'>x\n" * 3000 + "<a href=x>", check=True).links[0]["line"] == 3001
