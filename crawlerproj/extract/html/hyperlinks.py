@@ -4,25 +4,18 @@ from turbohtml import Element, Namespace, Text
 
 from crawlerproj.extract.hrefs import PADDING
 from crawlerproj.extract.html.refresh import refresh_url
-from crawlerproj.extract.html.tree import Tree, line_of
+from crawlerproj.extract.html.tree import BLOCKS, Tree, line_of
 from crawlerproj.extract.limits import MAX_LINK_TEXT, MAX_REFERENCES, Budget
 from crawlerproj.extract.references import References, collapse
 from crawlerproj.records import Link
 
-_BLOCKS = frozenset({
-    "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "div", "dl", "dt", "fieldset",
-    "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "li", "main", "nav", "ol",
-    "p", "pre", "section", "table", "td", "th", "tr", "ul",
-})  # fmt: skip
-
 
 def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
     """Add the links in document order. Browsers obey only the first refresh, so `refreshed` leaves out the page's."""
-    elements = tree.named(("a", "area", "frame", "iframe", "meta"))
     resolve, links, targets, check = references.resolver.resolve, references.links, references.targets, references.check
-    # Only a page with few enough links may skip the count, and only HTML's `a` is certain to be one.
-    is_ordinary = len(elements) <= MAX_REFERENCES and not any(element.tag == "math" for element in tree.elements)
-    for element in tree.caps.each(elements):
+    # The short way below counts no links, and would take MathML's `a` for one.
+    is_ordinary = len(tree.links) <= MAX_REFERENCES and not any(element.tag == "math" for element in tree.elements)
+    for element in tree.caps.each(tree.links):
         name = element.tag
         if name == "a" and is_ordinary and (href := element.attr("href")):
             # This does the work of `_add_link` at half the cost. A page may have thousands.
@@ -72,7 +65,7 @@ def _text(link: Element, budget: Budget) -> str:
     alt, elements = "", list(link.iter_elements())
     for element in elements:
         name = element.tag
-        if name in _BLOCKS:
+        if name in BLOCKS:
             element.insert_before(Text(" "))
             element.insert_after(Text(" "))
         elif name == "img" and not alt:

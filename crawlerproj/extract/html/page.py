@@ -14,6 +14,8 @@ from crawlerproj.extract.mime import essence
 from crawlerproj.extract.references import References
 from crawlerproj.records import Link
 
+_UNDECODABLE = "the page declares an encoding that browsers refuse to decode"
+
 
 @dataclass(slots=True)
 class Page:
@@ -77,7 +79,7 @@ def read_html(
         targets=list(references.targets),
         invalid=list(references.invalid),
         meta_tags=elements.meta_tags,
-        warning=_warning(encoding, tree.unclosed),
+        warning=_UNDECODABLE if encoding == "replacement" else tree.warning,
         anchors=tree.anchors() if check else [],
         embeds=references.embeds,
         embed_targets=list(references.embed_targets),
@@ -91,9 +93,3 @@ def _base_url(elements: list[Element], url: str, encoding: str) -> str:
             base, _target, valid = HrefResolver(url, encoding).resolve(href)
             return base.partition("#")[0] if valid and not base.startswith(("data:", "javascript:")) else url
     return url
-
-
-def _warning(encoding: str, unclosed: str | None) -> str | None:
-    if encoding == "replacement":
-        return "the page declares an encoding that browsers refuse to decode"
-    return f"<{unclosed}> is never closed, and hides the rest of the page" if unclosed else None

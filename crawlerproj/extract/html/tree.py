@@ -1,17 +1,28 @@
-"""A page's tree as turbohtml builds it, less what a browser does not show."""
+"""A page's tree, less what a browser does not show."""
 
 import re
+from collections import Counter
 
-from turbohtml import Element, Namespace, Text
+from turbohtml import Comment, Element, Namespace, Node, Text
 
 from crawlerproj.extract.caps import Caps
 from crawlerproj.extract.html.parsing import parse
 
-# Added to the markup. It is a comment, unless an element such as `script` is still open and takes it for text.
-_END = "<?end-of-page"
-
+#: Their text stands apart from the text around them.
+BLOCKS = frozenset({
+    "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "div", "dl", "dt", "fieldset",
+    "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "li", "main", "nav", "ol",
+    "p", "pre", "section", "table", "td", "th", "tr", "ul",
+})  # fmt: skip
+_LINKS = ("a", "area", "frame", "iframe", "meta")
 _RAW_TEXT = frozenset({"iframe", "noembed", "noframes", "script", "style", "textarea", "title", "xmp"})
 _STYLED = '[style*="("],[background]'
+
+# Added to the markup. It is a comment, unless an element such as `script` is still open and takes it for text.
+_END = "<!--end-of-page"
+# The parser leaves an element with so many ancestors empty, and puts its content after it.
+_MAX_DEPTH = 511
+_NEED_CONTENT = frozenset({"a", "style", "template", "title"})
 
 _CDATA = re.compile(rb"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|(<!--.*?(?:-->|\Z))", re.DOTALL)
 _SELF_CLOSED = re.compile(rb"""(<([a-zA-Z][^\s<>/]*+)(?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+)/>""")
@@ -20,24 +31,21 @@ _SELF_CLOSED = re.compile(rb"""(<([a-zA-Z][^\s<>/]*+)(?:[^<>"'/]++|"[^"<]*+"|'[^
 class Tree:
     """The tree of UTF-8 markup. A template is empty, unless it is a shadow root."""
 
+    #: In document order, the elements that may be links.
+    links: list[Element]
+    #: Likewise those that have one of `names` or may name an image in their style, and a few more.
+    elements: list[Element]
+    warning: str | None
+
     def __init__(self, markup: bytes, names: tuple[str, ...], *, lines: bool) -> None:
         self.caps = Caps()
-        self._document = parse(markup + _END.encode(), self.caps, lines=lines)
-        names = (*names, *_RAW_TEXT, "template")
-        #: In document order, the elements that have one of `names` or may name an image in their style, and a few more.
-        self.elements = self._find(names)
-        if inert := [element for element in self.elements if element.tag == "template" and _is_inert(element)]:
-            for template in self.caps.each(inert):
-                template.clear()
-            self.elements = self._find(names)
-        self._raw = [element for element in self.elements if element.tag in _RAW_TEXT and _is_raw_text(element)]
-        #: The element that the page ends in, if its content is raw text.
-        self.unclosed: str | None = None
-        if self._raw and (text := self._raw[-1].text).endswith(_END):
-            self.unclosed, self._raw[-1].text = self._raw[-1].tag, text.removesuffix(_END)
-
-    def named(self, names: tuple[str, ...]) -> list[Element]:
-        return list(self._document.iter_elements(names))
+        self._names, self._lines = (*names, *_RAW_TEXT, "template"), lines
+        self._build(markup)
+        if ancestors := self._ancestors_of_emptied():
+            repeated = {name for name, count in Counter(ancestors).items() if count > 20}
+            self._build(_unnested(markup, repeated - {*self._names, *_LINKS, "svg"}))
+            if self._ancestors_of_emptied():
+                self.warning = "elements are nested over 500 deep, so some links may lack their text"
 
     def anchors(self) -> list[str]:
         """Return each distinct `id`, and `name` of an `a`."""
@@ -50,14 +58,53 @@ class Tree:
 
     def drop_raw_text(self) -> None:
         """Empty the scripts, style sheets and the like, which are no part of the text around them."""
-        for element in self.caps.each(self._raw):
-            if len(element) and isinstance(content := element[0], Text):
-                content.extract()
+        for element in self.caps.each(self.elements):
+            if element.tag in _RAW_TEXT and _is_raw_text(element) and len(element) and type(element[0]) is Text:
+                element[0].extract()
 
-    def _find(self, names: tuple[str, ...]) -> list[Element]:
-        # A selector is slower.
-        is_styled = self._document.select_one(_STYLED)
-        return self._document.select(",".join((*names, _STYLED))) if is_styled else self.named(names)
+    def _build(self, markup: bytes) -> None:
+        self._document = parse(markup + _END.encode(), self.caps, lines=self._lines)
+        unclosed = self._remove_end()
+        self.warning = unclosed and f"<{unclosed}> is never closed, and hides the rest of the page"
+        self.elements = self._find()
+        if inert := [element for element in self.elements if element.tag == "template" and _is_inert(element)]:
+            for template in self.caps.each(inert):
+                template.clear()
+            self.elements = self._find()
+        self.links = list(self._document.iter_elements(_LINKS))
+
+    def _find(self) -> list[Element]:
+        if self._document.select_one(_STYLED):
+            return self._document.select(",".join((*self._names, _STYLED)))
+        # This is quicker than a selector.
+        return list(self._document.iter_elements(self._names))
+
+    def _remove_end(self) -> str | None:
+        """Take `_END` out of any text, and return the element that it was the raw text of."""
+        last: Node = self._document
+        while len(last):
+            last = last[-1]
+        for node in () if type(last) is Comment else self._document.descendants:
+            if type(node) is Text and node.data.endswith(_END):
+                node.data = node.data.removesuffix(_END)
+                parent = node.parent
+                return parent.tag if isinstance(parent, Element) and parent.tag in (*_RAW_TEXT, "plaintext") else None
+        return None
+
+    def _ancestors_of_emptied(self) -> list[str]:
+        """Return the names above the first element that has lost its content for being too deep."""
+        empty = [element for element in self.links + self.elements if not len(element) and element.tag in _NEED_CONTENT]
+        for element in self.caps.each(empty):
+            if len(ancestors := list(element.ancestors)) >= _MAX_DEPTH:
+                return [ancestor.tag for ancestor in ancestors if isinstance(ancestor, Element)]
+        return []
+
+
+def _unnested(markup: bytes, names: set[str]) -> bytes:
+    """Turn start tags such as a `<font>` that every row leaves open into void ones, with the same attributes."""
+    for name in names:
+        markup = re.sub(rb"(?i)<%b(?=[\s/>])" % re.escape(name.encode()), b"<br" if name in BLOCKS else b"<wbr", markup)
+    return markup
 
 
 def _is_raw_text(element: Element) -> bool:
