@@ -3,6 +3,7 @@
 The seen set itself is the frontier's, because marking a URL and queuing it have to be one step.
 """
 
+import hashlib
 import logging
 
 from scrapy import Request, Spider
@@ -12,7 +13,7 @@ from scrapy.dupefilters import BaseDupeFilter
 from crawlerproj.downloader.stored_requests import unpack_request
 from crawlerproj.frontier.messages import PREREQUISITE, Entry
 from crawlerproj.job.entry_state import INVALID, EntryState
-from crawlerproj.urls import host_of, normalize
+from crawlerproj.urls import normalize
 from crawlerproj.worker.component import Component
 
 logger = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ class FrontierDupeFilter(Component, BaseDupeFilter):
     def __init__(self, crawler: Crawler) -> None:
         Component.__init__(self, crawler)
         self.debug = self.worker.config.DUPEFILTER_DEBUG
+        self._marks: set[str] = set()
 
     def open(self) -> None:
         """Take part in the crawl that the worker has joined."""
@@ -38,18 +40,26 @@ class FrontierDupeFilter(Component, BaseDupeFilter):
 
     def request_fingerprint(self, request: Request) -> str:
         """Return what requests to one host have in common if they are the same."""
-        return f"{request.method} {normalize(request.url)} {request.body.hex()}"
+        url = normalize(request.url) or request.url
+        return hashlib.sha256(f"{request.method} {url} ".encode() + request.body).hexdigest()[:40]
 
     def request_seen(self, request: Request) -> bool:
         """Tell whether this process has queued the request, or been asked about it, before."""
         discovery = self.worker.discovery
         if entry := request.meta.get(ENTRY):
             return discovery.is_repeat(entry)
-        url = normalize(request.url) or request.url
-        is_repeat = discovery.has_offered(url)
-        if not is_repeat:
-            discovery.remember(Entry(url, host_of(url), 0))
-        return is_repeat
+        is_like_a_link = request.method == "GET" and not request.body
+        return (is_like_a_link and discovery.has_offered(normalize(request.url) or request.url)) or self.mark(request)
+
+    def mark(self, request: Request) -> bool:
+        """Note that a user's code asked about a request, and tell whether it had before.
+
+        A mark keeps no link from being followed, or the pages of a crawl would depend on when it was made.
+        """
+        fingerprint = self.request_fingerprint(request)
+        was_marked = fingerprint in self._marks
+        self._marks.add(fingerprint)
+        return was_marked
 
     def log(self, request: Request, spider: Spider) -> None:
         self.crawler.stats.inc_value("dupefilter/filtered")

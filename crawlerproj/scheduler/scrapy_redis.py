@@ -21,7 +21,7 @@ from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.redis import RedisFrontier, admin
 from crawlerproj.frontier.redis.clients import client_from_settings
 from crawlerproj.frontier.redis.keys import Keys
-from crawlerproj.scheduler.dupefilter import ENTRY, FrontierDupeFilter
+from crawlerproj.scheduler.dupefilter import FrontierDupeFilter
 from crawlerproj.scheduler.embedded import FrontierScheduler
 
 _T = TypeVar("_T")
@@ -45,6 +45,11 @@ class RedisScheduler(FrontierScheduler, Scheduler):  # type: ignore[misc]
         )
         self.stats = crawler.stats
         self._is_flushed = False
+
+    @classmethod
+    def from_settings(cls, settings: BaseSettings) -> Scheduler:
+        """With no crawler there is no frontier, so this is scrapy-redis's own."""
+        return Scheduler.from_settings(settings)
 
     def crawl_name(self) -> str | None:
         return super().crawl_name() or _key(self.queue_key, self.spider, "SCHEDULER_QUEUE_KEY")
@@ -106,13 +111,11 @@ class RedisDupeFilter(FrontierDupeFilter, RFPDupeFilter):  # type: ignore[misc]
         chosen = _key(self.worker.config.SCHEDULER_DUPEFILTER_KEY, self.crawler.spider, "SCHEDULER_DUPEFILTER_KEY")
         self.key = chosen or Keys(self.worker.name).dupefilter
 
-    def request_seen(self, request: Request) -> bool:
-        is_known_here = super().request_seen(request)
-        return is_known_here or (ENTRY not in request.meta and RFPDupeFilter.request_seen(self, request))
+    def mark(self, request: Request) -> bool:
+        return bool(RFPDupeFilter.request_seen(self, request))
 
     def clear(self) -> None:
         """Forget what was marked. The crawl's seen set goes only with the crawl."""
-        self.worker.discovery.forget()
         RFPDupeFilter.clear(self)
 
 

@@ -46,7 +46,7 @@ class Discovery:
     def has_offered(self, url: str) -> bool:
         return url in self._offered
 
-    def remember(self, entry: Entry) -> None:
+    def _remember(self, entry: Entry) -> None:
         if len(self._offered) >= MEMORY:
             self._offered.clear()
         if not entry.force:
@@ -56,7 +56,7 @@ class Discovery:
         if self.is_unwanted and not (is_filtered or entry.flags & INVALID) and self.is_unwanted(entry):
             self._pass_over(entry.url, "dupefilter")
         else:
-            self.remember(entry)
+            self._remember(entry)
             self._lease_loop.batch.entries.append(entry)
 
     def follow(self, visit: Visit, targets: list[str], *, nofollow: bool) -> None:

@@ -3,7 +3,10 @@
 import json
 
 import pytest
+from scrapy import Request
+from scrapy.settings import Settings
 
+from crawlerproj.scheduler.scrapy_redis import RedisDupeFilter, RedisScheduler
 from tests.support.cli import crawl, run, start_crawl
 from tests.support.redis_server import RedisServer
 from tests.support.site import page
@@ -107,6 +110,36 @@ class Watched(RedisScheduler):
         {"enqueued": 6},
     ]
     assert len(result.by_url) == 6
+
+
+@pytest.mark.parametrize("is_shared", [False, True], ids=["embedded", "redis"])
+def test_marks_tell_requests_apart_drop_no_link_and_end_with_the_crawl(site, with_code, is_shared):
+    site.routes["/"] = page("/marked")
+    source = """
+from crawlerproj.scheduler.embedded import FrontierScheduler
+
+class Marking(%s):
+    def next_request(self):
+        request = super().next_request()
+        if request and request.url.endswith("/"):
+            posts = [Request(request.url, method="POST", body=body) for body in ("1", "2", "1")]
+            tell(seen=[self.df.request_seen(each) for each in [*posts, Request(request.url + "marked")]])
+        return request
+""" % ("RedisScheduler" if is_shared else "FrontierScheduler")
+    options = with_code(source, SCHEDULER="own.Marking")
+    if not is_shared:
+        del options["settings"]["REDIS_URL"]
+    for _ in range(2):
+        result = crawl(site.url(), **options)
+        assert facts(result)[0] == {"seen": [False, False, True, False]}
+        assert len(result.records) == 2
+
+
+def test_from_settings_gives_scrapy_redis_s_own_classes(redis):
+    settings = Settings({"REDIS_URL": redis.url, "DUPEFILTER_CLASS": "scrapy_redis.dupefilter.RFPDupeFilter"})
+    assert RedisScheduler.from_settings(settings).server.ping()
+    dupefilter = RedisDupeFilter.from_settings(settings)
+    assert [dupefilter.request_seen(Request("http://a.test/")) for _ in range(2)] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,7 @@ class StoredCrawl:
         if await self._change(scripts.RETIRE, manifest, "retire", quiet_seconds) < 0:
             return False
         await fan_out(self._connection.command("UNLINK", *keys) for keys in manifest.shards)
+        await self._connection.command("UNLINK", self._layout.dupefilter)
         return True
 
     async def _change(self, script: scripts.Script, manifest: Manifest, action: str, *values: Word) -> int:
