@@ -36,7 +36,7 @@ class RetryMiddleware(Component):
             health = self.worker.health.failed(visit, trouble, status_text(status))
         else:
             self.worker.health.answered(visit, has_body=status == 200 and bool(response.body))
-        if is_cut_short or status in self.worker.config.RETRY_HTTP_CODES:
+        if is_cut_short or status in self.worker.config.RETRY_HTTP_CODES or (health and health.is_away):
             self._retry(request, visit, health)
         return response
 
@@ -78,6 +78,8 @@ class RetryMiddleware(Component):
             raise VisitHandled
         if visit.state.attempts < self._retries_for(request):
             visit.state.attempts += 1
+            if health and visit.entry.flags & ROBOTS and visit.state.attempts == self._retries_for(request):
+                self.worker.health.delay_last_try(visit, health)
             # A page that hangs holds up the next depth, so its next try runs beside the rest of this one.
             visit.again(at_front=self.worker.health.is_isolated(visit))
             raise VisitHandled

@@ -10,7 +10,7 @@ from scrapy.http import Response
 from crawlerproj.downloader.responses import location_of
 from crawlerproj.errors import UrlError
 from crawlerproj.frontier.messages import PREREQUISITE, Entry, Note
-from crawlerproj.job.entry_state import BARE, ROBOTS, START, EntryState
+from crawlerproj.job.entry_state import BARE, CHECK, ROBOTS, START, EntryState
 from crawlerproj.policy.robots import MAX_REDIRECTS, MAX_SIZE, RobotsRules
 from crawlerproj.urls import host_of, normalize, origin_of
 from crawlerproj.worker.component import Component
@@ -36,7 +36,7 @@ class RobotsTxtMiddleware(Component):
             extra = EntryState(origins=[origin]).pack()
             visit.awaits = (
                 origin,
-                Entry(origin + PATH, entry.host, PREREQUISITE, 0, ROBOTS | entry.flags & BARE, None, extra),
+                Entry(origin + PATH, entry.host, PREREQUISITE, 0, ROBOTS | entry.flags & (BARE | CHECK), None, extra),
             )
             visit.give_back()
             raise VisitHandled
@@ -69,7 +69,7 @@ class RobotsTxtMiddleware(Component):
         origins = state.origins + ([origin_of(target)] if target == origin_of(target) + PATH else [])
         extra = EntryState(hops=state.hops + 1, origins=list(dict.fromkeys(origins))).pack()
         self.worker.lease_loop.batch.entries.append(
-            Entry(target, host_of(target), PREREQUISITE, 0, ROBOTS, None, extra)
+            Entry(target, host_of(target), PREREQUISITE, 0, ROBOTS | visit.entry.flags & CHECK, None, extra)
         )
 
     def failed(self, visit: Visit, error: UrlError) -> None:
@@ -87,6 +87,8 @@ class RobotsTxtMiddleware(Component):
             self._write(origin, rules, delay)
 
     def _write(self, origin: str, rules: RobotsRules, delay: float = 0.0) -> None:
+        if rules.error == "robots":
+            self.worker.summary_notes.add("bad_robots", origin, rules.detail)
         self.worker.lease_loop.batch.notes.append(Note(host_of(origin), origin, rules.pack(), rules.lifetime, delay))
 
 

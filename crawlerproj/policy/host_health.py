@@ -2,6 +2,7 @@
 
 A host that takes no connection is away. Any other failure could be the page's own, so before a page is blamed the host
 must have answered something else. Where there is nothing else to ask for, a probe asks for what it has answered before.
+A cache can answer that while the application is down, so the page's last try also waits some seconds.
 """
 
 from dataclasses import asdict, dataclass
@@ -21,9 +22,10 @@ PAUSE_SHARE = 0.6
 MIN_PAUSE, MAX_PAUSE, MAX_PAUSE_IF_PRESENT = 1.0, 30.0, 6.0
 #: Before the next connection, after none could be made. No request went out, so the host's delay gives no pause.
 RECONNECT_PAUSE = 0.5
-#: Before the last try where no page can be probed: for a start, on which a whole site may hang, and for other URLs.
-START_PAUSE_IN_DOUBT, PAUSE_IN_DOUBT = 10.0, 3.0
-_TIMES = ("since", "latest", "due")
+#: How long a last try waits while nothing new is answered: for each URL that has failed, for one on which a whole site
+#: hangs, and at most.
+PATIENCE, START_PATIENCE, MAX_PATIENCE = 4.0, 15.0, 30.0
+_TIMES = ("since", "latest", "due", "doubted_since")
 _GATEWAY_STATUSES = frozenset({502, 504, *range(520, 531)})
 
 
@@ -35,9 +37,6 @@ class Trouble(StrEnum):
     BROKEN = "broken"
     CUT_SHORT = "cut short"
     SERVER_ERROR = "server error"
-
-
-_IN_TRANSIT = (Trouble.BROKEN, Trouble.CUT_SHORT)
 
 
 class Failure(NamedTuple):
@@ -73,13 +72,17 @@ class Health:
     """What all workers know of one origin. Times are those of this process's monotonic clock."""
 
     has_answered: bool = False
-    #: Whether it answered for robots.txt, and a page that it sent whole: what a probe can ask for.
+    #: What a probe can ask for: its robots.txt, the first page that it sent whole, and the last before it failed.
     has_robots: bool = False
     good_page: str = ""
+    recent_page: str = ""
     #: Rises with each good answer that follows a failure, so a URL can tell whether one has come since it failed.
     generation: int = 1
     #: The generation in which it was last away.
     away_in: int = 0
+    #: How many URLs have begun to fail since it last answered anything but a probe, and when the first did.
+    doubted: int = 0
+    doubted_since: float = 0.0
 
     #: The failures since the last good answer: how many, on how many URLs, when the first and the latest began.
     failures: int = 0
@@ -123,7 +126,7 @@ class Health:
         is_enough = (is_page_suspect or is_lone_error) and not (self.is_away or self.is_widespread)
         if self.has_robots and (is_enough or not self.good_page):
             return f"{origin}/robots.txt"
-        return self.good_page or None
+        return self.recent_page or self.good_page or None
 
     def is_cleared_by(self, began: float, *, has_body: bool) -> bool:
         """Tell whether a good answer shows that the trouble is over. One from before it began does not."""
@@ -152,6 +155,11 @@ class Health:
         idle = max(0.0, failure.began - self.due - wait_max / 8)
         self.since = self.since + idle if self.failures else failure.began
         self.failures += 1
+        if is_probe and failure.began - self.since > wait_max / 4:
+            self.recent_page = ""  # It may have gone bad itself.
+        elif failure.is_first and not is_probe and failure.trouble is not Trouble.UNREACHABLE:
+            self.doubted_since = self.doubted_since if self.doubted else failure.began
+            self.doubted += 1
         self.trouble, self.cause, self.latest = failure.trouble, failure.cause, failure.began
         if is_probe or failure.trouble is Trouble.UNREACHABLE:
             self.is_away, self.needs_probe = self.has_answered, False
@@ -169,7 +177,7 @@ class Health:
             return False
         if self.is_away or failure.trouble is Trouble.CUT_SHORT:
             return self.is_away
-        return self.is_widespread and failure.is_first if self.good_page else self.urls > 1
+        return self.urls >= 2 * MANY_URLS and failure.is_first if self.good_page else self.urls > 1
 
     def pause(self, failure: Failure, seconds_left: float) -> float:
         """Return the seconds for which the host is left alone. `seconds_left` is the time until it is given up."""
@@ -183,10 +191,9 @@ class Health:
             is_suspect = failure.trouble is Trouble.TIMEOUT if self.good_page else failure.trouble != Trouble.CUT_SHORT
             is_overloaded = failure.trouble is Trouble.BUSY or (is_suspect and failure.is_first)
             return min(grown, MAX_PAUSE_IF_PRESENT if self.good_page else longest) if is_overloaded else 0.0
-        return 0.0 if self.has_robots or failure.trouble not in _IN_TRANSIT else self.pause_in_doubt(is_start=False) / 2
+        return 0.0
 
-    def pause_in_doubt(self, *, is_start: bool) -> float:
-        """With no page to probe, only time can tell a short outage of the application from a bad page."""
-        if self.good_page or self.is_widespread or self.is_away:
-            return 0.0
-        return START_PAUSE_IN_DOUBT if is_start else PAUSE_IN_DOUBT * (self.trouble in _IN_TRANSIT)
+    def last_try_at(self, wait_max: float, *, is_start: bool) -> float:
+        """Return when a URL may have its last try, unless the host answers another before then."""
+        patience = max(PATIENCE * self.doubted, START_PATIENCE * is_start)
+        return self.doubted_since + min(patience, MAX_PATIENCE, wait_max / 2) if self.doubted else 0.0

@@ -6,9 +6,9 @@ from time import monotonic
 
 from crawlerproj.errors import ErrorKind, UrlError
 from crawlerproj.frontier.messages import PREREQUISITE, Entry, Note, Outcome
-from crawlerproj.job.entry_state import PROBE, ROBOTS
+from crawlerproj.job.entry_state import CHECK, PROBE, ROBOTS
 from crawlerproj.policy.delays import Adjustment
-from crawlerproj.policy.host_health import MAX_PAUSE_IF_PRESENT, Failure, Health, Trouble
+from crawlerproj.policy.host_health import MAX_PAUSE_IF_PRESENT, MIN_PAUSE, Failure, Health, Trouble
 from crawlerproj.policy.robots import DAY, FAILURE_LIFETIME, RobotsRules
 from crawlerproj.urls import origin_of
 from crawlerproj.worker.host_cache import THROTTLED
@@ -69,36 +69,47 @@ class HealthTracker:
         if visit.entry.level == PREREQUISITE:
             return False
         is_unclear = is_last_try and state.failed_in == health.generation and not health.is_away
+        wait = self._seconds_to_last_try(visit, health) if is_last_try and not health.is_away else 0.0
         if (health.needs_probe or is_unclear) and (url := health.probe_url(origin, is_page_suspect=state.is_suspect)):
-            # A probe has the depth of the URL that waits for it.
-            visit.awaits = (
-                PROBED + origin,
-                Entry(url, visit.entry.host, PREREQUISITE, visit.entry.depth, ROBOTS | PROBE),
-            )
+            visit.awaits = (PROBED + origin, Entry(url, visit.entry.host, PREREQUISITE, 0, ROBOTS | PROBE))
             visit.give_back()
+        elif wait > 0:
+            # Behind it may be URLs that have not been tried, and whose answer would end the wait.
+            visit.again()
+            visit.pause_host(min(wait, MIN_PAUSE))
         elif health.is_like_the_bad(visit.entry.url) and random.random() > SAMPLED_SHARE:
             visit.again()
         return visit.outcome is not Outcome.DONE
 
+    def delay_last_try(self, visit: Visit, health: Health) -> None:
+        """For robots.txt, which has the host to itself, and whose first failures are kept in no note."""
+        if health.trouble not in (Trouble.TIMEOUT, Trouble.UNREACHABLE):
+            visit.pause_host(self._seconds_to_last_try(visit, Health(doubted=1, doubted_since=visit.began)))
+
+    def _seconds_to_last_try(self, visit: Visit, health: Health) -> float:
+        is_start = visit.entry.depth == 0 and not (self._is_survey or visit.entry.flags & CHECK)
+        return health.last_try_at(self._wait_max, is_start=is_start) - monotonic()
+
     def answered(self, visit: Visit, *, has_body: bool) -> None:
         entry, health = visit.entry, self.of(visit)
         visit.notes.answered_at = monotonic()
+        page = entry.url if has_body and not (entry.flags & ROBOTS or visit.state.request) else ""
+        visit.notes.recent_page = page or visit.notes.recent_page
         if visit.state.attempts and health.cause.startswith("429"):
             # It limits the rate, so the tries that other URLs have spent say nothing of them either.
             health.away_in = health.generation
             self._write(visit, health)
-        if health.good_page and not (health.failures or health.urls or health.verdict):
+        if health.good_page and not (health.failures or health.urls or health.doubted or health.verdict):
             return
         # A note for each of a survey's hosts, or for each robots.txt, would cost much and tell nothing.
         is_only_page = self._is_survey and visit.lease.position == 0
         if entry.flags & PROBE or (not health.failures and (entry.flags & ROBOTS or is_only_page)):
             return
-        page = entry.url if has_body and not (entry.flags & ROBOTS or visit.state.request) else ""
         if not health.is_cleared_by(visit.began, has_body=has_body):
             health.since = monotonic()
             self._write(visit, health)
-        elif health.failures or health.urls or page or not health.has_answered:
-            health.good_page = health.good_page or page
+        elif health.failures or health.urls or health.doubted or page or not health.has_answered:
+            health.good_page, health.doubted = health.good_page or page, 0
             self._note_return(visit, health)
             health.answered()
             self._write(visit, health)
@@ -109,6 +120,8 @@ class HealthTracker:
         health.has_robots |= _has_robots(visit)
         health.has_answered |= health.has_robots or is_known_server
         was_away, is_probe = health.is_away, bool(visit.entry.flags & PROBE)
+        if visit.notes.recent_page.startswith(origin + "/"):
+            health.recent_page, visit.notes.recent_page = visit.notes.recent_page, ""
         is_isolated = visit.notes.answered_at > visit.began
         failure = Failure(
             visit.entry.url, trouble, cause, max(visit.began, visit.notes.answered_at), not state.failed_in
@@ -138,7 +151,6 @@ class HealthTracker:
         health = self.of(visit)
         if not (visit.state.failed_in or health.verdict):
             self._note_return(visit, health)
-            visit.pause_host(health.pause_in_doubt(is_start=visit.entry.depth == 0 and not self._is_survey))
             health.answered_probe()
             self._write(visit, health)
         self._lease_loop.batch.notes.append(

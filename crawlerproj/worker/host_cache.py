@@ -19,7 +19,7 @@ MAX_CHARACTERS = 4_000_000
 
 
 class HostNotes:
-    __slots__ = ("_notes", "_parsed", "answered_at", "quiet_until", "size", "version")
+    __slots__ = ("_notes", "_parsed", "answered_at", "quiet_until", "recent_page", "size", "version")
 
     def __init__(self) -> None:
         self.version = 0
@@ -28,6 +28,8 @@ class HostNotes:
         self.quiet_until = 0.0
         #: When it last gave this process a good answer.
         self.answered_at = 0.0
+        #: The last page that it sent this process whole.
+        self.recent_page = ""
         self._notes: dict[str, tuple[str, float]] = {}
         self._parsed: dict[str, Any] = {}
 

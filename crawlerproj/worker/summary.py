@@ -23,6 +23,7 @@ _PASSED_OVER = {
     "external": "on other hosts (-a external=true)",
 }
 _REMARKS = {
+    "bad_robots": ("Hosts not crawled because their robots.txt failed; try them later:", "  {}: {}"),
     "given_up": ("Hosts given up after HOST_WAIT_MAX:", "  {}: {}"),
     "moved_start": ("Starts that redirect to another site, which was crawled in their place:", "  {} redirects to {}"),
 }

@@ -67,6 +67,52 @@ def test_a_site_that_goes_away_is_waited_for_with_no_try_spent(site, frontier, r
     assert errors_of(result) == {None: 8}
 
 
+def failing_for(seconds, routes, trouble, begins, spared=()):
+    """Routes that give `trouble` for a time, from the first request for the path `begins`."""
+    ends = []
+
+    def reply(request):
+        if request.path == begins and not ends:
+            ends.append(time.monotonic() + seconds)
+        is_down = ends and time.monotonic() < ends[0] and request.path not in spared
+        return trouble if is_down else routes.get(request.path)
+
+    return reply
+
+
+@pytest.mark.parametrize("code", [500, 502, 521, 530])
+def test_an_outage_behind_a_cache_that_still_has_the_home_page_loses_no_page(serve, frontier, code):
+    paths = [f"/{number}" for number in range(5)]
+    routes = {"/": page(*paths)} | dict.fromkeys(paths, page())
+    site = serve(failing_for(6, routes, status(code), "/0", spared=("/", "/robots.txt")))
+    assert errors_of(crawl(site.url(), settings=frontier | {"CONCURRENT_REQUESTS": 1})) == {None: 6}
+
+
+def test_a_short_run_of_server_errors_does_not_end_a_chain(serve):
+    site = serve(failing_for(2, chain(8), status(500), "/3", spared=("/robots.txt",)))
+    assert errors_of(crawl(site.url("/0"), "-a", "depth=0")) == {None: 8}
+
+
+@pytest.mark.parametrize(("trouble", "obey"), [("503", True), ("502", True), ("reset", True), ("503", False)])
+def test_an_outage_at_the_very_first_request_gets_some_seconds(serve, trouble, obey):
+    site = serve(failing_for(5, chain(3), TROUBLES[trouble], "/robots.txt" if obey else "/0"))
+    assert errors_of(crawl(site.url("/0"), settings={"ROBOTSTXT_OBEY": obey, "HOST_WAIT_MAX": 14})) == {None: 3}
+
+
+def test_the_summary_tells_a_failing_robots_txt_from_one_that_forbids(site):
+    site.routes["/robots.txt"] = status(500)
+    result = crawl(site.url(), settings={"HOST_WAIT_MAX": 1})
+    assert f"their robots.txt failed; try them later:\n  {site.url('')}: robots.txt answered 500" in result.stderr
+
+
+@pytest.mark.parametrize("spoiled", ["/", "/ok"])
+def test_a_page_that_worked_only_once_does_not_get_its_host_given_up(site, spoiled):
+    site.routes |= {"/": page("/ok", "/bad"), "/ok": page("/deep"), "/deep": page(), "/bad": status(502)}
+    site.routes[spoiled] = [site.routes[spoiled], status(500)]
+    result = crawl(site.url(), settings={"HOST_WAIT_MAX": 8, "CONCURRENT_REQUESTS": 1})
+    assert errors_of(result) == {None: 3, "http": 1}
+
+
 @pytest.mark.parametrize("trouble", [*TROUBLES, "cut"])
 @pytest.mark.parametrize("shape", ["chain", "star"])
 def test_a_site_that_fails_in_other_ways_for_a_time_loses_no_page(serve, trouble, shape):
@@ -185,7 +231,7 @@ def test_the_time_between_two_runs_is_not_held_against_a_host(site, tmp_path):
     settings = {"JOBDIR": tmp_path, "HOST_WAIT_MAX": 4}
     site.routes |= chain(5) | {"/2": lambda request: site.routes.update(dict.fromkeys(chain(5), reset())) or reset()}
     with start_crawl(site.url("/0"), "-a", "depth=0", settings=settings):
-        wait_until(lambda: site.log.paths().count("/0") == 2)
+        wait_until(lambda: site.log.paths().count("/1") == 2)
         time.sleep(0.3)
     time.sleep(5)
     site.routes |= chain(5)
