@@ -38,7 +38,7 @@ class Config(BaseModel):
     REDIRECT_MAX_TIMES: kinds.Count = _any(20, "Hops in one chain. The next is `redirect_loop`.")
     RETRY_ENABLED: kinds.Switch = _any(True, "Try again after a failure that may pass.")
     RETRY_TIMES: kinds.Count = _any(2, "Further tries of one URL.")
-    RETRY_HTTP_CODES: kinds.Statuses = _any(
+    RETRY_HTTP_CODES: kinds.Statuses = _links(
         [408, 429, 500, 502, 503, 504, *range(520, 531)], "The statuses that are retried."
     )
     CLOSESPIDER_ERRORCOUNT: kinds.Count = _any(0, "Stop after this many exceptions in callbacks; 0 is never.")
