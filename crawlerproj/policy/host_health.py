@@ -72,10 +72,10 @@ class Health:
     """What all workers know of one origin. Times are those of this process's monotonic clock."""
 
     has_answered: bool = False
-    #: What a probe can ask for: its robots.txt, the first page that it sent whole, and the last before it failed.
+    #: What a probe can ask for: its robots.txt, a page that it sent whole, and another in case that one goes bad.
     has_robots: bool = False
     good_page: str = ""
-    recent_page: str = ""
+    spare_page: str = ""
     #: Rises with each good answer that follows a failure, so a URL can tell whether one has come since it failed.
     generation: int = 1
     #: The generation in which it was last away.
@@ -83,6 +83,8 @@ class Health:
     #: How many URLs have begun to fail since it last answered anything but a probe, and when the first did.
     doubted: int = 0
     doubted_since: float = 0.0
+    #: How often such a URL has failed its last try too. Each time halves the next wait.
+    vain_waits: int = 0
 
     #: The failures since the last good answer: how many, on how many URLs, when the first and the latest began.
     failures: int = 0
@@ -126,7 +128,7 @@ class Health:
         is_enough = (is_page_suspect or is_lone_error) and not (self.is_away or self.is_widespread)
         if self.has_robots and (is_enough or not self.good_page):
             return f"{origin}/robots.txt"
-        return self.recent_page or self.good_page or None
+        return self.good_page or None
 
     def is_cleared_by(self, began: float, *, has_body: bool) -> bool:
         """Tell whether a good answer shows that the trouble is over. One from before it began does not."""
@@ -148,6 +150,7 @@ class Health:
 
     def blame_page(self) -> None:
         """A URL has had its tries. Nothing may be asked for long now, and that time is not held against the host."""
+        self.vain_waits, self.doubted = self.vain_waits + bool(self.doubted), 0
         if not self.is_widespread:
             self.failures = 0
 
@@ -155,8 +158,8 @@ class Health:
         idle = max(0.0, failure.began - self.due - wait_max / 8)
         self.since = self.since + idle if self.failures else failure.began
         self.failures += 1
-        if is_probe and failure.began - self.since > wait_max / 4:
-            self.recent_page = ""  # It may have gone bad itself.
+        if is_probe and self.spare_page:
+            self.good_page, self.spare_page = self.spare_page, self.good_page
         elif failure.is_first and not is_probe and failure.trouble is not Trouble.UNREACHABLE:
             self.doubted_since = self.doubted_since if self.doubted else failure.began
             self.doubted += 1
@@ -195,5 +198,5 @@ class Health:
 
     def last_try_at(self, wait_max: float, *, is_start: bool) -> float:
         """Return when a URL may have its last try, unless the host answers another before then."""
-        patience = max(PATIENCE * self.doubted, START_PATIENCE * is_start)
-        return self.doubted_since + min(patience, MAX_PATIENCE, wait_max / 2) if self.doubted else 0.0
+        patience = min(max(PATIENCE * self.doubted, START_PATIENCE * is_start), MAX_PATIENCE, wait_max / 2)
+        return self.doubted_since + patience * 0.5**self.vain_waits if self.doubted else 0.0

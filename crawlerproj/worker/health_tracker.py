@@ -94,7 +94,7 @@ class HealthTracker:
         entry, health = visit.entry, self.of(visit)
         visit.notes.answered_at = monotonic()
         page = entry.url if has_body and not (entry.flags & ROBOTS or visit.state.request) else ""
-        visit.notes.recent_page = page or visit.notes.recent_page
+        visit.notes.recent_page = page if page and not visit.state.failed_in else visit.notes.recent_page
         if visit.state.attempts and health.cause.startswith("429"):
             # It limits the rate, so the tries that other URLs have spent say nothing of them either.
             health.away_in = health.generation
@@ -120,8 +120,8 @@ class HealthTracker:
         health.has_robots |= _has_robots(visit)
         health.has_answered |= health.has_robots or is_known_server
         was_away, is_probe = health.is_away, bool(visit.entry.flags & PROBE)
-        if visit.notes.recent_page.startswith(origin + "/"):
-            health.recent_page, visit.notes.recent_page = visit.notes.recent_page, ""
+        if (recent := visit.notes.recent_page).startswith(origin + "/") and recent != health.good_page:
+            health.spare_page = recent
         is_isolated = visit.notes.answered_at > visit.began
         failure = Failure(
             visit.entry.url, trouble, cause, max(visit.began, visit.notes.answered_at), not state.failed_in

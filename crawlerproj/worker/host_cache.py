@@ -28,7 +28,7 @@ class HostNotes:
         self.quiet_until = 0.0
         #: When it last gave this process a good answer.
         self.answered_at = 0.0
-        #: The last page that it sent this process whole.
+        #: The last page that it sent this process whole, at the first try.
         self.recent_page = ""
         self._notes: dict[str, tuple[str, float]] = {}
         self._parsed: dict[str, Any] = {}

@@ -30,7 +30,9 @@ async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
 async def _reason(worker: Worker, wait: Wait) -> str:
     _, notes = await worker.frontier.notes(wait.name, 0)
     healths = (Health.unpack(note.value, 0.0) for note in notes if note.name.startswith(HEALTH))
-    if failing := next((health for health in healths if health.failures and not health.verdict), None):
+    if failing := next(
+        (health for health in healths if (health.failures or health.doubted) and not health.verdict), None
+    ):
         return f"{failing.cause}; next try in {wait.seconds:.0f} s"
     return (
         f"a pause of {wait.seconds:.0f} s more" if wait.is_paused else f"a delay of {wait.gap:.3g} s between requests"

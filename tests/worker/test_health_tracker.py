@@ -105,12 +105,27 @@ def test_the_summary_tells_a_failing_robots_txt_from_one_that_forbids(site):
     assert f"their robots.txt failed; try them later:\n  {site.url('')}: robots.txt answered 500" in result.stderr
 
 
+def test_a_bad_page_does_not_use_up_the_wait_of_the_next_depth(serve):
+    routes = {"/": page("/ok", "/bad"), "/ok": page("/a", "/b"), "/bad": status(500), "/a": page(), "/b": page()}
+    site = serve(failing_for(1.5, routes, status(502), "/a", spared=("/", "/robots.txt")))
+    assert errors_of(crawl(site.url(), settings={"CONCURRENT_REQUESTS": 1})) == {None: 4, "http": 1}
+
+
+def test_waits_that_rescue_nothing_shrink(site):
+    site.routes |= {f"/{n}": page(f"/{n + 1}", f"/bad{n}") for n in range(6)}
+    site.routes |= {f"/bad{n}": status(500) for n in range(6)}
+    crawl(site.url("/0"), "-a", "depth=0", settings={"CONCURRENT_REQUESTS": 1})
+    first, last = (site.log.to(path=f"/bad{n}").gaps()[-1] for n in (0, 5))
+    assert first > 2 > last
+
+
 @pytest.mark.parametrize("spoiled", ["/", "/ok"])
 def test_a_page_that_worked_only_once_does_not_get_its_host_given_up(site, spoiled):
     site.routes |= {"/": page("/ok", "/bad"), "/ok": page("/deep"), "/deep": page(), "/bad": status(502)}
     site.routes[spoiled] = [site.routes[spoiled], status(500)]
-    result = crawl(site.url(), settings={"HOST_WAIT_MAX": 8, "CONCURRENT_REQUESTS": 1})
+    result = crawl(site.url(), settings={"CONCURRENT_REQUESTS": 1})
     assert errors_of(result) == {None: 3, "http": 1}
+    assert len(site.log) < 16
 
 
 @pytest.mark.parametrize("trouble", [*TROUBLES, "cut"])
@@ -231,7 +246,7 @@ def test_the_time_between_two_runs_is_not_held_against_a_host(site, tmp_path):
     settings = {"JOBDIR": tmp_path, "HOST_WAIT_MAX": 4}
     site.routes |= chain(5) | {"/2": lambda request: site.routes.update(dict.fromkeys(chain(5), reset())) or reset()}
     with start_crawl(site.url("/0"), "-a", "depth=0", settings=settings):
-        wait_until(lambda: site.log.paths().count("/1") == 2)
+        wait_until(lambda: site.log.paths().count("/0") == 2)
         time.sleep(0.3)
     time.sleep(5)
     site.routes |= chain(5)

@@ -39,11 +39,10 @@ class Tree:
 
     def __init__(self, markup: bytes, names: tuple[str, ...], *, lines: bool) -> None:
         self.caps = Caps()
-        self._names, self._lines = (*names, *_RAW_TEXT, "template"), lines
-        self._build(markup)
-        if ancestors := self._ancestors_of_emptied():
-            repeated = {name for name, count in Counter(ancestors).items() if count > 20}
-            self._build(_unnested(markup, repeated - {*self._names, *_LINKS, "svg"}))
+        self._names = (*names, *_RAW_TEXT, "template")
+        self._build(markup, lines)
+        if self._ancestors_of_emptied():
+            self._build(self._unnested(markup), lines)
             if self._ancestors_of_emptied():
                 self.warning = "elements are nested over 500 deep, so some links may lack their text"
 
@@ -62,8 +61,8 @@ class Tree:
             if element.tag in _RAW_TEXT and _is_raw_text(element) and len(element) and type(element[0]) is Text:
                 element[0].extract()
 
-    def _build(self, markup: bytes) -> None:
-        self._document = parse(markup + _END.encode(), self.caps, lines=self._lines)
+    def _build(self, markup: bytes, lines: bool) -> None:
+        self._document = parse(markup + _END.encode(), self.caps, lines=lines)
         unclosed = self._remove_end()
         self.warning = unclosed and f"<{unclosed}> is never closed, and hides the rest of the page"
         self.elements = self._find()
@@ -91,20 +90,30 @@ class Tree:
                 return parent.tag if isinstance(parent, Element) and parent.tag in (*_RAW_TEXT, "plaintext") else None
         return None
 
-    def _ancestors_of_emptied(self) -> list[str]:
-        """Return the names above the first element that has lost its content for being too deep."""
+    def _ancestors_of_emptied(self) -> list[Element]:
+        """Return the ancestors of the first element that has lost its content for being too deep."""
         empty = [element for element in self.links + self.elements if not len(element) and element.tag in _NEED_CONTENT]
         for element in self.caps.each(empty):
             if len(ancestors := list(element.ancestors)) >= _MAX_DEPTH:
-                return [ancestor.tag for ancestor in ancestors if isinstance(ancestor, Element)]
+                return [ancestor for ancestor in ancestors if isinstance(ancestor, Element)]
         return []
 
-
-def _unnested(markup: bytes, names: set[str]) -> bytes:
-    """Turn start tags such as a `<font>` that every row leaves open into void ones, with the same attributes."""
-    for name in names:
-        markup = re.sub(rb"(?i)<%b(?=[\s/>])" % re.escape(name.encode()), b"<br" if name in BLOCKS else b"<wbr", markup)
-    return markup
+    def _unnested(self, markup: bytes) -> bytes:
+        """Make void the start tags that nest so deeply, such as a `<font>` that every row leaves open."""
+        source = markup.decode(errors="replace").replace("\r\n", "\n")
+        self._build(source.encode(), lines=True)
+        ancestors = set(self._ancestors_of_emptied())
+        names = {name for name, count in Counter(each.tag for each in ancestors).items() if count > 20}
+        starts: dict[int, str] = {}
+        for element in self.caps.each(list(self._document.iter_elements(names - {*self._names, *_LINKS, "svg"}))):
+            if (location := element.source_location) and (location.end_tag is None or element in ancestors):
+                starts[location.start_tag.start_offset] = element.tag
+        pieces: list[str] = []
+        end = 0
+        for start, name in sorted(starts.items()):
+            pieces += (source[end:start], "<br" if name in BLOCKS else "<wbr")
+            end = start + 1 + len(name)
+        return "".join((*pieces, source[end:])).encode()
 
 
 def _is_raw_text(element: Element) -> bool:

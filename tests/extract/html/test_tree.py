@@ -43,3 +43,14 @@ def test_nesting_that_cannot_be_undone_keeps_its_links_and_is_named():
     page = read("<object>" * 600 + "<a href=x>t</a>")
     assert short(page.targets) == ["x"]
     assert "nested over 500 deep" in page.warning
+
+
+@pytest.mark.parametrize("padding", ["", "<br>" * 30_000], ids=["whole", "in pieces"])
+def test_reading_a_deep_page_again_changes_nothing_else(padding):
+    markup = (
+        f"<meta name=d content='<div>'>é😀\r\n\r{padding}<div><svg><circle></div><title>The <div> tag</title>{{}}"
+        "<a href='?q=<div>'>&lt;div></a>"
+    )
+    shallow = read(markup.format(""), check=True)
+    assert read(markup.format("<div>" * 600), check=True) == shallow
+    assert read(markup.format("<div>" * 600) + "</div>" * 600, check=True) == shallow
