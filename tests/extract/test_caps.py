@@ -49,7 +49,7 @@ def test_a_costly_page_is_refused_and_the_next_is_read(markup, times, limit):
 @pytest.mark.parametrize(
     "markup",
     [
-        "<div><template shadowRootMode=open>" * 2000 + "<br>" * 30_000,
+        "<br>" * 30_000 + "<div><template shadowRootMode=open>" * 2000,
         "<select>" + "<selectedContent></selectedContent>" * 70_000 + "<option selected>" + "<br>" * 700_000,
     ],
     ids=["nested shadow roots", "copies of an option"],
