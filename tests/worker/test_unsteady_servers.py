@@ -25,6 +25,8 @@ class Unsteady:
         self._site, self._routes, self._addresses, self._rng = site, site.routes, addresses, random.Random(seed)
         self._troubles = {}
         self.count = 0
+        #: For the message of a failure: each request, and the trouble that it met.
+        self.history = []
 
     def __call__(self, request):
         reply = self._routes.get(request.host + request.path, text("User-agent: *\nDisallow: /private"))
@@ -32,6 +34,7 @@ class Unsteady:
             self._begin(request.host)
         self._troubles.setdefault(request.host, (None, 0))
         trouble = self._trouble_of(request.host)
+        self.history.append(f"{time.monotonic():.2f} {request.host}{request.path} {trouble or ''}")
         if trouble == "cut" and reply.body:
             return cut_short(reply, self._rng.random())
         return {"away": reset(), "reset": reset(), "502": status(502)}.get(trouble, reply)
@@ -71,6 +74,7 @@ def test_the_pages_and_depths_are_those_of_a_clean_run(site, seed):
         results = [worker.wait(170) for worker in workers]
     records = [record for result in results for record in result.records]
     assert {result.code for result in results} == {0}
-    assert not [record for record in records if record["status"] not in (200, 302, 404) or "truncated" in record]
+    failed = [record for record in records if record["status"] not in (200, 302, 404) or "truncated" in record]
+    assert not failed, "\n".join([str(failed), *unsteady.history])
     assert depths_of(records) == graph.depths()
     assert unsteady.count > 0
