@@ -76,9 +76,10 @@ class RetryMiddleware(Component):
         if health and health.is_away and (may_repeat or not visit.sent):
             visit.again()
             raise VisitHandled
-        if visit.state.attempts < self._retries_for(request):
+        retries = self._retries_for(request)
+        if visit.state.attempts < retries + (health.spare_tries if health and retries else 0):
             visit.state.attempts += 1
-            if health and visit.entry.flags & ROBOTS and visit.state.attempts == self._retries_for(request):
+            if health and visit.entry.flags & ROBOTS and visit.state.attempts == retries:
                 self.worker.health.delay_last_try(visit, health)
             # A page that hangs holds up the next depth, so its next try runs beside the rest of this one.
             visit.again(at_front=self.worker.health.is_isolated(visit))

@@ -25,6 +25,8 @@ RECONNECT_PAUSE = 0.5
 #: How long a last try waits while nothing new is answered: for each URL that has failed, for one on which a whole site
 #: hangs, and at most.
 PATIENCE, START_PATIENCE, MAX_PATIENCE = 4.0, 15.0, 30.0
+#: On a host that has been away, a last try may meet the start of the next outage. It is repeated this often.
+SPARE_TRIES = 2
 _TIMES = ("since", "latest", "due", "doubted_since")
 _GATEWAY_STATUSES = frozenset({502, 504, *range(520, 531)})
 
@@ -116,6 +118,11 @@ class Health:
     @property
     def is_widespread(self) -> bool:
         return self.urls >= MANY_URLS
+
+    @property
+    def spare_tries(self) -> int:
+        """A timeout gets none, since it costs too long, nor does a 500, which is as a rule the page's own."""
+        return SPARE_TRIES if self.away_in and self.trouble not in (Trouble.TIMEOUT, Trouble.SERVER_ERROR) else 0
 
     def is_like_the_bad(self, url: str) -> bool:
         """Tell whether a URL lies among many that have just failed. The rest of the queue may be good."""
