@@ -14,12 +14,14 @@ LAST = 1_000_000
 #: Entries beyond the depth limit. They are remembered and counted, and never leased.
 CUT = LAST + 1
 
-#: Which hosts share a barrier: none, those of one registrable domain, or all.
-Barrier = Literal["host", "domain", "crawl"]
+#: What waits behind one barrier: a host, a registrable domain, or the crawl. With "none", a level is only a priority.
+Barrier = Literal["host", "domain", "crawl", "none"]
 #: What shares one delay and one limit in flight.
 ThrottleBy = Literal["host", "domain", "address"]
 #: Begins the name of a slot: limits that several hosts share, and keep beside their own. `Limits` can name one.
 SLOT = "@"
+#: Begins the name of a lock: something that gives one turn at a time, with no delay.
+LOCK = "!"
 
 
 class Entry(NamedTuple):
@@ -58,6 +60,20 @@ class Lease(NamedTuple):
     superseded: bool = False
     #: The slot whose limits it has passed too, if its host has one.
     slot: str = ""
+    #: Whether the entry has been leased before, so that some of its work may have been done.
+    is_repeat: bool = False
+
+    @property
+    def is_turn(self) -> bool:
+        """A turn stands for no entry. It is the right to one request that waits inside its worker."""
+        return self.entry.level == PREREQUISITE and not self.entry.url
+
+
+class Kept(NamedTuple):
+    """An entry that ended as FAILED."""
+
+    token: str
+    entry: Entry
 
 
 class Note(NamedTuple):
@@ -79,6 +95,10 @@ class Outcome(Enum):
     AGAIN = "again"
     #: Put it back at the front of its level, with `Result.extra` unless that is empty.
     RETURNED = "returned"
+    #: As DONE, but keep it, with `Result.extra`, to be retried.
+    FAILED = "failed"
+    #: Not the end: its request is over, so the host may give another lease. A further result ends it.
+    RELEASED = "released"
 
 
 class Result(NamedTuple):
@@ -92,7 +112,7 @@ class Result(NamedTuple):
     #: Seconds from now in which the host gives no lease at all.
     pause: float = 0.0
     extra: str = ""
-    #: With DONE: a counter of the crawl to add one to.
+    #: With DONE or FAILED: a counter of the crawl to add one to.
     tally: str = ""
     #: With RETURNED: a note's name, and the prerequisite on this host that will lead to it. Unless a note of that
     #: name was written after the lease was given, that is queued once, and the host leases nothing else until one is.
@@ -117,9 +137,10 @@ class Limits:
     jitter: float = 0.0
 
     def of(self, host: str) -> HostLimits:
-        return self.by_host.get(host, self.default)
+        return ONE_AT_A_TIME if host.startswith(LOCK) else self.by_host.get(host, self.default)
 
 
+ONE_AT_A_TIME = HostLimits(0.0, 0.0, 1)
 NO_GAP = 0.001
 #: Added to every gap, since two requests never take quite the same time to arrive.
 MARGIN = 0.005
@@ -128,7 +149,7 @@ NOTE_SECONDS_MAX = 86400.0
 
 @dataclass
 class Batch:
-    """What a worker tells its frontier. It takes effect in the order of the fields."""
+    """What a worker tells its frontier. What it reports takes effect in the order of the fields, and first."""
 
     notes: list[Note] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
@@ -137,6 +158,10 @@ class Batch:
     results: list[Result] = field(default_factory=list)
     #: How many leases the worker can start at once.
     want: int = 0
+    #: How many turns it waits for, by host, slot or lock. They come before queued entries, whoever asks for those.
+    turns: dict[str, int] = field(default_factory=dict)
+    #: Each goes back into its queue, and out of the counts of what is done.
+    retries: list[Kept] = field(default_factory=list)
 
 
 @dataclass
@@ -155,6 +180,9 @@ class Grant:
     #: The worker was taken for dead or the store lost recent writes. Its earlier leases are void, and it must
     #: forget what it believes the frontier has seen.
     rewound: bool = False
+    turns: list[Lease] = field(default_factory=list)
+    #: Nothing is queued or leased, whatever the loads. Exact only in one shard.
+    is_empty: bool = False
 
 
 @dataclass(frozen=True)

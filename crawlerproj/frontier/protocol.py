@@ -1,8 +1,9 @@
 """The contract that every frontier keeps. tests/frontier runs one suite over all of them."""
 
+from collections.abc import AsyncIterator
 from typing import Protocol
 
-from crawlerproj.frontier.messages import Batch, Definition, Grant, Limits, Membership, Note, Status, Wait
+from crawlerproj.frontier.messages import Batch, Definition, Grant, Kept, Limits, Membership, Note, Status, Wait
 
 
 class Frontier(Protocol):
@@ -11,6 +12,9 @@ class Frontier(Protocol):
     **Seen set.** An entry whose key is new is queued. One whose key is queued (or CUT) at a higher level takes that
     entry's place. Once leased, a key is taken for good, with one exception: a key taken at LAST is queued anew by an
     entry below LAST. Every other entry is dropped. A key must always come with the same host.
+
+    With the barrier "none" a key is taken for good by its first entry, on whatever host, and a CUT entry only takes
+    its key. Loads hold nothing back.
 
     **Order.** A host gives its prerequisites first, then its lowest level, first in first out. Hosts that have had a
     lease come before those that have not, so that a broad crawl finishes sites instead of starting all of them.
@@ -49,6 +53,12 @@ class Frontier(Protocol):
 
     async def close_load(self, name: str) -> None:
         """Declare that every entry of the load has been exchanged."""
+
+    async def is_loaded(self, name: str) -> bool:
+        """Tell whether a load has been closed, which it can be without having been opened."""
+
+    def failures(self) -> AsyncIterator[list[Kept]]:
+        """Give the entries that are kept as FAILED, some at a time. They can be retried meanwhile."""
 
     async def status(self) -> Status: ...
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
-from crawlerproj.frontier.messages import LAST, Batch, Definition, Entry, Grant, Wait
+from crawlerproj.frontier.messages import LAST, SLOT, Batch, Definition, Entry, Grant, Lease, Wait
 from crawlerproj.frontier.redis import scripts, wire
 from crawlerproj.frontier.redis.fan_out import fan_out
 from crawlerproj.frontier.redis.shard import Shard
@@ -40,6 +40,7 @@ class Exchanger:
         self.limits: object = None
         #: Whether this worker holds a load open.
         self.loading = False
+        self._has_barrier = definition.barrier != "none"
         self._by_domain = definition.barrier == "domain"
         self._shards_by_domain = self._by_domain or definition.throttle_by == "domain"
         self._readings = readings
@@ -53,6 +54,7 @@ class Exchanger:
     def shard_number(self, host: str) -> int:
         if len(self.shards) == 1:
             return 0
+        host = host.removeprefix(SLOT)  # A domain's slot lies with its hosts.
         return crc32(wire.encode(_site_of(host) if self._shards_by_domain else host)) % len(self.shards)
 
     async def exchange(self, batch: Batch) -> Grant:
@@ -62,7 +64,7 @@ class Exchanger:
             # Leases may have been given that the worker never hears of.
             self.shards[0].rewound = True
             raise
-        if len(grant.leases) == batch.want:
+        if len(grant.leases) == batch.want and not batch.turns:
             grant.wait = None
         if not any(shard.rewound for shard in self.shards):
             return grant
@@ -84,6 +86,8 @@ class Exchanger:
             step = entries[len(admitted) : len(admitted) + STEP]
             admitted += (await self._add(shard, step, request))["admitted"]
             request = {}
+        request["retries"] = [kept.token for kept in batch.retries] or None
+        request["turns"] = batch.turns or None
         request["sent"] = [lease.token for lease in batch.sent] or None
         request["results"] = [wire.pack_result(result) for result in batch.results] or None
         request["want"] = min(batch.want, STEP)
@@ -91,6 +95,7 @@ class Exchanger:
         grant = Grant([mark == "1" for mark in admitted + reply.get("admitted", "")])
         grant.leases = [wire.unpack_lease(fields) for fields in reply.get("leases", ())]
         readings = _readings_of([reply])
+        grant.turns, grant.is_empty = _turns_in([reply]), readings.is_empty
         grant.finished, grant.abandoned_loads = readings.finished and batch.want > 0, readings.abandoned
         grant.wait = _wait([reply], readings)
         return grant
@@ -99,7 +104,7 @@ class Exchanger:
         request = {**request, "limits": self.limits}
         if not entries:
             return await shard.call(request)
-        columns, fingerprints = wire.pack_entries(entries)
+        columns, fingerprints = wire.pack_entries(entries, has_barrier=self._has_barrier)
         if self._by_domain:
             columns["sites"] = {host: site for host in set(columns["hosts"]) if (site := _site_of(host)) != host}
         # No page would link a start from a stream again, and the stream lets go of it.
@@ -116,6 +121,7 @@ class Exchanger:
         grant = Grant(await self._spread_entries(batch.entries))
         replies = await self._spread_results(batch)
         readings = _readings_of(replies)
+        grant.turns, grant.is_empty = _turns_in(replies), readings.is_empty
         if readings.abandoned or (batch.want and (readings.finished or readings.low != self._low)):
             if not readings.is_confirmed_by(await self._readings()):
                 grant.wait = POLL_CONTESTED
@@ -148,6 +154,10 @@ class Exchanger:
         """Call every shard, which also renews the leases there and tells when it has more."""
         asking = {"want": 0, "ceiling": self._ceiling, "starved": self._was_short} if batch.want else {}
         requests: list[wire.Request] = [{"limits": self.limits, **asking} for _ in self.shards]
+        for kept in batch.retries:
+            requests[self.shard_number(kept.entry.host)].setdefault("retries", []).append(kept.token)
+        for name, count in batch.turns.items():
+            requests[self.shard_number(name)].setdefault("turns", {})[name] = count
         for lease in batch.sent:
             requests[self.shard_number(lease.entry.host)].setdefault("sent", []).append(lease.token)
         for result in batch.results:
@@ -179,6 +189,10 @@ def _readings_of(replies: list[Reply]) -> ShardReadings:
     return ShardReadings([ShardReading(*reply["progress"]) for reply in replies])
 
 
+def _turns_in(replies: list[Reply]) -> list[Lease]:
+    return [wire.unpack_lease(fields) for reply in replies for fields in reply.get("turns", ())]
+
+
 def _seconds_until_due(reply: Reply) -> float:
     wait = reply.get("wait", False)
     return wire.FOREVER if wait is False else float(wait)
@@ -191,4 +205,4 @@ def _wait(replies: list[Reply], readings: ShardReadings) -> float:
         poll = POLL_IN_COMPANY
     else:
         poll = POLL_QUIET
-    return min(poll, *map(_seconds_until_due, replies))
+    return min(poll, *map(_seconds_until_due, replies), *(reply.get("turn_wait", poll) for reply in replies))

@@ -5,6 +5,7 @@ import itertools
 import logging
 import secrets
 import time
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Self
 
@@ -16,6 +17,7 @@ from crawlerproj.frontier.messages import (
     Batch,
     Definition,
     Grant,
+    Kept,
     Limits,
     Membership,
     Note,
@@ -25,7 +27,7 @@ from crawlerproj.frontier.messages import (
 from crawlerproj.frontier.redis import scripts, wire
 from crawlerproj.frontier.redis.exchange import STEP, Exchanger
 from crawlerproj.frontier.redis.fan_out import fan_out
-from crawlerproj.frontier.redis.keys import PUBLISHED_FORMAT, Keys
+from crawlerproj.frontier.redis.keys import PUBLISHED_FORMAT, SHARD_KEYS, Keys
 from crawlerproj.frontier.redis.shard import Shard
 from crawlerproj.frontier.redis.start_urls import StartUrls
 from crawlerproj.frontier.redis.stored_crawl import Manifest, StoredCrawl, check_format
@@ -103,10 +105,11 @@ class RedisFrontier:
                 return Membership(manifest.definition, created, status.finished, status.workers, manifest.settings)
 
     def _shards_for(self, definition: Definition) -> int:
-        if definition.throttle_by != "address":
+        if definition.throttle_by != "address" and definition.barrier != "none":
             return self._shards
         if self._shards > 1:
-            raise InputError("THROTTLE_BY=address keeps a crawl in one shard, so FRONTIER_SHARDS cannot be more")
+            cause = "a spider that is no subclass of links" if definition.barrier == "none" else "THROTTLE_BY=address"
+            raise InputError(f"{cause} keeps a crawl in one shard, so FRONTIER_SHARDS cannot be more")
         return 1
 
     async def _flush(self, old: Manifest, *, can_begin: bool) -> None:
@@ -177,6 +180,19 @@ class RedisFrontier:
         await home.call({"close": name}, vital=True)
         self._open_loads.discard(name)
         self._exchanger.loading = bool(self._open_loads)
+
+    async def is_loaded(self, name: str) -> bool:
+        key = self._manifest.shards[0][SHARD_KEYS.index("closed")]
+        return bool(await self._connection.command("SISMEMBER", key, name))
+
+    async def failures(self) -> AsyncIterator[list[Kept]]:
+        for keys in self._manifest.shards:
+            cursor = b""
+            while cursor != b"0":
+                key = keys[SHARD_KEYS.index("failures")]
+                cursor, found = await self._connection.command("HSCAN", key, cursor or 0, "COUNT", STEP)
+                pairs = zip(found[::2], map(wire.loads, found[1::2]), strict=True)
+                yield [Kept(token.decode(), wire.unpack_entry(*fields[:3])) for token, fields in pairs]
 
     async def status(self) -> Status:
         return await self._crawl.status(self._manifest)

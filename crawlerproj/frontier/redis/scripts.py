@@ -11,9 +11,9 @@ from crawlerproj.frontier.redis.keys import SHARD_KEYS
 _CONSTANTS = {
     **{
         name: getattr(messages, name)
-        for name in ("CUT", "PREREQUISITE", "LAST", "MARGIN", "NO_GAP", "NOTE_SECONDS_MAX", "SLOT")
+        for name in ("CUT", "PREREQUISITE", "LAST", "MARGIN", "NO_GAP", "NOTE_SECONDS_MAX", "SLOT", "LOCK")
     },
-    **{name: getattr(wire, name) for name in ("FORCED", "PINNED", "SUPERSEDED")},
+    **{name: getattr(wire, name) for name in ("FORCED", "PINNED", "SUPERSEDED", "REQUEUED")},
 }
 _DECLARATIONS = f"""
 local {", ".join(_CONSTANTS)} = {", ".join(map(repr, _CONSTANTS.values()))}
@@ -40,7 +40,7 @@ class Script:
 
 
 _HOSTS = ("hash", "seen", "shard", "marks", "queues", "hosts")
-_WHOLE_SHARD = (*_HOSTS, "admit", "schedule", "notes", "leases", "workers")
+_WHOLE_SHARD = (*_HOSTS, "admit", "schedule", "notes", "leases", "turns", "workers")
 
 EXCHANGE = Script(*_WHOLE_SHARD, "exchange")
 LEAVE = Script(*_WHOLE_SHARD, "leave", flags="allow-oom")

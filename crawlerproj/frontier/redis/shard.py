@@ -67,7 +67,7 @@ class Shard:
         fields = {**request, **self._identity, "seq": seq, "after": self._answered}
         if self.rewound:
             # Before any result counts: its page's links may be among the lost writes.
-            fields |= {"release": True, "want": None}
+            fields |= {"release": True, "want": None, "turns": None}
         data = wire.dumps({name: value for name, value in fields.items() if value is not None})
         stored_seq, *answer = await self._connection.run(scripts.EXCHANGE, self._keys, data, fingerprints)
         self._answered = stored_seq

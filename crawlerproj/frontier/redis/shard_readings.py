@@ -35,6 +35,7 @@ class ShardReadings:
         self._revivals = [reading.revived for reading in readings]
         self.loading = home.loading
         self.idle = not any(reading.pending for reading in readings)
+        self.is_empty = self.idle and not any(reading.active for reading in readings)
         self.finished = home.loaded and not home.loading and self.idle
         self.low = min(LAST, *(reading.low for reading in readings))
         self.abandoned = [] if any(reading.active for reading in readings) else sorted(home.abandoned or [])

@@ -10,8 +10,8 @@ import orjson
 from crawlerproj.frontier.messages import Entry, Lease, Limits, Note, Result
 from crawlerproj.policy.delays import HostLimits
 
-#: Bits of a kind's mode.
-FORCED, PINNED, SUPERSEDED = 1, 2, 4
+#: Bits of a kind's mode. An entry is REQUEUED once it has been leased.
+FORCED, PINNED, SUPERSEDED, REQUEUED = 1, 2, 4, 8
 #: JSON has no infinity, and this many seconds are as good.
 FOREVER = 1e9
 
@@ -46,12 +46,12 @@ def fingerprints(keys: Iterable[str]) -> bytes:
     return b"".join([sha1(key.encode("utf-8", "surrogatepass")).digest()[:8] for key in keys])
 
 
-def entry_fingerprints(entries: Iterable[Entry]) -> bytes:
-    """The host is hashed too, since only that tells in whose queue the entry that a mark stands for is."""
-    return fingerprints([f"{entry.host}\0{entry.key or entry.url}" for entry in entries])
+def entry_fingerprints(entries: Iterable[Entry], *, has_barrier: bool = True) -> bytes:
+    """Under a barrier an entry can be replaced, and only a hash with its host tells in whose queue it is."""
+    return fingerprints([f"{entry.host if has_barrier else ''}\0{entry.key or entry.url}" for entry in entries])
 
 
-def pack_entries(entries: Sequence[Entry]) -> tuple[Request, bytes]:
+def pack_entries(entries: Sequence[Entry], *, has_barrier: bool = True) -> tuple[Request, bytes]:
     """Return entries in columns, with what they have in common given once, and their fingerprints."""
     numbers: dict[tuple[Any, ...], int] = {}
     request = {
@@ -60,7 +60,7 @@ def pack_entries(entries: Sequence[Entry]) -> tuple[Request, bytes]:
         "kind_numbers": [numbers.setdefault(entry[2:], len(numbers) + 1) for entry in entries],
         "kinds": [_kind(*fields) for fields in numbers],
     }
-    return request, entry_fingerprints(entries)
+    return request, entry_fingerprints(entries, has_barrier=has_barrier)
 
 
 def _kind(
@@ -102,7 +102,12 @@ def _finite(number: float) -> float:
 
 def unpack_lease(fields: list[Any]) -> Lease:
     token, url, host, kind, version, has_delay, position, slot = fields
-    level, depth, flags, mode, referrer, extra, key, losses = kind
+    entry, mode, losses = unpack_entry(url, host, kind), kind[3], kind[7]
+    is_superseded, is_repeat = bool(mode & SUPERSEDED), bool(mode & REQUEUED)
+    return Lease(token, entry, version, has_delay, position, losses, is_superseded, slot, is_repeat)
+
+
+def unpack_entry(url: str, host: str, kind: list[Any]) -> Entry:
+    level, depth, flags, mode, referrer, extra, key, _ = kind
     referrer = None if referrer is False else referrer
-    entry = Entry(url, host, level, depth, flags, referrer, extra, key, bool(mode & FORCED), bool(mode & PINNED))
-    return Lease(token, entry, version, has_delay, position, losses, bool(mode & SUPERSEDED), slot)
+    return Entry(url, host, level, depth, flags, referrer, extra, key, bool(mode & FORCED), bool(mode & PINNED))

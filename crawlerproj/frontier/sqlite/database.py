@@ -10,6 +10,7 @@ FORMAT_VERSION = 2
 _FROM_VERSION_1 = """
     ALTER TABLE hosts ADD COLUMN slot TEXT NOT NULL DEFAULT '';
     ALTER TABLE hosts RENAME COLUMN gate TO unsent;
+    CREATE TABLE failures (id INTEGER PRIMARY KEY, tally TEXT NOT NULL, entry TEXT NOT NULL);
     CREATE INDEX lines ON hosts (slot, due) WHERE state = 3
 """
 

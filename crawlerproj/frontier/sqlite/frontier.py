@@ -4,7 +4,7 @@ import json
 import math
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from crawlerproj.frontier.messages import (
     Definition,
     Entry,
     Grant,
+    Kept,
     Lease,
     Limits,
     Membership,
@@ -29,8 +30,8 @@ from crawlerproj.frontier.messages import (
     Wait,
 )
 from crawlerproj.frontier.sqlite.database import connect
-from crawlerproj.frontier.sqlite.hosts import Host, Hosts, State
-from crawlerproj.frontier.sqlite.queues import Counts, Queues, number_of
+from crawlerproj.frontier.sqlite.hosts import Host, Hosts, State, number_of
+from crawlerproj.frontier.sqlite.queues import Counts, Queues
 
 
 class SqliteFrontier:
@@ -46,6 +47,7 @@ class SqliteFrontier:
     def __init__(self, path: Path | None) -> None:
         self._path = path
         self._leases: dict[str, Lease] = {}
+        self._released: set[str] = set()
         self._open_loads: set[str] = set()
         self._own_loads: set[str] = set()
         # Times outlive the process, yet must not jump with the wall clock while it runs.
@@ -75,17 +77,24 @@ class SqliteFrontier:
         with self._transaction():
             self._write_notes(batch.notes, now)
             grant = Grant(admitted=[self._queues.admit(entry) for entry in batch.entries])
+            for kept in batch.retries:
+                self._queues.retry(kept.token)
             for lease in batch.sent:
                 if lease.token in self._leases:
                     for limiter in self._limiters_of(lease):
                         self._count_request(limiter, lease, now, sent=True)
             for result in batch.results:
-                if self._leases.pop(result.lease.token, None):
-                    self._settle(result, now)
+                if result.lease.token in self._leases:
+                    self._free_host(result, now)
+                    self._settle(result)
+            turn_waits = [self._give_turns(grant, name, count, now) for name, count in batch.turns.items()]
             self._hosts.save(now)
             self._queues.save_levels()
             if batch.want:
                 self._grant(grant, batch.want, now)
+            if turn_waits:
+                grant.wait = min((wait for wait in (grant.wait, *turn_waits) if wait is not None), default=None)
+            grant.is_empty = not self._leases and self._queues.is_empty()
             self._set_fact("counts", vars(self._queues.counts))
         return grant
 
@@ -100,8 +109,8 @@ class SqliteFrontier:
     async def open_load(self, name: str) -> bool:
         with self._transaction():
             self._db.execute("INSERT OR IGNORE INTO loads VALUES (?, 0)", (name,))
-            if self._db.execute("SELECT closed FROM loads WHERE name = ?", (name,)).fetchone()[0]:
-                return False
+        if await self.is_loaded(name):
+            return False
         self._open_loads.add(name)
         self._own_loads.add(name)
         return True
@@ -111,6 +120,17 @@ class SqliteFrontier:
         with self._transaction():
             self._db.execute("REPLACE INTO loads VALUES (?, 1)", (name,))
             self._hosts.unpark_all()
+
+    async def is_loaded(self, name: str) -> bool:
+        with self._errors():
+            return self._db.execute("SELECT 1 FROM loads WHERE name = ? AND closed", (name,)).fetchone() is not None
+
+    async def failures(self) -> AsyncIterator[list[Kept]]:
+        after = 0
+        with self._errors():
+            while some := self._queues.failures(after, 1000):
+                after = int(some[-1].token)
+                yield some
 
     async def status(self) -> Status:
         counts = self._queues.counts
@@ -144,11 +164,14 @@ class SqliteFrontier:
 
     def _reclaim(self, losses: int) -> None:
         now = self._now()
-        leased = self._db.execute("SELECT id, host, level FROM entries WHERE leased = 1 ORDER BY position DESC")
+        leased = self._db.execute("SELECT id, host, level, url FROM entries WHERE leased = 1 ORDER BY position DESC")
         limiters = self._hosts.busy_slots()
-        for number, name, level in leased.fetchall():
+        for number, name, level, url in leased.fetchall():
             limiters.append(self._hosts.get(name))
-            self._queues.requeue(limiters[-1], number, level, losses=losses)
+            if url or level != PREREQUISITE:
+                self._queues.requeue(limiters[-1], number, level, losses=losses)
+            else:
+                self._db.execute("DELETE FROM entries WHERE id = ?", (number,))
         for limiter in limiters:
             limiter.in_flight = limiter.unsent = 0
             limiter.count_request(now, self._hosts.limits.jitter)
@@ -178,12 +201,13 @@ class SqliteFrontier:
         if sent and (holds_limiter or not lease.has_delay):
             host.count_request(now, self._hosts.limits.jitter)
 
-    def _settle(self, result: Result, now: float) -> None:
+    def _free_host(self, result: Result, now: float) -> None:
         lease = result.lease
         host, *_ = limiters = self._limiters_of(lease)
         for limiter in limiters:
-            limiter.in_flight -= 1
-            self._count_request(limiter, lease, now, sent=result.sent)
+            if lease.token not in self._released:
+                limiter.in_flight -= 1
+                self._count_request(limiter, lease, now, sent=result.sent)
             if result.adjustment:
                 limiter.adjust(result.adjustment, self._hosts.limits.of(limiter.name))
         if result.slot is not None:
@@ -191,7 +215,17 @@ class SqliteFrontier:
         for limiter, pause in zip(limiters, (result.pause, result.slot_pause), strict=False):
             if pause:
                 limiter.paused_until = max(limiter.paused_until, now + pause)
-        if result.outcome is Outcome.DONE:
+
+    def _settle(self, result: Result) -> None:
+        lease, host = result.lease, self._hosts.get(result.lease.entry.host)
+        if result.outcome is Outcome.RELEASED:
+            self._released.add(lease.token)
+            return
+        del self._leases[lease.token]
+        self._released.discard(lease.token)
+        if result.outcome is Outcome.FAILED:
+            self._queues.keep(lease, result.extra, result.tally)
+        if result.outcome in (Outcome.DONE, Outcome.FAILED) or lease.is_turn:
             self._queues.finish(host, lease, result.tally)
             return
         at_back = result.outcome is Outcome.AGAIN
@@ -207,12 +241,22 @@ class SqliteFrontier:
             host.awaited = f"{host.awaited}\n{name}".lstrip("\n")
             self._queues.admit(prerequisite)
 
+    def _give_turns(self, grant: Grant, name: str, count: int, now: float) -> float | None:
+        """Return the seconds until the next can be given, if it is only time that is lacking."""
+        limiter, limits = self._hosts.get(name), self._hosts.limits.of(name)
+        for _ in range(min(count, self._room_in(limiter, now))):
+            turn = self._queues.take_turn(limiter, has_delay=bool(limiter.gap(limits)))
+            limiter.start_leases([turn])
+            self._leases[turn.token] = turn
+            grant.turns.append(turn)
+        return wait if (wait := limiter.next_due(limits) - now) > 0 else None
+
     def _grant(self, grant: Grant, want: int, now: float) -> None:
         while len(grant.leases) < want and (names := self._hosts.due(now, want - len(grant.leases))):
             for index, name in enumerate(names):
                 # Leave one for each of the hosts to come, so that none crowds out the rest.
                 share = max(1, (want - len(grant.leases)) // (len(names) - index))
-                grant.leases += self._take_turn(name, share, now)
+                grant.leases += self._lease_next(name, share, now)
             self._hosts.save(now)
         self._leases.update((lease.token, lease) for lease in grant.leases)
         if (due := self._hosts.earliest_due()) is not None:
@@ -222,7 +266,7 @@ class SqliteFrontier:
             if not self._open_loads & self._own_loads:
                 grant.abandoned_loads = sorted(self._open_loads)
 
-    def _take_turn(self, name: str, count: int, now: float) -> list[Lease]:
+    def _lease_next(self, name: str, count: int, now: float) -> list[Lease]:
         if name.startswith(SLOT):
             self._hosts.save(now)  # Its line is read from the table.
         limiter = self._hosts.get(name)
@@ -247,14 +291,11 @@ class SqliteFrontier:
         host = limiters[0]
         room = min(count, self._room_in(host, now))
         has_delay = any(limiter.gap(self._hosts.limits.of(limiter.name)) for limiter in limiters)
-        ceiling = (
-            PREREQUISITE if host.awaited else min(self._queues.barrier(host.site), 0 if self._open_loads else LAST)
-        )
+        is_held_back = self._open_loads and self._queues.has_barrier
+        ceiling = PREREQUISITE if host.awaited else min(self._queues.barrier(host.site), 0 if is_held_back else LAST)
         leases = self._queues.take(host, ceiling, room, has_delay=has_delay)
         for limiter in limiters if leases else ():
-            limiter.fresh = False
-            limiter.in_flight += len(leases)
-            limiter.unsent = number_of(leases[0]) if has_delay else 0
+            limiter.start_leases(leases)
         if len(leases) < room:
             head = None if host.awaited or not host.queued else self._queues.head(host)
             host.state, host.head = (State.IDLE, 0) if head is None else (State.PARKED, head)

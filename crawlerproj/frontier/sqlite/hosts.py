@@ -6,9 +6,14 @@ from dataclasses import dataclass, fields
 from enum import IntEnum
 from operator import attrgetter
 
-from crawlerproj.frontier.messages import MARGIN, NO_GAP, SLOT, Barrier, Limits, Wait
+from crawlerproj.frontier.messages import MARGIN, NO_GAP, SLOT, Barrier, Lease, Limits, Wait
 from crawlerproj.policy.delays import Adjustment, HostLimits
 from crawlerproj.urls import domain_of
+
+
+def number_of(lease: Lease) -> int:
+    """Return the id of a lease's entry."""
+    return int(lease.token.partition(":")[0])
 
 
 class State(IntEnum):
@@ -63,6 +68,11 @@ class Host:
         free = max(0, limits.concurrency - self.in_flight)
         return min(free, 1) if self.gap(limits) else free
 
+    def start_leases(self, leases: list[Lease]) -> None:
+        self.fresh = False
+        self.in_flight += len(leases)
+        self.unsent = number_of(leases[0]) if leases[0].has_delay else 0
+
     def count_request(self, now: float, jitter: float) -> None:
         self.last_request = now
         self.stretch = 1 + jitter * random.random()
@@ -86,7 +96,7 @@ class Hosts:
 
     def __init__(self, db: sqlite3.Connection, barrier: Barrier) -> None:
         self._db = db
-        self._barrier = barrier
+        self.barrier = barrier
         self._touched: dict[str, Host] = {}
         self._cached: dict[str, Host] = {}
         self.limits = Limits(HostLimits(0.0, 0.0, 1))
@@ -149,6 +159,6 @@ class Hosts:
         return host
 
     def _site_of(self, name: str) -> str:
-        if self._barrier == "crawl":
+        if self.barrier == "crawl":
             return ""
-        return domain_of(name) if self._barrier == "domain" else name
+        return domain_of(name) if self.barrier == "domain" else name

@@ -1,16 +1,18 @@
 """The seen set, the queue of each host, and the counts behind the barriers."""
 
+import json
 import sqlite3
 from collections import Counter
 from dataclasses import dataclass, field
 
-from crawlerproj.frontier.messages import CUT, LAST, PREREQUISITE, Entry, Lease
-from crawlerproj.frontier.sqlite.hosts import Host, Hosts
+from crawlerproj.frontier.messages import CUT, LAST, PREREQUISITE, Entry, Kept, Lease
+from crawlerproj.frontier.sqlite.hosts import Host, Hosts, number_of
 
 _FIELDS = ", ".join(Entry._fields)
 _INSERT = f"INSERT INTO entries (id, position, {_FIELDS}) VALUES (?, ?{', ?' * len(Entry._fields)})"
+_TAKE = "UPDATE entries SET leased = 1, taken = 1 WHERE id = ?"
 _FRONT = f"""
-    SELECT id, losses, superseded, {_FIELDS} FROM entries
+    SELECT id, losses, superseded, taken, {_FIELDS} FROM entries
     WHERE host = ? AND leased = 0 AND level <= ? ORDER BY level, position LIMIT ?
 """
 
@@ -31,6 +33,7 @@ class Queues:
         self._db = db
         self._hosts = hosts
         self.counts = counts
+        self.has_barrier = hosts.barrier != "none"
         self._level_changes: Counter[tuple[str, int]] = Counter()
 
     def admit(self, entry: Entry) -> bool:
@@ -39,7 +42,7 @@ class Queues:
         if not entry.force and entry.level != PREREQUISITE and not self._claim(entry, number):
             return False
         if entry.level == CUT:
-            self.counts.cut += 1
+            self.counts.cut += self.has_barrier
             return True
         self._db.execute(_INSERT, (number, number, *entry))
         host = self._hosts.get(entry.host)
@@ -55,18 +58,41 @@ class Queues:
         """Lease up to `count` of a host's entries, of levels up to `ceiling`."""
         leases = []
         rows = self._db.execute(_FRONT, (host.name, ceiling, count)).fetchall()
-        for number, losses, superseded, *values, force, pinned in rows:
+        for number, losses, superseded, taken, *values, force, pinned in rows:
             entry = Entry._make((*values, bool(force), bool(pinned)))
             token = f"{number}:{self._next_serial()}"
-            leases.append(
-                Lease(token, entry, host.notes_version, has_delay, host.position, losses, bool(superseded), host.slot)
-            )
+            lease = Lease(token, entry, host.notes_version, has_delay, host.position, losses, bool(superseded))
+            leases.append(lease._replace(slot=host.slot, is_repeat=bool(taken)) if host.slot or taken else lease)
             if entry.level != PREREQUISITE:
                 host.position += 1
                 self.counts.queued -= 1
         host.queued -= len(rows)
-        self._db.executemany("UPDATE entries SET leased = 1, taken = 1 WHERE id = ?", [row[:1] for row in rows])
+        self._db.executemany(_TAKE, [row[:1] for row in rows])
         return leases
+
+    def take_turn(self, host: Host, *, has_delay: bool) -> Lease:
+        """It has a row like any lease, by which the next process finds its host."""
+        number, entry = self._next_serial(), Entry("", host.name, PREREQUISITE)
+        self._db.execute(_INSERT, (number, number, *entry))
+        self._db.execute(_TAKE, (number,))
+        return Lease(f"{number}:0", entry, host.notes_version, has_delay, host.position)
+
+    def keep(self, lease: Lease, extra: str, tally: str) -> None:
+        entry = json.dumps(lease.entry._replace(extra=extra))
+        self._db.execute("INSERT INTO failures VALUES (?, ?, ?)", (number_of(lease), tally, entry))
+
+    def failures(self, after: int, count: int) -> list[Kept]:
+        rows = self._db.execute("SELECT id, entry FROM failures WHERE id > ? ORDER BY id LIMIT ?", (after, count))
+        return [Kept(str(number), Entry(*json.loads(entry))) for number, entry in rows]
+
+    def retry(self, token: str) -> None:
+        query = "DELETE FROM failures WHERE id = ? RETURNING tally, entry"
+        for tally, entry in self._db.execute(query, (int(token),)).fetchall():
+            self.admit(Entry(*json.loads(entry))._replace(force=True))
+            self._db.execute("UPDATE entries SET taken = 1 WHERE id = ?", (self.counts.serial,))
+            self.counts.done -= 1
+            if tally and (left := self.counts.tallies.pop(tally) - 1):
+                self.counts.tallies[tally] = left
 
     def finish(self, host: Host, lease: Lease, tally: str) -> None:
         self._db.execute("DELETE FROM entries WHERE id = ?", (number_of(lease),))
@@ -121,6 +147,8 @@ class Queues:
         key = entry.key or entry.url
         if self._db.execute("INSERT OR IGNORE INTO seen VALUES (?, ?, ?)", (key, entry.level, number)).rowcount:
             return True
+        if not self.has_barrier:
+            return False
         level, holder = self._db.execute("SELECT level, entry FROM seen WHERE key = ?", (key,)).fetchone()
         if level <= entry.level:
             return False
@@ -149,14 +177,9 @@ class Queues:
         return True
 
     def _count(self, host: Host, level: int, change: int) -> None:
-        if level != PREREQUISITE:
+        if level != PREREQUISITE and self.has_barrier:
             self._level_changes[host.site, level] += change
 
     def _next_serial(self) -> int:
         self.counts.serial += 1
         return self.counts.serial
-
-
-def number_of(lease: Lease) -> int:
-    """Return the id of a lease's entry."""
-    return int(lease.token.partition(":")[0])

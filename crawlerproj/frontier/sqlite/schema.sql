@@ -26,6 +26,9 @@ CREATE TABLE entries (
 );
 CREATE INDEX waiting ON entries (host, level, position) WHERE leased = 0;
 
+-- Entries that ended as FAILED, as JSON.
+CREATE TABLE failures (id INTEGER PRIMARY KEY, tally TEXT NOT NULL, entry TEXT NOT NULL);
+
 -- How many entries are queued or leased behind each barrier, by level.
 CREATE TABLE levels (site TEXT, level INTEGER, count INTEGER NOT NULL, PRIMARY KEY (site, level)) WITHOUT ROWID;
 

@@ -40,8 +40,10 @@ local function admit_seed(name, kind, url)
 end
 
 local function admit(name, kind, url, number)
-  local is_new = admit_seed(name, kind, url)
-  if is_new ~= nil then return is_new end
+  if has_barrier then
+    local is_new = admit_seed(name, kind, url)
+    if is_new ~= nil then return is_new end
+  end
   local level = kind[LEVEL]
   if level ~= PREREQUISITE and band(kind[MODE], FORCED) == 0 then
     local fingerprint = sub(ARGV[2], 8 * number - 7, 8 * number)
@@ -50,9 +52,9 @@ local function admit(name, kind, url, number)
       if not is_wanted(mark, fingerprint, level) then return false end
       withdraw(name, mark, fingerprint)
     end
-    seen.put(mark_for(kind, fingerprint), field, place)
+    seen.put(has_barrier and mark_for(kind, fingerprint) or TAKEN, field, place)
   end
-  if level == CUT then state.cut = state.cut + 1 else enqueue(name, kind, url) end
+  if level ~= CUT then enqueue(name, kind, url) elseif has_barrier then state.cut = state.cut + 1 end
   return true
 end
 
@@ -70,7 +72,7 @@ end
 -- Take the key of an entry that has come up. Return whether to lease the entry, and whether it was superseded.
 local function take(name, kind, url)
   local level, mode = kind[LEVEL], kind[MODE]
-  if level == PREREQUISITE or band(mode, FORCED + REQUEUED) > 0 then return true, false end
+  if level == PREREQUISITE or band(mode, FORCED + REQUEUED) > 0 or not has_barrier then return true, false end
   local fingerprint = fingerprint_of(name, kind[KEY] ~= '' and kind[KEY] or url)
   local mark, field, place = seen.get(fingerprint)
   if waiting_level(mark or lost(), fingerprint) ~= level then return band(mode, PINNED) > 0, true end

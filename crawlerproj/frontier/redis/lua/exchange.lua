@@ -4,7 +4,7 @@ local NONE = {}
 local BUSY_SECONDS = 0.05
 
 local function grant(worker, reply, share)
-  state.ceiling = state.open_loads > 0 and 0 or request.ceiling or LAST
+  state.ceiling = has_barrier and state.open_loads > 0 and 0 or request.ceiling or LAST
   local more_to_release, granted = release_waiting(), {}
   file_moved()
   local want = allowance(worker, request.want)
@@ -31,6 +31,7 @@ local function apply(worker)
   if request.open then reply.opened = open_load(request.open) end
   for _, note in ipairs(request.notes or NONE) do write_note(unpack(note)) end
   if request.urls then reply.admitted = admit_entries() end
+  for _, token in ipairs(request.retries or NONE) do retry(token) end
   for _, token in ipairs(request.sent or NONE) do report_sent(token) end
   if request.results then
     local tokens = {}
@@ -41,6 +42,7 @@ local function apply(worker)
     end
   end
   if request.close then close_load(request.close) end
+  if request.turns and not worker.reaped then worker.holding = worker.holding + give_turns(reply) end
   if request.want and not worker.reaped then grant(worker, reply, share) end
   reply.progress, reply.company = progress(), company - 1
   return cjson.encode(reply)

@@ -134,7 +134,7 @@ end
 
 local function count_pending(host, level, change)
   count_in_shard(level, change)
-  if level ~= PREREQUISITE then count_in_site(host.site, level, change) end
+  if level ~= PREREQUISITE and has_barrier then count_in_site(host.site, level, change) end
 end
 
 local function add_short_record(name, level, record)

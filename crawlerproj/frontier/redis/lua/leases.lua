@@ -8,14 +8,36 @@ local lease_records = Hash(LEASES)
 local function read_lease(token)
   local record = lease_records.get(token)
   if record then
-    local name, url, kind, version, has_delay, sent, slot = unpack(unpack_all(record))
+    local name, url, kind, version, has_delay, sent, slot, released = unpack(unpack_all(record))
     local limiters = {host_named(name), slot and host_named(slot) or nil}
     for _, limiter in ipairs(limiters) do touch(limiter) end
     return {
       token = token, host = limiters[1], limiters = limiters, url = url, kind = kind, version = version, has_delay = has_delay,
-      sent = sent, slot = slot or false,
+      sent = sent, slot = slot or false, released = released or false,
     }
   end
+end
+
+local function write_lease(lease)
+  local l = lease
+  lease_records.set(l.token, pack({l.host.name, l.url, l.kind, l.version, l.has_delay, l.sent, l.slot, l.released}))
+end
+
+local function is_turn(lease)
+  return lease.url == '' and lease.kind[LEVEL] == PREREQUISITE
+end
+
+local given = 0
+
+local function start_lease(host, slot, url, kind, granted)
+  local token, slot_name = string.format('%s.%010x.%04x', request.worker, request.seq, given), slot and slot.name or false
+  local has_delay = gap_of(host) > 0 or slot ~= nil and gap_of(slot) > 0
+  lease_records.set(token, pack({host.name, url, kind, host.version, has_delay, false, slot_name}))
+  granted[#granted + 1] = {token, url, host.name, kind, host.version, has_delay, host.position, slot_name or ''}
+  for _, limiter in ipairs({host, slot}) do
+    limiter.started, limiter.unsent, limiter.busy, limiter.turn = true, has_delay, limiter.busy + 1, now
+  end
+  given, state.leases = given + 1, state.leases + 1
 end
 
 local function is_due(host)
@@ -35,15 +57,8 @@ local function lease_entry(host, granted, slot)
         kind = {unpack(kind)}
         kind[MODE] = bor(kind[MODE], SUPERSEDED)
       end
-      local token = string.format('%s.%010x.%04x', request.worker, request.seq, #granted)
-      local has_delay = gap_of(host) > 0 or slot ~= nil and gap_of(slot) > 0
-      lease_records.set(token, pack({host.name, url, kind, host.version, has_delay, false, host.slot}))
-      granted[#granted + 1] = {token, url, host.name, kind, host.version, has_delay, host.position, host.slot or ''}
+      start_lease(host, slot, url, kind, granted)
       shorten(host, kind[LEVEL])
-      for _, limiter in ipairs({host, slot}) do
-        limiter.started, limiter.unsent, limiter.busy, limiter.turn = true, has_delay, limiter.busy + 1, now
-      end
-      state.leases = state.leases + 1
       if kind[LEVEL] ~= PREREQUISITE then
         host.position, state.queued, state.in_flight = host.position + 1, state.queued - 1, state.in_flight + 1
       end
@@ -115,20 +130,25 @@ local function report_sent(token)
       restart_delay(limiter)
       if lease.has_delay then limiter.unsent = false end
     end
-    local fields = {lease.host.name, lease.url, lease.kind, lease.version, lease.has_delay, true, lease.slot}
-    lease_records.set(token, pack(fields))
+    lease.sent = true
+    write_lease(lease)
   end
 end
 
-local function close_lease(lease, restarts_delay)
-  lease_records.set(lease.token, false)
-  state.leases = state.leases - 1
-  if lease.kind[LEVEL] ~= PREREQUISITE then state.in_flight = state.in_flight - 1 end
+local function free_host(lease, restarts_delay)
+  if lease.released then return end
   for _, limiter in ipairs(lease.limiters) do
     limiter.busy = limiter.busy - 1
     if lease.has_delay and not lease.sent then limiter.unsent = false end
     if restarts_delay then restart_delay(limiter) end
   end
+  lease.released = true
+end
+
+local function close_lease(lease)
+  lease_records.set(lease.token, false)
+  state.leases = state.leases - 1
+  if lease.kind[LEVEL] ~= PREREQUISITE then state.in_flight = state.in_flight - 1 end
 end
 
 local function requeue(lease, push)
@@ -150,12 +170,28 @@ local function adjust_delay(host, scale, offset, low, high)
   host.delay = math.min(high, math.max(low, (host.delay or limits_of(host)[START_DELAY]) * scale + offset))
 end
 
--- Return whether the lease was still held.
+local function count_tally(tally, change)
+  local count = (state.tallies[tally] or 0) + change
+  if tally ~= '' then state.tallies[tally] = count > 0 and count or nil end
+end
+
+local function retry(token)
+  local record = call('HGET', FAILURES, token)
+  if not record then return end
+  local url, name, kind, tally = unpack(cjson.decode(record))
+  call('HDEL', FAILURES, token)
+  kind[MODE], kind[LOSSES] = bor(kind[MODE], FORCED + REQUEUED), 0
+  enqueue(name, kind, url)
+  state.done = state.done - 1
+  count_tally(tally, -1)
+end
+
+-- Return whether this ended a lease that was still held.
 local function apply_result(token, outcome, sent, adjustment, pause, extra, tally, awaits, slot, slot_pause)
   local lease = read_lease(token)
   if not lease then return false end
   local host, level = lease.host, lease.kind[LEVEL]
-  close_lease(lease, sent and not lease.sent)
+  free_host(lease, sent and not lease.sent)
   if adjustment then
     for _, limiter in ipairs(lease.limiters) do adjust_delay(limiter, unpack(adjustment)) end
   end
@@ -164,10 +200,20 @@ local function apply_result(token, outcome, sent, adjustment, pause, extra, tall
     local seconds = i == 1 and pause or slot_pause
     if seconds > 0 then limiter.pause = math.max(limiter.pause, now + seconds) end
   end
-  if outcome == 'done' then
+  if outcome == 'released' then
+    write_lease(lease)
+    return false
+  end
+  close_lease(lease)
+  if is_turn(lease) then return true end
+  if outcome == 'failed' then
+    lease.kind[EXTRA] = extra
+    call('HSET', FAILURES, token, cjson.encode({lease.url, host.name, lease.kind, tally}))
+  end
+  if outcome == 'done' or outcome == 'failed' then
     count_pending(host, level, -1)
     if level ~= PREREQUISITE then state.done = state.done + 1 end
-    if tally ~= '' then state.tallies[tally] = (state.tallies[tally] or 0) + 1 end
+    count_tally(tally, 1)
   elseif outcome == 'again' then
     lease.kind[EXTRA] = extra
     requeue(lease, push_back)
@@ -189,9 +235,10 @@ local function take_back(worker, losses)
   for i = #tokens, 1, -1 do
     local lease = read_lease(tokens[i])
     if lease then
-      close_lease(lease, true)
+      free_host(lease, true)
+      close_lease(lease)
       lease.kind[LOSSES] = lease.kind[LOSSES] + losses
-      requeue(lease, push_front)
+      if not is_turn(lease) then requeue(lease, push_front) end
     end
   end
 end

@@ -7,8 +7,8 @@
 -- in place of the level.
 
 local LEVEL, DEPTH, FLAGS, MODE, REFERRER, EXTRA, KEY, LOSSES = 1, 2, 3, 4, 5, 6, 7, 8
--- Bits of MODE beside those of wire.py. An entry is REQUEUED once its key has been taken.
-local REQUEUED, SHORT_REFERRER = 2 * SUPERSEDED, 4 * SUPERSEDED
+-- A bit of MODE beside those of wire.py.
+local SHORT_REFERRER = 2 * REQUEUED
 local band, bor = bit.band, bit.bor
 
 -- With Redis's own header, a full chunk just fits an allocation of 2 KiB.

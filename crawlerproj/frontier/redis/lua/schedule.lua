@@ -15,9 +15,10 @@ local RELEASE_STEP = 250
 local limits = request.limits or {{0, 0, math.huge}, {}, 0}
 local default_limits, limits_by_host, jitter = limits[1], limits[2], limits[3]
 local MIN_DELAY, START_DELAY, CONCURRENCY = 1, 2, 3
+local ONE_AT_A_TIME = {0, 0, 1}
 
 local function limits_of(host)
-  return limits_by_host[host.name] or default_limits
+  return limits_by_host[host.name] or sub(host.name, 1, 1) == LOCK and ONE_AT_A_TIME or default_limits
 end
 
 local function gap_of(host)
@@ -32,20 +33,28 @@ local function restart_delay(host)
   host.last, host.jitter = now, state.dice % 1024 / 1024
 end
 
+local function has_room(host)
+  return not host.unsent and host.busy < limits_of(host)[CONCURRENCY]
+end
+
+local function rested_at(host)
+  local gap = gap_of(host)
+  local due = gap > 0 and math.max(host.last, state.turned_back) + gap * (1 + jitter * host.jitter) + MARGIN or 0
+  return math.max(due, host.pause)
+end
+
 -- Return where the host belongs, and its time or level there.
 local function place_of(host)
   local level = host.queues[1] and host.queues[1].level
-  if not level or host.unsent or host.busy >= limits_of(host)[CONCURRENCY] then return NOWHERE, 0 end
-  if level ~= PREREQUISITE then
-    if host.awaited then return NOWHERE, 0 end
+  if not (level and has_room(host)) then return NOWHERE, 0 end
+  if level ~= PREREQUISITE and host.awaited then return NOWHERE, 0 end
+  if level ~= PREREQUISITE and has_barrier then
     if level > host_named(host.site).low then return host.site == WHOLE_CRAWL and IS_HELD or IS_PARKED, level end
     if level > state.ceiling then return IS_HELD, level end
   end
   if not host.started then return IS_FRESH, 0 end
-  local gap = gap_of(host)
-  local due = gap > 0 and math.max(host.last, state.turned_back) + gap * (1 + jitter * host.jitter) + MARGIN or 0
   -- With `turn`, hosts that have no delay go round instead of the first taking everything.
-  return IS_DUE, math.max(due, host.pause, host.turn)
+  return IS_DUE, math.max(rested_at(host), host.turn)
 end
 
 local function parked_prefix(site, level)

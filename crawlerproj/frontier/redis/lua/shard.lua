@@ -7,6 +7,7 @@ local RATE_SECONDS = 5
 local now = clock()
 local request = cjson.decode(ARGV[1])
 local state = unpack_all(call('GET', STATE) or lost())
+local has_barrier = state.barrier ~= 'none'
 
 -- Return the names of the open loads if no loader of any of them is alive.
 local function abandoned_loads()
