@@ -9,7 +9,6 @@ from typing import Any
 from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcessBase
 
-from crawlerproj.config import uses_redis
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.text import say
 from crawlerproj.worker.summary import summary
@@ -34,8 +33,7 @@ def run_crawl(
         raise InputError("crawlerproj needs Scrapy's asyncio reactor; unset TWISTED_REACTOR and FORCE_CRAWLER_PROCESS")
     crawler = process.create_crawler(spider)
     worker = Worker.of(crawler)
-    # On scrapyd, the log is all that a user sees of a job.
-    worker.logs_errors = bool(crawler.settings["LOG_FILE"])
+    worker.has_command = True
     began = monotonic()
     task = process.crawl(crawler, **arguments)
     _calm_the_collector()
@@ -47,9 +45,8 @@ def run_crawl(
             raise error
         logger.debug("The crawl could not start", exc_info=error)
         raise InputError(f"a setting is wrong, or names what is not there: {error} (-L DEBUG shows where)") from error
-    if worker.has_begun and not (worker.error and not (worker.last_status and worker.last_status.done)):
-        kept_in = "redis" if uses_redis(crawler.settings) else "folder" if crawler.settings["JOBDIR"] else None
-        _tell(crawler, summary(worker, monotonic() - began, kept_in))
+    if lines := summary(worker, monotonic() - began):
+        _tell(crawler, lines)
     if worker.error:
         raise worker.error
     if process.bootstrap_failed:

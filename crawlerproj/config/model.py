@@ -132,6 +132,7 @@ class Config(BaseModel):
     FEED_URI: kinds.Text = _any(None, "The old name for one of `FEEDS`, whose format is `FEED_FORMAT`.")
     FEED_EXPORT_ENCODING: kinds.Text = _links("utf-8", "The encoding of feeds.")
     FEED_EXPORT_FIELDS: kinds.Unchecked = _any(None, "The fields that feeds keep. Unset, all.")
+    RECORDS_FILE: kinds.Text = _any(None, "For a plain spider: a file that gets a JSON line for each request.")
     IMAGES_STORE: kinds.Text = _any(None, "With `exif`: the local folder for thumbnails.")
     KAFKA_RECORDS_URL: kinds.Text = _any(None, "Also send records to `kafka://HOST:PORT/TOPIC`.")
     KAFKA_PARAMS: kinds.Table = _any({}, "librdkafka's properties, for records and for seeds.")

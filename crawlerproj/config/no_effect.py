@@ -14,10 +14,10 @@ class Ignored(NamedTuple):
 
 
 _ON, _OFF = ("true", "1"), ("false", "0")
-_ORDER = "each host's URLs are fetched breadth-first, with no priorities"
+_ORDER = "each host's URLs are fetched breadth-first"
 _REFRESH = "a refresh is always followed, as a link"
 _REFERER = "no Referer is sent"
-_STATUSES = "responses of every status reach the spider"
+_STATUSES = "responses of every status reach `parse`"
 _HTTP = "requests use HTTP/1.1"
 _HANDLER = "DownloadHandler"
 _GONE = "Scrapy no longer has it"
@@ -46,15 +46,10 @@ IGNORED = [
     Ignored("META_COPY_WARN_SKIP_KEYS", "copies of meta are not looked for"),
     Ignored("REFERER_ENABLED", _REFERER, _OFF, "RefererMiddleware"),
     Ignored("REFERRER_POLICIES REFERRER_POLICY", _REFERER, ("no-referrer",), "RefererMiddleware"),
-    Ignored(
-        "REQUEST_FINGERPRINTER_CLASS",
-        "a repeat is a request with the same URL, callback, method and body",
-        ("scrapy.utils.request.requestfingerprinter",),
-    ),
     Ignored("RETRY_EXCEPTIONS", "timeouts, lost connections and failed lookups are retried", (), "RetryMiddleware"),
     Ignored("RETRY_GIVE_UP_LOG_LEVEL", "a URL that is given up gets a record, not a log line", (), "RetryMiddleware"),
     Ignored("ROBOTSTXT_PARSER", "Protego reads robots.txt", ("scrapy.robotstxt.protegorobotparser",)),
-    Ignored("SCHEDULER_DEBUG", "a request that cannot be stored stops the crawl with an error", _OFF),
+    Ignored("SCHEDULER_DEBUG", "the first request that cannot be stored is always logged", _ON + _OFF),
     Ignored(
         "SCHEDULER_DISK_QUEUE SCHEDULER_MEMORY_QUEUE SCHEDULER_PRIORITY_QUEUE SCHEDULER_QUEUE_CLASS "
         "SCHEDULER_START_DISK_QUEUE SCHEDULER_START_MEMORY_QUEUE",
@@ -90,6 +85,27 @@ IGNORED = [
     ),
 ]
 BY_NAME = {name: ignored for ignored in IGNORED for name in ignored.names.split()}
+
+_QUEUES = "the frontier gives each host's requests by priority, and then in the order in which they came"
+#: The same for a plain spider, which keeps nearly all of Scrapy's components.
+IGNORED_IF_PLAIN = [
+    Ignored(
+        "SCHEDULER_DISK_QUEUE SCHEDULER_MEMORY_QUEUE SCHEDULER_PRIORITY_QUEUE SCHEDULER_QUEUE_CLASS "
+        "SCHEDULER_START_DISK_QUEUE SCHEDULER_START_MEMORY_QUEUE",
+        _QUEUES,
+        (
+            *(f"scrapy_redis.queue.{name}" for name in ("priorityqueue", "spiderpriorityqueue")),
+            *(f"scrapy.squeues.{name}" for name in ("picklefifodiskqueue", "fifomemoryqueue")),
+            "scrapy.pqueues.downloaderawarepriorityqueue",
+        ),
+    ),
+    Ignored("SCHEDULER_DUPEFILTER_KEY", "the frontier keeps the seen set; -a crawl=NAME names a crawl"),
+    Ignored(
+        "ALLOW_PRIVATE_ADDRESSES CHECK_MAXSIZE FRONTIER_EXACT_DEPTH MAX_PAGES_PER_HOST TRAPS_ENABLED",
+        "it is for the links spider and its subclasses",
+    ),
+    *(BY_NAME[name] for name in ("SCHEDULER_IDLE_BEFORE_CLOSE", "SCHEDULER_SERIALIZER")),
+]
 
 #: Scrapy's components whose work ours do, so that turning them off changes nothing, and the setting that does.
 SWITCHED_BY = {

@@ -13,6 +13,13 @@ from crawlerproj.errors import InputError
 FIELDS = Config.model_fields
 KINDS = {name: item for name, field in FIELDS.items() for item in field.metadata if isinstance(item, Kind)}
 SCRAPY_DEFAULTS = dict(iter_default_settings())
+_FRONTIER_WORDS = (
+    *("ALLOW_PRIVATE", "AUTOTHROTTLE_", "CONCURRENT_REQUESTS_", "DNS_SERVERS", "DOWNLOAD_DELAY", "DOWNLOAD_SLOTS"),
+    *("ELASTICSEARCH_", "FRONTIER_", "HOST_WAIT", "JOBDIR", "KAFKA_", "LOG_", "MAX_PAGES", "PROGRESS_", "RANDOMIZE_"),
+    *("RECORDS_", "REDIS_", "ROBOTSTXT_", "SCHEDULER_", "SINK_", "THROTTLE_"),
+)
+#: What is read for any spider. For a plain one, the other settings are for Scrapy alone to read and to judge.
+FOR_ANY_SPIDER = [name for name in FIELDS if name.startswith(_FRONTIER_WORDS)]
 
 
 def config_of(settings: BaseSettings, names: Iterable[str] = FIELDS) -> Config:

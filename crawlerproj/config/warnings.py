@@ -8,8 +8,8 @@ from typing import Any
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, SettingsAttribute
 
 from crawlerproj.config.file import FILE_PRIORITY
-from crawlerproj.config.no_effect import BY_NAME, SWITCHED_BY
-from crawlerproj.config.values import FIELDS, SCRAPY_DEFAULTS, config_of, is_set, uses_redis
+from crawlerproj.config.no_effect import BY_NAME, IGNORED_IF_PLAIN, SWITCHED_BY
+from crawlerproj.config.values import FIELDS, FOR_ANY_SPIDER, SCRAPY_DEFAULTS, config_of, is_set, uses_redis
 
 _PROJECT = SETTINGS_PRIORITIES["project"]
 _KNOWN = FIELDS.keys() | SCRAPY_DEFAULTS.keys() | BY_NAME.keys()
@@ -83,11 +83,24 @@ def without_effect(settings: BaseSettings, priority: int = _PROJECT) -> Iterator
             yield f"{key!r} for {host!r} in DOWNLOAD_SLOTS has no effect: a host has only a delay and a concurrency"
 
 
+def without_effect_if_plain(settings: BaseSettings) -> Iterator[str]:
+    """The same for a plain spider."""
+    ignored = (
+        (name, each.instead)
+        for each in IGNORED_IF_PLAIN
+        for name in each.names.split()
+        if str(settings[name]).lower() not in each.harmless
+    )
+    for name, instead in (*ignored, *_without_place(settings)):
+        if is_set(settings, name):
+            yield f"setting {name} has no effect: {instead}"
+
+
 def off_the_frontier(settings: BaseSettings) -> Iterator[str]:
-    """Name the settings that are not Scrapy's, and that a spider on Scrapy's own components has not read."""
+    """Name the settings that are not Scrapy's, and that nothing has read in `shell`, `fetch` or `parse`."""
     for name in _chosen(settings):
         if name in _KNOWN and name not in SCRAPY_DEFAULTS and not _was_read(settings, name):
-            yield f"setting {name} has no effect: this spider runs on Scrapy's own components, and none has read it"
+            yield f"setting {name} has no effect: this command runs on Scrapy's own components, and none has read it"
 
 
 def own_components(settings: BaseSettings) -> str:
@@ -107,14 +120,21 @@ def _ignored(settings: BaseSettings) -> Iterator[tuple[str, str]]:
                 yield name, ignored.instead
 
 
-def _overruled(settings: BaseSettings) -> Iterator[tuple[str, str]]:
-    config = config_of(settings)
+def _without_place(settings: BaseSettings) -> Iterator[tuple[str, str]]:
+    config = config_of(settings, FOR_ANY_SPIDER)
     if uses_redis(settings):
         if config.JOBDIR:
             yield "JOBDIR", "the crawl is kept in Redis"
     else:
         changed = (name for name in _FOR_REDIS if getattr(config, name) != FIELDS[name].default)
         yield from ((name, "it is for a shared crawl, and REDIS_URL is not set") for name in changed)
+
+
+def _overruled(settings: BaseSettings) -> Iterator[tuple[str, str]]:
+    yield from _without_place(settings)
+    config = config_of(settings)
+    if config.RECORDS_FILE:
+        yield "RECORDS_FILE", "this spider's records are its items, and go to its feeds"
     if config.URLLENGTH_LIMIT and not config.TRAPS_ENABLED:
         yield "URLLENGTH_LIMIT", "TRAPS_ENABLED is off, so no URL is cut"
     if "://" in (config.IMAGES_STORE or "") and "ITEM_PIPELINES" not in own_components(settings):

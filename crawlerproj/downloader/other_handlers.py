@@ -28,6 +28,10 @@ _ERRORS: dict[type[BaseException], tuple[ErrorKind, bool]] = {
 }
 
 
+def meaning_of(error: BaseException) -> tuple[ErrorKind, bool]:
+    return next((meaning for base, meaning in _ERRORS.items() if isinstance(error, base)), ("failed", False))
+
+
 async def download_with(handler: Download, request: Request, http: HttpClient, max_size: int) -> Response:
     """Return the decoded response, or raise UrlError for the failures that Scrapy defines."""
     endpoint, meta = split_url(request.url)[0], request.meta
@@ -42,7 +46,7 @@ async def download_with(handler: Download, request: Request, http: HttpClient, m
     except (UrlError, FatalError):
         raise
     except tuple(_ERRORS) as error:
-        kind, connected = next(meaning for base, meaning in _ERRORS.items() if isinstance(error, base))
+        kind, connected = meaning_of(error)
         raise UrlError(kind, str(error) or global_object_name(type(error)), connected=connected) from None
     finally:
         if proxy:

@@ -1,18 +1,15 @@
 """A spider's own requests as JSON, so that they can wait in a frontier and go to any worker. Nothing is pickled."""
 
-import base64
 import hashlib
 import inspect
-import math
 from collections.abc import Callable, Sequence
-from datetime import date, datetime
-from decimal import Decimal
 from typing import Any
 
 import orjson
 from scrapy import Request, Spider
 from scrapy.http import Headers
 
+from crawlerproj.downloader.stored_values import decode, encode
 from crawlerproj.errors import FatalError
 from crawlerproj.job.entry_state import EntryState
 from crawlerproj.urls import origin_of
@@ -23,20 +20,12 @@ GIVEN_COOKIES = "_given_cookies"
 #: What the components put in `meta` for one download, and a spider may copy by accident.
 TRANSIENT_META = frozenset(
     {VISIT, GIVEN_COOKIES, "body_limit", "depth", "download_latency", "download_warning", "on_send", "verbatim_url"}
+    | {"redirect_urls"}
 )
-_TAG = "\0"
-_DECODERS: dict[str, Callable[[Any], Any]] = {
-    "bytes": base64.b64decode,
-    "date": date.fromisoformat,
-    "datetime": datetime.fromisoformat,
-    "Decimal": Decimal,
-    "float": float,
-    "int": int,
-    "dict": lambda pairs: dict(_decode(pairs)),
-    "frozenset": lambda items: frozenset(_decode(items)),
-    "set": lambda items: set(_decode(items)),
-    "tuple": lambda items: tuple(_decode(items)),
-}
+
+
+class UnstorableError(FatalError):
+    pass
 
 
 class Added(bytes):
@@ -77,7 +66,7 @@ def _holds(value: bytes, part: bytes) -> bool:
 
 
 def pack_request(request: Request, spider: Spider, source: Request | None = None) -> dict[str, Any] | None:
-    """Return what sets a request apart from a plain link, or None if nothing does."""
+    """Return what sets a request apart from a link, or None if nothing does."""
     try:
         values = {
             "callback": None if request.callback == spider.parse else _method_name(spider, request.callback),
@@ -89,14 +78,14 @@ def pack_request(request: Request, spider: Spider, source: Request | None = None
             "meta": {name: value for name, value in request.meta.items() if name not in TRANSIENT_META},
             "cb_kwargs": request.cb_kwargs,
         }
-        return {name: _encode(value) for name, value in values.items() if value} or None
-    except TypeError as error:
-        raise FatalError(f"the spider's request for {request.url} cannot be queued: {error}") from None
+        return {name: encode(value) for name, value in values.items() if value} or None
+    except (RecursionError, TypeError) as error:
+        raise UnstorableError(f"the spider's request for {request.url} cannot be stored: {error}") from None
 
 
 def unpack_request(packed: dict[str, Any], name: str) -> Any:
     """Return one of the arguments of `Request`, or None if it had its default."""
-    return _decode(packed.get(name))
+    return decode(packed.get(name))
 
 
 def method_of(spider: Spider, packed: dict[str, Any], name: str) -> Callable[..., Any] | None:
@@ -126,33 +115,3 @@ def _method_name(spider: Spider, method: Callable[..., Any] | None) -> str | Non
     if getattr(spider, name, None) != method:
         raise TypeError(f"{name or method!r} is not a method of the spider")
     return name
-
-
-def _encode(value: Any) -> Any:
-    kind = type(value)
-    if (kind is int and abs(value) >= 2**63) or (kind is float and not math.isfinite(value)) or kind is Decimal:
-        return {_TAG: [kind.__name__, str(value)]}
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if kind is list:
-        return [_encode(item) for item in value]
-    if kind is dict and all(type(key) is str and key != _TAG for key in value):
-        return {key: _encode(item) for key, item in value.items()}
-    if kind in (dict, tuple, set, frozenset):
-        return {_TAG: [kind.__name__, [_encode(item) for item in (value.items() if kind is dict else value)]]}
-    if isinstance(value, bytes):
-        return {_TAG: ["bytes", base64.b64encode(value).decode()]}
-    if kind in (date, datetime):
-        return {_TAG: [kind.__name__, value.isoformat()]}
-    raise TypeError(f"it holds a {kind.__name__}; use text, numbers, dates, bytes, and lists, sets or dicts of them")
-
-
-def _decode(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_decode(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if _TAG in value:
-        kind, content = value[_TAG]
-        return _DECODERS[kind](content)
-    return {key: _decode(item) for key, item in value.items()}

@@ -4,12 +4,15 @@ robots.txt is fetched as a prerequisite of the frontier, so it keeps the host's 
 once for all workers. Its rules are kept as a note on the host.
 """
 
+from collections.abc import Awaitable
+
 from scrapy import Request
 from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
 
 from crawlerproj.downloader.responses import location_of
 from crawlerproj.errors import UrlError
-from crawlerproj.frontier.messages import PREREQUISITE, Entry, Note
+from crawlerproj.frontier.messages import LOCK, PREREQUISITE, Entry, Note
 from crawlerproj.job.entry_state import BARE, CHECK, ROBOTS, START, EntryState
 from crawlerproj.policy.robots import MAX_REDIRECTS, MAX_SIZE, RobotsRules
 from crawlerproj.urls import host_of, normalize, origin_of
@@ -20,14 +23,42 @@ PATH = "/robots.txt"
 
 
 class RobotsTxtMiddleware(Component):
-    def process_request(self, request: Request) -> None:
-        if (visit := self.worker.downloading.get(request)) is None:
-            return
+    def process_request(self, request: Request) -> Awaitable[None] | None:
+        obey = self.worker.config.ROBOTSTXT_OBEY and not request.meta.get("dont_obey_robotstxt")
+        if visit := self.worker.downloading.get(request):
+            self._check_leased(request, visit, obey=obey)
+        elif (
+            obey and self.worker.has_begun and self.worker.lease_loop.turns.is_open and (url := normalize(request.url))
+        ):
+            return self._check_unleased(url)
+        return None
+
+    async def _check_unleased(self, url: str) -> None:
+        lease_loop, origin = self.worker.lease_loop, origin_of(url)
+
+        async def stored() -> RobotsRules | None:
+            return (await lease_loop.notes_of(host_of(url))).parsed(origin, RobotsRules.unpack)
+
+        if (rules := await stored()) is None:
+            async with lease_loop.turn(LOCK + origin):
+                rules = await stored() or await self._download(origin)
+        rules.check(url)
+
+    async def _download(self, origin: str) -> RobotsRules:
+        request = Request(origin + PATH, NO_CALLBACK, meta={"dont_obey_robotstxt": True, "body_limit": _body_limit})
+        try:
+            response = await self.crawler.engine.download_async(request)
+        except UrlError as error:
+            return self._publish([origin], RobotsRules.from_failure(error, redirected=False))
+        status = 500 if "dataloss" in response.flags else response.status
+        rules = RobotsRules.from_response(response.url, status, response.body, self.worker.robots_token)
+        return self._publish([origin], rules)
+
+    def _check_leased(self, request: Request, visit: Visit, *, obey: bool) -> None:
         entry = visit.entry
         if entry.flags & ROBOTS:
             request.meta["body_limit"] = _body_limit
             return
-        obey = self.worker.config.ROBOTSTXT_OBEY and not request.meta.get("dont_obey_robotstxt")
         if not (obey or (entry.flags & START and self.worker.spec.sitemap)):
             return
         origin = origin_of(entry.url)
@@ -62,7 +93,7 @@ class RobotsTxtMiddleware(Component):
             return
         if target is None or state.hops >= MAX_REDIRECTS:
             self._publish(
-                visit, RobotsRules.from_response(url, response.status, response.body, self.worker.robots_token)
+                state.origins, RobotsRules.from_response(url, response.status, response.body, self.worker.robots_token)
             )
             return
         # A site that moves to https names its other robots.txt here, which then need not be fetched again.
@@ -78,13 +109,14 @@ class RobotsTxtMiddleware(Component):
             elsewhere = visit.state.hops > 0 and visit.entry.url != origin + PATH
             self._write(origin, RobotsRules.from_failure(error, redirected=elsewhere and error.kind != "throttled"))
 
-    def _publish(self, visit: Visit, rules: RobotsRules) -> None:
+    def _publish(self, origins: list[str], rules: RobotsRules) -> RobotsRules:
         delay = rules.crawl_delay if self.worker.config.ROBOTSTXT_OBEY else 0.0
         if delay > self.worker.config.HOST_WAIT_MAX:
             detail = f"robots.txt asks for {delay:g} s between requests, which is over HOST_WAIT_MAX"
             rules, delay = RobotsRules(error="throttled", detail=detail), 0.0
-        for origin in visit.state.origins:
+        for origin in origins:
             self._write(origin, rules, delay)
+        return rules
 
     def _write(self, origin: str, rules: RobotsRules, delay: float = 0.0) -> None:
         if rules.error == "robots":

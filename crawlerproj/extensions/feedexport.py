@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
 
+from itemadapter import ItemAdapter, is_item
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, NotConfigured
-from scrapy.exporters import JsonItemExporter, JsonLinesItemExporter, XmlItemExporter
+from scrapy.exporters import CsvItemExporter, JsonItemExporter, JsonLinesItemExporter, XmlItemExporter
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from scrapy.utils.misc import load_object
 from twisted.python.failure import Failure
@@ -17,18 +18,22 @@ from twisted.python.failure import Failure
 from crawlerproj.config import is_kept
 from crawlerproj.errors import FatalError, InputError, OutputError
 from crawlerproj.extensions.feed_storages import FRAMING, FileStorage, StdoutStorage
-from crawlerproj.output.exporters import CsvExporter, JsonExporter, XmlExporter
+from crawlerproj.output.exporters import CsvExporter, JsonExporter, PlainCsvExporter, PlainXmlExporter, XmlExporter
 from crawlerproj.output.feed_files import FeedFile
 from crawlerproj.output.feed_framing import COMPRESSIONS, Compressed, Csv, Document, Framing, Json, JsonLines, Xml
 from crawlerproj.urls import without_credentials
+from crawlerproj.worker.work import current_work, described
 from crawlerproj.worker.worker import Worker
 
 _REPLACED: dict[type, Any] = {JsonItemExporter: JsonExporter, XmlItemExporter: XmlExporter}
+#: These write a plain spider's items as Scrapy does.
+_REPLACED_IF_PLAIN = _REPLACED | {XmlItemExporter: PlainXmlExporter, CsvItemExporter: PlainCsvExporter}
 _FRAMINGS: dict[type, type[Framing]] = {
     JsonLinesItemExporter: JsonLines,
     CsvExporter: Csv,
     JsonExporter: Json,
-    XmlExporter: Xml,
+    PlainCsvExporter: Csv,
+    PlainXmlExporter: Xml,
 }
 
 
@@ -42,14 +47,16 @@ class Feeds(FeedExporter):
             if not self.feeds:
                 raise
             raise InputError("a feed has an unknown format or scheme, or lacks what it needs; see above") from None
-        self.exporters = {name: _REPLACED.get(exporter, exporter) for name, exporter in self.exporters.items()}
+        self.worker = Worker.of(crawler)
+        replaced = _REPLACED if self.worker.arguments else _REPLACED_IF_PLAIN
+        self.exporters = {name: replaced.get(exporter, exporter) for name, exporter in self.exporters.items()}
         for uri, options in self.feeds.items():
             self._prepare(uri, options)
-        self.worker = Worker.of(crawler)
         self.worker.flushes.append(self._flush)
         #: Feeds that were written to since the last flush. One that has filled its batch is no longer among `slots`.
         self._unflushed: dict[FeedSlot, None] = {}
-        crawler.signals.connect(self._item_failed, signals.item_error)
+        if self.worker.arguments:
+            crawler.signals.connect(self._item_failed, signals.item_error)
 
     def open_spider(self, spider: Spider) -> None:
         if self.worker.error:
@@ -78,7 +85,14 @@ class Feeds(FeedExporter):
         try:
             super().item_scraped(item, spider)
         except Exception as error:
-            self.worker.fail(OutputError(f"cannot write a record: {_cause(error)}"))
+            if self.worker.arguments or isinstance(error, OSError | FatalError):
+                self.worker.fail(OutputError(f"cannot write a record: {_cause(error)}"))
+                return
+            # It is the item's fault, and a crawl that stopped here would do so on every resume.
+            self.worker.late_error = OutputError(f"a feed could not write an item: {_cause(error)}")
+            if work := current_work():
+                work.fail("failed", f"a feed raised {described(error)}")
+            raise
 
     async def close_spider(self, spider: Spider) -> None:
         await super().close_spider(spider)
@@ -129,8 +143,12 @@ class Feeds(FeedExporter):
     def _storage_class(self, uri: str) -> type:
         return self.storages.get(urlparse(uri).scheme, self.storages["file"])
 
-    def _item_failed(self, failure: Failure) -> None:
-        self.worker.fail(OutputError(f"an item pipeline failed: {failure.value!r}"))
+    def _item_failed(self, item: Any, failure: Failure) -> None:
+        """A subclass's own item is lost alone. A URL must not be done with no record."""
+        if is_item(item) and "fetched_at" in ItemAdapter(item):
+            self.worker.fail(OutputError(f"an item pipeline failed: {failure.value!r}"))
+        else:
+            self.worker.spider_errors += 1
 
 
 def _framing_of(exporter: type, options: dict[str, Any]) -> Framing | None:

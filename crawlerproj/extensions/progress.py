@@ -70,7 +70,8 @@ class ProgressLine(Component):
         )
 
     async def _waiting(self, least: float) -> str:
-        down = [f"{outage.service} (down)" for outage in self.worker.http.connector.outages if outage.since]
+        outages = self.worker.http.connector.outages if self.worker.arguments else ()
+        down = [f"{outage.service} (down)" for outage in outages if outage.since]
         reasons = down or await reasons_for_waiting(self.worker, least)
         return f" · waiting for {', '.join(reasons)}" if reasons else ""
 

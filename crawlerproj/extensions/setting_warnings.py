@@ -1,9 +1,11 @@
 """Telling a crawl's user which settings have no effect, as soon as that is certain."""
 
 import logging
+from collections.abc import Callable, Iterable
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
 
 from crawlerproj.config import warnings
 
@@ -11,9 +13,9 @@ logger = logging.getLogger(__name__)
 
 
 class SettingWarnings:
-    def __init__(self, crawler: Crawler, *, is_on_frontier: bool) -> None:
+    def __init__(self, crawler: Crawler, known: Callable[[BaseSettings], Iterable[str]]) -> None:
         self._settings = crawler.settings
-        self._known = warnings.without_effect if is_on_frontier else warnings.off_the_frontier
+        self._known = known
         self._told: set[str] = set()
         warnings.watch(crawler.settings)
         crawler.signals.connect(self._opened, signals.spider_opened, weak=False)

@@ -46,7 +46,9 @@ class Throttle(Component):
             adaptive=config.AUTOTHROTTLE_ENABLED,
             target_concurrency=config.AUTOTHROTTLE_TARGET_CONCURRENCY,
         )
-        jitter = config.DOWNLOAD_DELAY_JITTER or (0.5 if config.RANDOMIZE_DOWNLOAD_DELAY else 0.0)
+        jitter, randomize = config.DOWNLOAD_DELAY_JITTER, config.RANDOMIZE_DOWNLOAD_DELAY
+        if randomize is not None and not (jitter and self.worker.is_set("DOWNLOAD_DELAY_JITTER")):
+            jitter = 0.5 * randomize
         self._limits = Limits(self._default.limits(), {}, jitter)
         for host, slot in self.worker.joined.shared_settings.slots.items():
             delay = slot.get("delay", self._default.min_delay)
@@ -62,12 +64,12 @@ class Throttle(Component):
         # A host keeps its first address, or workers whose name servers differ would move it to and fro.
         if self.worker.spec.throttle_by == "address" and passed and literal_address(passed[1:]):
             return False
-        if (slot := await self._slot_of(host, visit.entry.url)) != passed:
+        if (slot := await self.slot_of(host, visit.entry.url)) != passed:
             visit.slot = slot
             visit.give_back()
         return slot != passed
 
-    async def _slot_of(self, host: str, url: str) -> str:
+    async def slot_of(self, host: str, url: str) -> str:
         network, throttle_by = self.worker.http, self.worker.spec.throttle_by
         if throttle_by == "host":
             return ""
@@ -82,7 +84,7 @@ class Throttle(Component):
         chosen = self.worker.joined.shared_settings.chosen
         if host in self._paces or chosen.get("AUTOTHROTTLE_ENABLED") or any(name in chosen for name in _DELAY_SETTINGS):
             return
-        for name in {host, await self._slot_of(host, url)} - {"", *self._paces}:
+        for name in {host, await self.slot_of(host, url)} - {"", *self._paces}:
             self._set_pace(name, replace(self._default, min_delay=0.0, start_delay=0.0, target_concurrency=math.inf))
         if self._is_published:
             self.publish()
@@ -99,8 +101,7 @@ class Throttle(Component):
             visit.adjustment = self._paces.get(visit.entry.host, self._default).after_response(status, latency)
             if status < 400:
                 return
-        asked, date = ((response.headers.get(name) or b"").decode("latin-1") for name in (b"Retry-After", b"Date"))
-        wait, wait_max = retry_after(asked, date) if asked else None, self.worker.config.HOST_WAIT_MAX
+        wait, wait_max = self.asked_wait(response), self.worker.config.HOST_WAIT_MAX
         visit.slot_pause = wait if wait is not None and wait <= wait_max else 0.0
         if status in BUSY_STATUSES:
             self._back_off(visit, status, wait if wait is not None and wait <= wait_max else None)
@@ -111,6 +112,13 @@ class Throttle(Component):
             self.worker.lease_loop.batch.notes.append(Note(visit.entry.host, THROTTLED, detail, min(wait, DAY)))
             visit.pause_host(0.1)
             raise UrlError("throttled", detail, status=status, connected=True)
+
+    @staticmethod
+    def asked_wait(response: Response) -> float | None:
+        if response.status < 400:
+            return None
+        asked, date = ((response.headers.get(name) or b"").decode("latin-1") for name in (b"Retry-After", b"Date"))
+        return retry_after(asked, date) if asked else None
 
     def _back_off(self, visit: Visit, status: int, asked: float | None) -> None:
         pace = self._paces.get(visit.entry.host, self._default)

@@ -75,6 +75,8 @@ class EntryState:
     image: dict[str, Any] | None = None
     #: A spider's own request, in JSON values.
     request: dict[str, Any] | None = None
+    #: For an entry that is kept as failed: its record.
+    failure: Record | None = None
 
     def pack(self) -> str:
         values = {name: value for name in _NAMES if (value := getattr(self, name))}

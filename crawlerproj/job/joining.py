@@ -57,6 +57,9 @@ async def join(
     if "throttle_by" in requested.given and not uses_redis(settings):
         # Only Redis lays a crawl out by it.
         spec = replace(spec, throttle_by=requested.spec.throttle_by)
+    if spec.is_plain != requested.spec.is_plain:
+        await frontier.leave()
+        raise InputError(f"that crawl was begun for {f'spider {spec.spider}' if spec.spider else 'the links spider'}")
     if conflicts := _conflicts(requested, spec):
         await frontier.leave()
         place = "of that name" if uses_redis(settings) else f"in {settings['JOBDIR']}"

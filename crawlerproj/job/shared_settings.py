@@ -7,7 +7,7 @@ from typing import Self
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.config import config_of, is_set
+from crawlerproj.config import FOR_ANY_SPIDER, config_of, is_set
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class SharedSettings:
 
     @classmethod
     def of(cls, settings: BaseSettings, *, is_worker: bool) -> Self:
-        config = config_of(settings)
+        config = config_of(settings, FOR_ANY_SPIDER)
         values = {name: getattr(config, name) for name in SHARED_SETTINGS if settings[name] is not None}
         chosen = {name: value for name, value in values.items() if is_set(settings, name)}
         return cls(chosen, values if is_worker else {}, config.DOWNLOAD_SLOTS)

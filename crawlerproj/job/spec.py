@@ -35,16 +35,21 @@ class CrawlSpec:
     #: A subclass's own arguments, in JSON values.
     extra: dict[str, Any] = field(default_factory=dict)
     throttle_by: ThrottleBy = "host"
+    #: For a spider that is no LinksSpider, whose requests are ordered by priority and not by depth.
+    is_plain: bool = False
 
     @classmethod
     def from_definition(cls, definition: Definition) -> "CrawlSpec":
-        stored = definition.arguments | {"throttle_by": definition.throttle_by}
+        stored = definition.arguments | {
+            "throttle_by": definition.throttle_by,
+            "is_plain": definition.barrier == "none",
+        }
         values: dict[str, Any] = {item.name: stored[item.name] for item in fields(cls)}
         values["start"], values["bare"] = tuple(values["start"]), tuple(values["bare"])
         return cls(**values)
 
     def definition(self, settings: dict[str, object]) -> Definition:
-        barrier: Barrier = "host"
+        barrier: Barrier = "none" if self.is_plain else "host"
         if self.exact and self.scope in ("domain", "any"):
             barrier = "domain" if self.scope == "domain" else "crawl"
         return Definition(
@@ -53,7 +58,7 @@ class CrawlSpec:
 
     def default_name(self, seeds: str = "") -> str:
         """Return the name that every worker with these arguments, and this list of seeds, arrives at."""
-        coverage = {name: value for name, value in asdict(self).items() if name != "throttle_by"}
+        coverage = {name: value for name, value in asdict(self).items() if name not in ("throttle_by", "is_plain")}
         digest = hashlib.sha256(json.dumps([coverage, seeds]).encode()).hexdigest()
         return f"{self.spider}-{digest[:10]}"
 

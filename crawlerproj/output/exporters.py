@@ -84,7 +84,32 @@ class JsonExporter(_Exporter, JsonItemExporter):
         self.first_item = self._feed is None or self._feed.was_empty
 
 
-class XmlExporter(_Exporter, XmlItemExporter):
+class PlainXmlExporter(_Exporter, XmlItemExporter):
+    pass
+
+
+class PlainCsvExporter(_Exporter, CsvItemExporter):
+    """Scrapy's rows, under one header. The first item's columns hold for all who add to the file."""
+
+    _has_header = False
+
+    def export_item(self, item: Any) -> None:
+        if self.include_headers_line and not self._has_header and self._feed:
+            self._has_header, is_chosen = True, bool(self.fields_to_export)
+            fields = self.fields_to_export or list(ItemAdapter(item).field_names())
+            self.csv_writer.writerow(columns := list(fields.values() if isinstance(fields, Mapping) else fields))
+            self._feed.claim_heading()
+            text = self._feed.head().decode(self._feed_encoding, "ignore").removeprefix("\ufeff")
+            found = next(csv.reader(io.StringIO(text, newline=""), self.csv_writer.dialect), columns)
+            if is_chosen and found != columns:
+                raise InputError(f"{self._feed.name} has other columns than this feed: name another file")
+            self.include_headers_line, self.fields_to_export = False, fields if is_chosen else found
+            # Scrapy then warns of the fields that have no column.
+            self._autodetected_fields = not is_chosen
+        super().export_item(item)
+
+
+class XmlExporter(PlainXmlExporter):
     """Scrapy's makes an element of any key, though a page chooses those of `meta`, and lets controls stand."""
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:

@@ -61,6 +61,12 @@ class FeedFile(io.BufferedIOBase):
         with locked(self._descriptor, self._is_shared):
             self._mend()
 
+    def claim_heading(self) -> None:
+        """Write the heading now if the file is empty, so that all who share the file can go by one."""
+        self.end_heading()
+        if self._is_readable:
+            self._write_out(b"")
+
     async def drain(self) -> None:
         """Return once the system has all that was written, so that it outlives this process."""
         if not self._pending:

@@ -10,20 +10,20 @@ from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import Response
-from scrapy.spidermiddlewares.httperror import HttpError
+from scrapy.spidermiddlewares.httperror import HttpError, HttpErrorMiddleware
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
 from crawlerproj.downloader.lease_downloader import Replaced
 from crawlerproj.downloader.responses import response_record
-from crawlerproj.downloader.stored_requests import method_of, unpack_request
+from crawlerproj.downloader.stored_requests import unpack_request
 from crawlerproj.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from crawlerproj.errors import FatalError, UrlError
 from crawlerproj.frontier.messages import Outcome
 from crawlerproj.job.entry_state import INVALID, PROBE, ROBOTS, START
 from crawlerproj.policy.scope import scope_test
 from crawlerproj.records import Record
-from crawlerproj.scheduler.own_requests import queue_replacement
+from crawlerproj.scheduler.own_requests import own_method, queue_replacement
 from crawlerproj.urls import authority_of
 from crawlerproj.worker.body_limits import body_limit
 from crawlerproj.worker.component import Component
@@ -37,17 +37,24 @@ class Dispatcher(Component):
         super().__init__(crawler)
         self._spider = spider
         self._robots = crawler.get_downloader_middleware(RobotsTxtMiddleware) or RobotsTxtMiddleware(crawler)
+        self._http_errors = HttpErrorMiddleware.from_crawler(crawler)
         self._reported: Failure | None = None
         crawler.signals.connect(self._on_spider_error, signals.spider_error)
 
     def request_for(self, visit: Visit) -> Request:
         entry, own = visit.entry, visit.state.request
         meta = {"verbatim_url": True, "depth": entry.depth, "body_limit": body_limit(self.worker, visit)}
+        if visit.unstored:
+            meta = visit.unstored.meta | meta | {VISIT: visit}
+            visit.request = visit.unstored.replace(callback=self._on_response, errback=self._on_failure, meta=meta)
+            return visit.request
         options: dict[str, Any] = {}
         if own:
             meta = (unpack_request(own, "meta") or {}) | meta
             names = ("method", "headers", "body", "cookies", "cb_kwargs")
             options = {name: unpack_request(own, name) for name in names if name in own}
+        if visit.state.chain:
+            meta["redirect_urls"] = [hop.record["url"] for hop in visit.state.chain]
         url = "about:invalid" if entry.flags & INVALID else entry.url
         callback = self._on_prerequisite if entry.flags & ROBOTS else self._on_response
         visit.request = request = Request(url, callback, meta=meta, errback=self._on_failure, **options)
@@ -70,9 +77,15 @@ class Dispatcher(Component):
         for record in self._conclude(visit, has_own_record=True):
             yield record
         has_item = False
-        async for output in self._call(visit, "callback", self._spider.parse, response, arguments):
-            has_item = has_item or not isinstance(output, Request)
-            yield output
+        requests: list[Request] = []
+        async for output in self._outputs(visit, response, arguments):
+            if isinstance(output, Request):
+                requests.append(output)
+            else:
+                has_item = True
+                yield output
+        for request in sorted(requests, key=lambda request: -request.priority):
+            yield request
         if not (has_item and visit.tally):
             assert response.request is not None
             record = response_record(visit, response.request, response, check=self.worker.spec.check)
@@ -81,6 +94,18 @@ class Dispatcher(Component):
             visit.count(record)
             if not has_item:
                 yield record
+
+    def _outputs(self, visit: Visit, response: Response, arguments: dict[str, Any]) -> AsyncIterator[Any]:
+        """`parse` gets every status. As in Scrapy, a callback of the spider's own gets only those that it asks for."""
+        own = visit.unstored.callback if visit.unstored else (visit.state.request or {}).get("callback")
+        try:
+            if own and own != self._spider.parse:
+                self._http_errors.process_spider_input(response)
+        except HttpError:
+            failure = Failure()  # type: ignore[no-untyped-call]
+            failure.request = response.request  # type: ignore[attr-defined]
+            return self._call(visit, "errback", None, failure, {})
+        return self._call(visit, "callback", self._spider.parse, response, arguments)
 
     async def _on_failure(self, failure: Failure) -> AsyncIterator[Any]:
         request: Request = failure.request  # type: ignore[attr-defined]
@@ -164,7 +189,7 @@ class Dispatcher(Component):
     ) -> AsyncIterator[Any]:
         """Yield what the spider's callback or errback gives. If it raises, the URL still gets its record."""
         try:
-            method = method_of(self._spider, visit.state.request or {}, role) or default
+            method = own_method(self._spider, visit, role) or default
             result = method(argument, **arguments) if method else None
             if inspect.iscoroutine(result):
                 result = await result

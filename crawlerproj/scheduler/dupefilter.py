@@ -9,6 +9,7 @@ import logging
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import BaseDupeFilter
+from scrapy.utils.request import RequestFingerprinter
 
 from crawlerproj.downloader.stored_requests import unpack_request
 from crawlerproj.frontier.messages import PREREQUISITE, Entry
@@ -28,18 +29,21 @@ class FrontierDupeFilter(Component, BaseDupeFilter):
     def __init__(self, crawler: Crawler) -> None:
         Component.__init__(self, crawler)
         self.debug = self.worker.config.DUPEFILTER_DEBUG
+        self._has_fingerprinter = type(crawler.request_fingerprinter) is not RequestFingerprinter
         self._marks: set[str] = set()
 
     def open(self) -> None:
         """Take part in the crawl that the worker has joined."""
         # A Request for each link would cost more than all else that is done with it.
-        if self._is_overridden("request_fingerprint"):
+        if self._is_overridden("request_fingerprint") or self._has_fingerprinter:
             self.worker.lease_loop.prepare_entry = self._with_fingerprint
         if self._is_overridden("request_seen"):
             self.worker.discovery.is_unwanted = lambda entry: self.request_seen(_request_for(entry))
 
     def request_fingerprint(self, request: Request) -> str:
         """Return what requests to one host have in common if they are the same."""
+        if self._has_fingerprinter:
+            return self.crawler.request_fingerprinter.fingerprint(request).hex()
         url = normalize(request.url) or request.url
         return hashlib.sha256(f"{request.method} {url} ".encode() + request.body).hexdigest()[:40]
 

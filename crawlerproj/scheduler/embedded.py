@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from pathlib import Path
 
 from scrapy import Request, Spider, signals
@@ -13,6 +14,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.internet.defer import Deferred
 
 from crawlerproj.downloader.lease_downloader import LeaseDownloader
+from crawlerproj.downloader.stored_requests import UnstorableError
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.frontier.messages import Grant
 from crawlerproj.frontier.protocol import Frontier
@@ -22,6 +24,7 @@ from crawlerproj.scheduler.dupefilter import ENTRY
 from crawlerproj.scheduler.own_requests import entry_for
 from crawlerproj.scheduler.scrapy_internals import requests_being_scraped, wake_engine
 from crawlerproj.scheduler.startup import Startup
+from crawlerproj.scheduler.unstored_requests import UnstoredRequests
 from crawlerproj.worker.component import Component
 
 logger = logging.getLogger(__name__)
@@ -47,6 +50,8 @@ class FrontierScheduler(Component, BaseScheduler):
             raise InputError("setting DOWNLOADER must be LeaseDownloader or a subclass of it")
         self._downloader = downloader
         self.df = build_from_crawler(load_object(crawler.settings["DUPEFILTER_CLASS"]), crawler)
+        self._unstored = UnstoredRequests(crawler)
+        self._starts: Counter[str] = Counter()
         self._watching: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
         crawler.signals.connect(self._check_opened, signals.spider_opened)
@@ -67,11 +72,15 @@ class FrontierScheduler(Component, BaseScheduler):
         return deferred_from_coro(self.leave())
 
     def has_pending_requests(self) -> bool:
-        return not self.worker.is_finished
+        return not self.worker.is_finished or bool(self._unstored.open)
 
     def enqueue_request(self, request: Request) -> bool:
+        started = self.worker.arguments and self.worker.arguments.spider_started
+        starts = self._starts if started and not started.is_set() else None
         try:
-            request.meta[ENTRY] = entry = entry_for(self.worker, self.spider, request)
+            request.meta[ENTRY] = entry = entry_for(self.worker, self.spider, request, starts)
+        except UnstorableError as error:
+            return self._unstored.add(request, str(error))
         except FatalError as error:
             self.worker.fail(error)
             return False
@@ -81,7 +90,12 @@ class FrontierScheduler(Component, BaseScheduler):
             self.df.log(request, self.crawler.spider)
             return False
         self.worker.discovery.offer(entry, is_filtered=True)
+        self.worker.has_added_work()
         self.worker.lease_loop.wake()
+        if "download_slot" in request.meta:
+            self.worker.warn_once(
+                "download_slot", "download_slot has no effect in a subclass of links; see THROTTLE_BY"
+            )
         return True
 
     def next_request(self) -> Request | None:
@@ -90,13 +104,14 @@ class FrontierScheduler(Component, BaseScheduler):
             self._count("dequeued", 1)
             return self._dispatcher.request_for(ready.popleft())
         self._collect()
-        return None
+        visit = None if self.worker.error else self._unstored.take()
+        return self._dispatcher.request_for(visit) if visit else None
 
     async def _open(self, spider: Spider) -> None:
         self.spider = spider
         self._dispatcher = Dispatcher(self.crawler, spider)
         try:
-            self._startup = Startup(self.crawler, self._downloader.throttle)
+            self._startup = Startup(self.crawler, self._downloader.throttle, self._unstored)
             await self._startup.join(self.create_frontier, self.crawl_name())
             self.df.open()
         except FatalError as error:
@@ -117,6 +132,10 @@ class FrontierScheduler(Component, BaseScheduler):
         self.worker.on_grant = lambda grant: None
         if self.worker.has_begun:
             self._collect()
+            for visit in self._downloader.handed_on:
+                if visit in self._unstored.open:
+                    visit.give_back()
+                    self.worker.acknowledger.add(visit)
             await self.worker.leave()
         if self._watching:
             self._watching.cancel()
@@ -135,11 +154,15 @@ class FrontierScheduler(Component, BaseScheduler):
         """Pass on the visits that the scraper has finished with, their items included."""
         visits = self._downloader.handed_on
         active = requests_being_scraped(self.crawler)
-        if not visits or active is None:
+        if active is None:
             return
-        self._downloader.handed_on = [visit for visit in visits if visit.request in active]
+        if held := self._unstored.open:
+            self._unstored.collect(active, self._downloader.active)
+        self._downloader.handed_on = []
         for visit in visits:
-            if visit.request not in active:
+            if visit.request in active or visit in held:
+                self._downloader.handed_on.append(visit)
+            else:
                 visit.request = None
                 self.worker.acknowledger.add(visit)
 
@@ -149,6 +172,8 @@ class FrontierScheduler(Component, BaseScheduler):
         while crawler.crawling and not worker.error:
             await asyncio.sleep(WATCH_INTERVAL)
             self._collect()
+            if worker.lease_loop.turns:
+                self._downloader.release_stalled()
         if worker.error:
             self._closing = asyncio.create_task(crawler.engine.close_spider_async(reason="error"))
         else:

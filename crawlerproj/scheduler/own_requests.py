@@ -1,5 +1,7 @@
 """From a request that a spider or a user's middleware made to its entry in the frontier."""
 
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from scrapy import Request, Spider
@@ -18,7 +20,8 @@ from crawlerproj.worker.worker import Worker
 MAX_REPLACEMENTS = 20
 
 
-def entry_for(worker: Worker, spider: Spider, request: Request) -> Entry:
+def entry_for(worker: Worker, spider: Spider, request: Request, starts: Counter[str] | None) -> Entry:
+    """While `start()` runs, `starts` counts its requests that skip the filter."""
     parent: Visit | None = request.meta.get(VISIT)
     url = normalize(request.url)
     if url is None:
@@ -29,9 +32,12 @@ def entry_for(worker: Worker, spider: Spider, request: Request) -> Entry:
         worker.credentials[origin_of(url)] = credentials
     root = parent.state.root if parent else root_for(url, ()) if worker.spec.scope == "path" else ""
     state = EntryState(root=root, request=_pack(spider, request, parent))
-    # Scrapy's start requests all skip the filter, yet every worker of a crawl makes them.
-    force = request.dont_filter and parent is not None
-    return worker.discovery.requested(parent, url)._replace(extra=state.pack(), key=key_of(url, state), force=force)
+    entry = worker.discovery.requested(parent, url)._replace(extra=state.pack(), key=key_of(url, state))
+    if request.dont_filter and starts is not None and parent is None:
+        # Every worker of a crawl makes them, so each is known by its place among its like.
+        starts[key := entry.key or url] += 1
+        return entry._replace(key=f"{starts[key]} {key}") if starts[key] > 1 else entry
+    return entry._replace(force=request.dont_filter)
 
 
 def queue_replacement(worker: Worker, spider: Spider, visit: Visit, request: Request) -> UrlError | None:
@@ -49,9 +55,13 @@ def queue_replacement(worker: Worker, spider: Spider, visit: Visit, request: Req
 
 
 def _pack(spider: Spider, request: Request, parent: Visit | None) -> dict[str, Any] | None:
-    own = (parent.state.request if parent else None) or {}
     for role in ("callback", "errback"):
         # A copy of a leased request points at the dispatcher, in place of the spider's methods.
         if isinstance(getattr(getattr(request, role), "__self__", None), Component):
-            setattr(request, role, method_of(spider, own, role))
+            setattr(request, role, own_method(spider, parent, role) if parent else None)
     return pack_request(request, spider, parent.request if parent else None)
+
+
+def own_method(spider: Spider, visit: Visit, role: str) -> Callable[..., Any] | None:
+    """Return the callback or errback that the spider gave a visit's request."""
+    return getattr(visit.unstored, role) if visit.unstored else method_of(spider, visit.state.request or {}, role)

@@ -52,7 +52,7 @@ class RedisScheduler(FrontierScheduler, Scheduler):  # type: ignore[misc]
         return Scheduler.from_settings(settings)
 
     def crawl_name(self) -> str | None:
-        return super().crawl_name() or _key(self.queue_key, self.spider, "SCHEDULER_QUEUE_KEY")
+        return super().crawl_name() or filled_in(self.queue_key, self.spider, "SCHEDULER_QUEUE_KEY")
 
     def create_frontier(self, name: str, *, named: bool) -> Frontier:
         frontier = RedisFrontier.from_settings(self.crawler.settings, name, named=named)
@@ -108,7 +108,7 @@ class RedisDupeFilter(FrontierDupeFilter, RFPDupeFilter):  # type: ignore[misc]
 
     def open(self) -> None:
         super().open()
-        chosen = _key(self.worker.config.SCHEDULER_DUPEFILTER_KEY, self.crawler.spider, "SCHEDULER_DUPEFILTER_KEY")
+        chosen = filled_in(self.worker.config.SCHEDULER_DUPEFILTER_KEY, self.crawler.spider, "SCHEDULER_DUPEFILTER_KEY")
         self.key = chosen or Keys(self.worker.name).dupefilter
 
     def mark(self, request: Request) -> bool:
@@ -126,7 +126,7 @@ def _client(settings: BaseSettings) -> Redis | None:
     return None
 
 
-def _key(template: str | None, spider: Spider | None, setting: str) -> str | None:
+def filled_in(template: str | None, spider: Spider | None, setting: str) -> str | None:
     try:
         return template and template % {"spider": spider.name if spider else ""}
     except (KeyError, TypeError, ValueError):

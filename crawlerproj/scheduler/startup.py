@@ -12,6 +12,7 @@ from crawlerproj.errors import InputError
 from crawlerproj.extensions.throttle import Throttle
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.job.joining import Joined, join
+from crawlerproj.scheduler.unstored_requests import UnstoredRequests
 from crawlerproj.seeds.parsing import Seed
 from crawlerproj.spidermiddlewares.start_requests import judge_start
 from crawlerproj.text import PROGRAM
@@ -33,9 +34,10 @@ class CreateFrontier(Protocol):
 
 
 class Startup(Component):
-    def __init__(self, crawler: Crawler, throttle: Throttle) -> None:
+    def __init__(self, crawler: Crawler, throttle: Throttle, unstored: UnstoredRequests) -> None:
         super().__init__(crawler)
         self._throttle = throttle
+        self._unstored = unstored
         assert self.worker.arguments is not None
         self._arguments = self.worker.arguments
         self._loading = SeedLoading(self.worker)
@@ -90,7 +92,7 @@ class Startup(Component):
         if arguments.starts:
             self._loading.add_starts(arguments.starts)
         if arguments.spider_started:
-            self._loading.add("start() 0", arguments.spider_started.wait)
+            self._loading.add("start() 0", partial(self._until_started, arguments.spider_started))
         if arguments.seeds is None or arguments.has_topic:
             return arguments.seeds or ""
         from crawlerproj.seeds.seed_list import SeedList
@@ -100,6 +102,10 @@ class Startup(Component):
         )
         self._loading.add_list(arguments.seeds, seeds)
         return seeds.identity
+
+    async def _until_started(self, started: asyncio.Event) -> None:
+        await started.wait()
+        await self._unstored.until_starts_are_done()
 
     async def _join(self, frontier: Frontier, *, create: bool) -> Joined:
         settings = self.crawler.settings

@@ -13,9 +13,10 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 from scrapy_spider_metadata import Args
 
-from crawlerproj.addon import Addon
+from crawlerproj.addon import Addon, quieten_log
 from crawlerproj.config import check_settings, defaults
 from crawlerproj.config.warnings import watch
+from crawlerproj.spiders.lone_page import read_alone
 from crawlerproj.spiders.params import LinksParams
 from crawlerproj.spiders.reader import Reader
 from crawlerproj.urls import origin_of
@@ -44,6 +45,7 @@ class LinksSpider(Args[LinksParams], Spider):
     def update_settings(cls, settings: BaseSettings) -> None:
         settings.setdict(defaults(links=True), "addon")
         super().update_settings(settings)
+        quieten_log(settings)
         watch(settings)
 
     @classmethod
@@ -81,6 +83,8 @@ class LinksSpider(Args[LinksParams], Spider):
 
     def parse(self, response: Response, **arguments: Any) -> Iterator[Any]:
         """Give the record of a final response, of any status and type, and take up its links."""
+        if not self._reader.worker.has_begun:
+            read_alone(self._reader.worker, response)
         yield self._reader.record(response)
 
     def _fill_in(self, arguments: dict[str, Any]) -> None:

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from time import monotonic, process_time
 
 from crawlerproj.frontier.messages import Batch, Entry, Grant, Lease, Note
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.worker.host_cache import HostCache, HostNotes
+from crawlerproj.worker.turns import TurnQueue
 from crawlerproj.worker.visit import Visit
 
 HEARTBEAT = 1.0
@@ -21,7 +23,6 @@ SUSPECT_LOSSES = 2
 class LeaseLoop:
     def __init__(self, frontier: Frontier, capacity: int, on_grant: Callable[[Grant], None]) -> None:
         self._frontier = frontier
-        self._capacity = capacity
         self._on_grant = on_grant
         self._host_cache = HostCache(frontier)
         self._wake = asyncio.Event()
@@ -39,8 +40,17 @@ class LeaseLoop:
         self.ready: deque[Visit] = deque()
         #: Leases with no result yet. Counting them until their records are safe is what lets an output slow the crawl.
         self.held = 0
+        #: Gives how many more leases are wanted now.
+        self.room: Callable[[], int] = lambda: capacity - self.held
+        self.turns = TurnQueue(self.wake)
 
     async def run(self) -> None:
+        try:
+            await self._exchange_until_drained()
+        finally:
+            self.turns.close()
+
+    async def _exchange_until_drained(self) -> None:
         heartbeat = min(HEARTBEAT, self._frontier.lease_seconds / 4)
         loop = asyncio.get_running_loop()
         while True:
@@ -50,6 +60,9 @@ class LeaseLoop:
             if is_last:
                 return
             await self._take(grant.leases)
+            for lease in grant.turns:
+                if not self.turns.hand_out(turn := Visit(lease, self._host_cache.of(lease.entry.host), self._epoch)):
+                    self._end_turn(turn)
             self._on_grant(grant)
             timer = loop.call_later(heartbeat if grant.wait is None else min(heartbeat, grant.wait), self._wake.set)
             await asyncio.sleep(0)  # The embedded frontier never yields by itself.
@@ -71,12 +84,43 @@ class LeaseLoop:
 
     async def admit(self, entries: list[Entry]) -> list[bool]:
         """Return, once the frontier holds the entries, which of them were new to it."""
+        self._wake.set()
+        return await self.offer(entries)
+
+    def offer(self, entries: list[Entry]) -> asyncio.Future[list[bool]]:
+        """As `admit`, but with the next exchange, whenever that is."""
         start = len(self.batch.entries)
         self.batch.entries += entries
         admitted: asyncio.Future[list[bool]] = asyncio.get_running_loop().create_future()
         self._admissions.append((admitted, slice(start, start + len(entries))))
+        return admitted
+
+    @asynccontextmanager
+    async def turn(self, name: str) -> AsyncIterator[Visit]:
+        """Wait for a turn at a host, a slot or a lock, and hold it."""
+        coming = self.turns.join(name)
+        try:
+            yield await coming
+        finally:
+            # It may have come just as the wait was cancelled.
+            if coming.done() and not coming.cancelled() and not coming.exception():
+                self._end_turn(coming.result())
+
+    def _end_turn(self, turn: Visit) -> None:
+        self.batch.results.append(turn.result())
+        turn.has_turn = False
         self._wake.set()
-        return await admitted
+
+    def release(self, visit: Visit) -> None:
+        """Let a visit's host go on without it."""
+        if visit.has_turn:
+            self.batch.results.append(visit.release())
+            self._wake.set()
+
+    async def notes_of(self, host: str) -> HostNotes:
+        """Return the notes of a host as they are now, for a request that has no lease to tell their version."""
+        await self._host_cache.refresh(host, notes := self._host_cache.of(host))
+        return notes
 
     def write_note(self, notes: HostNotes, note: Note) -> None:
         """Write a note that the host's other visits in this process must see at once."""
@@ -92,8 +136,8 @@ class LeaseLoop:
         return 0.0 if visit.epoch != self._epoch or now > self._valid_until else None
 
     def report_sent(self, visit: Visit) -> None:
-        visit.sent = True
-        if visit.lease.has_delay:
+        was_sent, visit.sent = visit.sent, True
+        if visit.lease.has_delay and visit.has_turn and not was_sent:
             self.batch.sent.append(visit.lease)
             self._wake.set()
 
@@ -104,6 +148,7 @@ class LeaseLoop:
     def forget(self, visit: Visit) -> None:
         """Drop a visit with no result. Its lease goes back when this worker leaves."""
         self.held -= 1
+        visit.has_turn = False
         if visit is self._suspect:
             self._suspect = None
         self._wake.set()
@@ -125,7 +170,8 @@ class LeaseLoop:
     async def _exchange(self) -> Grant:
         batch, self.batch = self.batch, Batch()
         admissions, self._admissions = self._admissions, []
-        batch.want = 0 if self._draining else self._capacity - self.held
+        batch.want = 0 if self._draining else max(0, self.room())
+        batch.turns = self.turns.wanted()
         if self.prepare_entry:
             batch.entries = list(map(self.prepare_entry, batch.entries))
         asked = monotonic()

@@ -1,5 +1,6 @@
 """The few lines at the end of a crawl: what came of it, what was left out, and what would let that in."""
 
+from crawlerproj.config import uses_redis
 from crawlerproj.frontier.messages import Status
 from crawlerproj.text import PROGRAM, counted
 from crawlerproj.worker.summary_notes import SHOWN
@@ -13,6 +14,7 @@ _REFUSED = {
     "throttled": "on hosts that asked for a long wait (raise HOST_WAIT_MAX)",
     "trap": "taken for traps, or over a limit (URLLENGTH_LIMIT, MAX_PAGES_PER_HOST, -s TRAPS_ENABLED=false)",
     "private_address": "at private addresses (-s ALLOW_PRIVATE_ADDRESSES=true)",
+    "dropped": "dropped by a middleware (-L DEBUG shows why)",
     "too_large": "too large to read (DOWNLOAD_MAXSIZE; for an outside page, CHECK_MAXSIZE)",
 }
 _PASSED_OVER = {
@@ -29,9 +31,12 @@ _REMARKS = {
 }
 
 
-def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
+def summary(worker: Worker, seconds: float) -> list[str]:
     """Return the lines. The counts of URLs are the whole crawl's, and those of links passed over are this worker's."""
     status = worker.last_status
+    if not worker.has_begun or (worker.error and not (status and status.done)):
+        return []
+    kept_in = "redis" if uses_redis(worker.settings) else "folder" if worker.config.JOBDIR else None
     if status is None:
         return ["Stopped."]
     tallies = Tallies.of(status)
@@ -54,6 +59,7 @@ def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
         lines.append(f"{counted(cut, 'response')} broke off; what arrived was used, and is marked `truncated`.")
     if worker.spider_errors:
         lines.append(f"The spider's own code failed on {counted(worker.spider_errors, 'URL')}; see above.")
+    lines += _about_kept(worker, tallies, kept_in)
     if left_out := [f"  {count:,} {reason}" for count, reason in _left_out(worker, status, tallies) if count]:
         lines += ["Left out:", *left_out]
     lines += _summary_notes(worker)
@@ -61,6 +67,19 @@ def summary(worker: Worker, seconds: float, kept_in: str | None) -> list[str]:
         how = "The same command goes on from here." if kept_in else "With -s JOBDIR=FOLDER a crawl can be resumed."
         lines.append(f"Still queued: {counted(waiting, 'URL')}. {how}")
     return lines
+
+
+def _about_kept(worker: Worker, tallies: Tallies, kept_in: str | None) -> list[str]:
+    place = f"--crawl {worker.name} -s REDIS_URL=…" if kept_in == "redis" else f"-s JOBDIR={worker.config.JOBDIR}"
+    is_plain = worker.spec.is_plain
+    lines = {
+        f"The failed requests are kept, and `crawlerproj retry {place}` queues them again.": (
+            is_plain and kept_in and tallies.failed
+        ),
+        f"{counted(worker.unstored, 'request')} could not be stored, and stayed in this process.": worker.unstored,
+        f"{counted(worker.unkept_failures, 'more failure')} could not be kept; see above.": worker.unkept_failures,
+    }
+    return [line for line, holds in lines.items() if holds]
 
 
 def _left_out(worker: Worker, status: Status, tallies: Tallies) -> list[tuple[int, str]]:

@@ -36,6 +36,7 @@ class Visit:
         "entry",
         "epoch",
         "fields",
+        "has_turn",
         "is_changed",
         "lease",
         "notes",
@@ -48,6 +49,7 @@ class Visit:
         "slot_pause",
         "state",
         "tally",
+        "unstored",
     )
 
     def __init__(self, lease: Lease, notes: HostNotes, epoch: int) -> None:
@@ -58,8 +60,12 @@ class Visit:
         self.epoch = epoch
         #: The Scrapy request that stands for it.
         self.request: Request | None = None
+        #: The spider's own request, where that could not be stored. The visit then has no real lease.
+        self.unstored: Request | None = None
         #: Whether it reached the network, and whether the request then went out.
         self.attempted = self.sent = False
+        #: Whether it still counts against its host's limits, and so may make its request.
+        self.has_turn = True
         self.began = monotonic()
         self.outcome = Outcome.DONE
         self.is_changed = False
@@ -73,9 +79,28 @@ class Visit:
         #: What middlewares add to its record.
         self.fields: dict[str, Any] | None = None
 
+    @classmethod
+    def without_lease(cls, entry: Entry) -> "Visit":
+        return cls(Lease("", entry, 0, has_delay=False, position=0), HostNotes(), 0)
+
     def again(self, *, at_front: bool = False) -> None:
         """Have it queued once more, with its state as it is now."""
         self.outcome, self.is_changed = Outcome.RETURNED if at_front else Outcome.AGAIN, True
+
+    def keep(self, failure: Record) -> None:
+        """Have it kept with the record of its failure, so that it can be retried."""
+        self.state.failure, self.outcome, self.is_changed = failure, Outcome.FAILED, True
+        self.count(failure)
+
+    @property
+    def is_ending(self) -> bool:
+        return self.outcome is Outcome.DONE or self.outcome is Outcome.FAILED
+
+    def release(self) -> Result:
+        """Return the result that ends its turn, and keeps its lease."""
+        result = self.result()._replace(outcome=Outcome.RELEASED, extra="", tally="", awaits=None)
+        self.has_turn, self.adjustment, self.pause, self.slot_pause = False, None, 0.0, 0.0
+        return result
 
     def pause_host(self, seconds: float) -> None:
         self.pause = max(self.pause, seconds)
@@ -111,7 +136,7 @@ class Visit:
 
     def result(self) -> Result:
         extra = self.state.pack() if self.is_changed else ""
-        tally = self.tally if self.outcome is Outcome.DONE else ""
+        tally = self.tally if self.is_ending else ""
         return Result(
             self.lease,
             self.outcome,

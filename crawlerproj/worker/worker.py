@@ -11,7 +11,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
-from crawlerproj.config import Config, config_of, is_set
+from crawlerproj.config import FOR_ANY_SPIDER, Config, config_of, is_set
 from crawlerproj.errors import FatalError, FrontierError
 from crawlerproj.frontier.messages import Grant, Status
 from crawlerproj.frontier.protocol import Frontier
@@ -26,6 +26,7 @@ from crawlerproj.worker.health_tracker import HealthTracker
 from crawlerproj.worker.lease_loop import LeaseLoop
 from crawlerproj.worker.summary_notes import SummaryNotes
 from crawlerproj.worker.visit import Visit
+from crawlerproj.worker.work import Work
 
 logger = logging.getLogger(__name__)
 
@@ -54,13 +55,17 @@ class Worker:
 
     def __init__(self, settings: BaseSettings) -> None:
         self.settings = settings
-        #: What the spider asks for. One that asks for nothing is not on the frontier.
+        #: What a LinksSpider asks for. Any other spider is a plain one, and has none.
         self.arguments: CrawlArguments | None = None
         #: A user and password for each origin that was given with them. They stay in this process.
         self.credentials: dict[str, tuple[str, str]] = {}
         #: The visit of each request, from the scheduler until the download is over. Other requests have none.
         self.downloading: dict[Request, Visit] = {}
+        #: The same for a plain spider, until the download begins.
+        self.dispatched: dict[Request, Work] = {}
         self.name = ""
+        #: For a plain spider: the load that is closed once all that its `start()` gives is safe.
+        self.start_load = ""
         self.has_begun = self.has_left = False
         #: The crawl had ended before this worker came, which has nothing to add to it.
         self.was_finished = False
@@ -73,12 +78,17 @@ class Worker:
         #: Loads that lost their loader, and that nothing else can go on without.
         self.abandoned_loads: list[str] = []
         self.error: FatalError | None = None
-        #: Off where a command prints the error instead.
-        self.logs_errors = True
+        #: One that lets the crawl go on, and fails the run at its end.
+        self.late_error: FatalError | None = None
+        #: Whether one of our commands runs the crawl, and so gives its summary, its error and its exit code.
+        self.has_command = False
         self.interrupted = False
         self.last_status: Status | None = None
         self.bad_rows = 0
         self.spider_errors = 0
+        #: Requests that could not be stored, and those of them that failed with nothing to be kept in their place.
+        self.unstored = self.unkept_failures = 0
+        self._told: set[str] = set()
         self._frontier_finished = False
         self._tasks: list[asyncio.Task[None]] = []
         self._leasing: asyncio.Task[None] | None = None
@@ -88,7 +98,7 @@ class Worker:
     @cached_property
     def config(self) -> Config:
         """This process's settings, and from `begin` on those that it has taken from the crawl."""
-        return config_of(self.settings)
+        return config_of(self.settings) if self.arguments else config_of(self.settings, FOR_ANY_SPIDER)
 
     @cached_property
     def http(self) -> HttpClient:
@@ -113,10 +123,17 @@ class Worker:
         is_survey = self.spec.scope == "page"
         self.health = HealthTracker(self.lease_loop, self.summary_notes, config.HOST_WAIT_MAX, is_survey=is_survey)
         self.has_begun = True
-        self.http.connector.wait_max = config.HOST_WAIT_MAX
-        self.http.connector.allow_private = bool(config.ALLOW_PRIVATE_ADDRESSES)
+        if self.arguments:
+            self.http.connector.wait_max = config.HOST_WAIT_MAX
+            self.http.connector.allow_private = bool(config.ALLOW_PRIVATE_ADDRESSES)
+
+    def warn_once(self, topic: str, message: str) -> None:
+        if topic not in self._told:
+            self._told.add(topic)
+            logger.warning("%s", message)
 
     def start(self) -> None:
+        self.lease_loop.turns.is_open = True
         self._leasing = asyncio.create_task(self._guarded(self.lease_loop.run()))
         self._acknowledging = asyncio.create_task(self._guarded(self.acknowledger.run()))
 
@@ -127,13 +144,19 @@ class Worker:
 
     @property
     def is_finished(self) -> bool:
+        """Whether the whole crawl has nothing left to do. A plain spider can still add to it when it is idle."""
         return self._frontier_finished and not (
             self.has_stream or self.lease_loop.held or self.lease_loop.batch.entries
         )
 
+    def has_added_work(self) -> None:
+        """What the frontier last said no longer holds, also while the batch with that work is on its way."""
+        self._frontier_finished = False
+
     def fail(self, error: FatalError) -> None:
         """Stop the crawl, and acknowledge nothing more."""
-        if not self.error and self.logs_errors:
+        # On scrapyd, the log is all that a user sees of a job.
+        if not self.error and (self.settings["LOG_FILE"] or not self.has_command):
             logger.error("%s", error)
         self.error = self.error or error
         self._hurry.set()
@@ -163,6 +186,8 @@ class Worker:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._guarded(self.frontier.leave())
         self.has_left = True
+        if self.late_error:
+            self.fail(self.late_error)
 
     def _stop_acknowledging(self) -> None:
         if self._acknowledging:
@@ -184,7 +209,8 @@ class Worker:
     def _granted(self, grant: Grant) -> None:
         if grant.rewound:
             self.discovery.forget()
-        self._frontier_finished = grant.finished
+        is_over = grant.finished if self.arguments else grant.is_empty
+        self._frontier_finished = is_over and not self.lease_loop.batch.entries
         self.abandoned_loads = grant.abandoned_loads
         self.on_grant(grant)
 

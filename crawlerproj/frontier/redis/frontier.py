@@ -11,7 +11,7 @@ from typing import Self
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.config import Config, config_of
+from crawlerproj.config import FOR_ANY_SPIDER, Config, config_of
 from crawlerproj.errors import FrontierError, InputError
 from crawlerproj.frontier.messages import (
     Batch,
@@ -73,7 +73,7 @@ class RedisFrontier:
         A crawl that is not `named` by the user starts afresh once it has finished. A `loader` only adds entries, and
         is not counted among the workers.
         """
-        config, connection = config_of(settings), Transport.from_settings(settings)
+        config, connection = config_of(settings, FOR_ANY_SPIDER), Transport.from_settings(settings)
         return cls(connection, name, config, StartUrls(connection, config), named=named, loader=loader)
 
     async def join(self, definition: Definition | None) -> Membership | None:

@@ -1,0 +1,75 @@
+"""Sharing robots.txt among the workers of a plain spider. Scrapy's own middleware asks for it, and applies it."""
+
+import json
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import Any
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+from scrapy.robotstxt import RobotParser
+from scrapy.utils.defer import ensure_awaitable
+from scrapy.utils.httpobj import urlparse_cached
+
+from crawlerproj.frontier.messages import LOCK, Note
+from crawlerproj.policy.robots import DAY, MAX_SIZE
+from crawlerproj.worker.component import Component
+
+
+def is_robots_request(request: Request) -> bool:
+    is_ours = request.callback is NO_CALLBACK and request.meta.get("dont_obey_robotstxt")
+    return bool(is_ours) and urlparse_cached(request).path == "/robots.txt"
+
+
+def hold_to_rules(middlewares: Iterable[object]) -> None:
+    """Of the requests that wait for one robots.txt, Scrapy 2.19 gives its rules to two, and lets the others pass.
+
+    A worker that joins a crawl begins with many at once. Asked a second time, the middleware has the rules.
+    """
+
+    async def ask_twice(ask: Callable[[Request], Any], request: Request) -> object:
+        return await ensure_awaitable(ask(request)) or await ensure_awaitable(ask(request))
+
+    for middleware in middlewares:
+        if isinstance(middleware, RobotsTxtMiddleware):
+            vars(middleware)["robot_parser"] = partial(ask_twice, middleware.robot_parser)
+
+
+class SharedRobots(Component):
+    def __init__(self, crawler: Crawler, queue_of: Callable[[Request], str], release: Callable[[str], None]) -> None:
+        super().__init__(crawler)
+        self._queue_of = queue_of
+        self._release = release
+        crawler.signals.connect(self._keep_crawl_delay, signals.robots_parsed)
+
+    async def fetch(self, request: Request, download: Callable[[Request], Awaitable[Response | Request]]) -> Response:
+        """One worker downloads it, and the others wait for that."""
+        lease_loop, lock = self.worker.lease_loop, LOCK + request.url
+        async with lease_loop.turn(lock):
+            if notes := (await self.worker.frontier.notes(lock, 0))[1]:
+                status, body = json.loads(notes[0].value)
+                return Response(request.url, status, body=body.encode("latin-1"), flags=["shared"])
+            result = await download(request)
+            while isinstance(result, Request):
+                result = await download(result)
+            if result.status < 500 and result.status != 429 and len(result.body) <= MAX_SIZE:
+                body = result.body.decode("latin-1")
+                lease_loop.batch.notes.append(Note(lock, "response", json.dumps([result.status, body]), DAY))
+            return result
+
+    async def _keep_crawl_delay(self, robotparser: RobotParser, request: Request) -> None:
+        config = self.worker.config
+        delay = robotparser.crawl_delay(config.ROBOTSTXT_USER_AGENT or self.crawler.settings["USER_AGENT"] or "*")
+        if not (delay and self.worker.has_begun and self.worker.lease_loop.turns.is_open):
+            return
+        queue, delay = self._queue_of(request), min(delay, config.HOST_WAIT_MAX)
+        if delay > config.DOWNLOAD_DELAY:
+            message = f"The robots.txt of {queue} asks for {delay:g} s between requests. Each Crawl-delay is kept."
+            self.worker.warn_once("Crawl-delay", message)
+        self.worker.lease_loop.batch.notes.append(Note(queue, "Crawl-delay", "", DAY, delay))
+        await self.worker.lease_loop.admit([])
+        # These were given before the delay was known.
+        self._release(queue)
