@@ -24,7 +24,8 @@ class Caps:
 
     def __init__(self) -> None:
         self._next_measurement = time.monotonic() + _INTERVAL
-        self._start: tuple[float, int] | None = None
+        self._start_seconds: float | None = None
+        self._start_size: int | None = None
 
     def pieces(self, whole: _Sliced, size: int) -> Iterator[_Sliced]:
         for start in range(0, len(whole), size):
@@ -38,15 +39,17 @@ class Caps:
     def _measure(self) -> None:
         self._next_measurement = time.monotonic() + _INTERVAL
         seconds, size = time.thread_time(), _resident_bytes()
-        self._start = self._start or (seconds, size)
-        if seconds - self._start[0] > MAX_SECONDS:
+        if self._start_seconds is None:
+            self._start_seconds = seconds
+        if seconds - self._start_seconds > MAX_SECONDS:
             raise too_many(MAX_SECONDS, "seconds of processor time")
-        if size - self._start[1] > MAX_MEMORY:
+        self._start_size = self._start_size or size
+        if size and self._start_size and size - self._start_size > MAX_MEMORY:
             raise too_many(MAX_MEMORY, "bytes of memory")
 
 
-def _resident_bytes() -> int:
+def _resident_bytes() -> int | None:
     try:
         return int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
-    except OSError:  # Only Linux tells. Elsewhere the cap on time has to do.
-        return 0
+    except OSError:  # Only Linux tells, and only with a file descriptor to spare. The cap on time has to do.
+        return None

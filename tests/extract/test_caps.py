@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from crawlerproj.errors import UrlError
+from crawlerproj.extract import caps
 from tests.extract.pages import read
 from tests.support.cli import ROOT
 
@@ -56,6 +58,16 @@ def test_a_costly_page_is_refused_and_the_next_is_read(markup, times, limit):
 )
 def test_what_the_caps_could_not_stop_is_avoided(markup):
     assert read_apart(markup + "<a href=End>") == ["['End']"]
+
+
+def test_memory_counts_from_the_first_measurement_that_works(monkeypatch):
+    sizes = [None, 900_000_000, None, 1_400_000_000, 1_400_000_001]
+    monkeypatch.setattr(caps, "_INTERVAL", -1)
+    monkeypatch.setattr(caps, "_resident_bytes", iter(sizes).__next__)
+    pieces = caps.Caps().pieces(b"abcde", 1)
+    assert [next(pieces) for _ in range(4)] == [b"a", b"b", b"c", b"d"]
+    with pytest.raises(UrlError, match=MEMORY):
+        next(pieces)
 
 
 @pytest.mark.parametrize("shadow_root", ["", "<div><template shadowrootmode=open><a href=S>S</a></template></div>"])
