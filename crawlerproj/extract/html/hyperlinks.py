@@ -4,7 +4,8 @@ from turbohtml import Element, Namespace, Text
 
 from crawlerproj.extract.hrefs import PADDING
 from crawlerproj.extract.html.refresh import refresh_url
-from crawlerproj.extract.html.tree import BLOCKS, Tree, line_of
+from crawlerproj.extract.html.tags import BLOCKS
+from crawlerproj.extract.html.tree import Tree, line_of
 from crawlerproj.extract.limits import MAX_LINK_TEXT, MAX_REFERENCES, Budget
 from crawlerproj.extract.references import References, collapse
 from crawlerproj.records import Link

@@ -1,28 +1,19 @@
 """A page's tree, less what a browser does not show."""
 
 import re
-from collections import Counter
 
 from turbohtml import Comment, Element, Namespace, Node, Text
 
 from crawlerproj.extract.caps import Caps
+from crawlerproj.extract.html.nesting import ancestors_of_emptied, unnested
 from crawlerproj.extract.html.parsing import parse
+from crawlerproj.extract.html.tags import RAW_TEXT
 
-#: Their text stands apart from the text around them.
-BLOCKS = frozenset({
-    "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "div", "dl", "dt", "fieldset",
-    "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "li", "main", "nav", "ol",
-    "p", "pre", "section", "table", "td", "th", "tr", "ul",
-})  # fmt: skip
 _LINKS = ("a", "area", "frame", "iframe", "meta")
-_RAW_TEXT = frozenset({"iframe", "noembed", "noframes", "script", "style", "textarea", "title", "xmp"})
 _STYLED = '[style*="("],[background]'
 
 # Added to the markup. It is a comment, unless an element such as `script` is still open and takes it for text.
 _END = "<!--end-of-page"
-# The parser leaves an element with so many ancestors empty, and puts its content after it.
-_MAX_DEPTH = 511
-_NEED_CONTENT = frozenset({"a", "style", "template", "title"})
 
 _CDATA = re.compile(rb"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|(<!--.*?(?:-->|\Z))", re.DOTALL)
 _SELF_CLOSED = re.compile(rb"""(<([a-zA-Z][^\s<>/]*+)(?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+)/>""")
@@ -39,11 +30,15 @@ class Tree:
 
     def __init__(self, markup: bytes, names: tuple[str, ...], *, lines: bool) -> None:
         self.caps = Caps()
-        self._names = (*names, *_RAW_TEXT, "template")
+        self._names = (*names, *RAW_TEXT, "template")
         self._build(markup, lines)
-        if self._ancestors_of_emptied():
-            self._build(self._unnested(markup), lines)
-            if self._ancestors_of_emptied():
+        if self._too_deep():
+            if not lines:
+                # The repair needs to know where each tag is, which is too slow to note for every page.
+                self._build(markup, lines=True)
+            kept = {*self._names, *_LINKS, "math", "svg"}
+            self._build(unnested(markup, self._document, self._too_deep(), kept, self.caps), lines)
+            if self._too_deep():
                 self.warning = "elements are nested over 500 deep, so some links may lack their text"
 
     def anchors(self) -> list[str]:
@@ -58,7 +53,7 @@ class Tree:
     def drop_raw_text(self) -> None:
         """Empty the scripts, style sheets and the like, which are no part of the text around them."""
         for element in self.caps.each(self.elements):
-            if element.tag in _RAW_TEXT and _is_raw_text(element) and len(element) and type(element[0]) is Text:
+            if element.tag in RAW_TEXT and _is_raw_text(element) and len(element) and type(element[0]) is Text:
                 element[0].extract()
 
     def _build(self, markup: bytes, lines: bool) -> None:
@@ -87,33 +82,11 @@ class Tree:
             if type(node) is Text and node.data.endswith(_END):
                 node.data = node.data.removesuffix(_END)
                 parent = node.parent
-                return parent.tag if isinstance(parent, Element) and parent.tag in (*_RAW_TEXT, "plaintext") else None
+                return parent.tag if isinstance(parent, Element) and parent.tag in (*RAW_TEXT, "plaintext") else None
         return None
 
-    def _ancestors_of_emptied(self) -> list[Element]:
-        """Return the ancestors of the first element that has lost its content for being too deep."""
-        empty = [element for element in self.links + self.elements if not len(element) and element.tag in _NEED_CONTENT]
-        for element in self.caps.each(empty):
-            if len(ancestors := list(element.ancestors)) >= _MAX_DEPTH:
-                return [ancestor for ancestor in ancestors if isinstance(ancestor, Element)]
-        return []
-
-    def _unnested(self, markup: bytes) -> bytes:
-        """Make void the start tags that nest so deeply, such as a `<font>` that every row leaves open."""
-        source = markup.decode(errors="replace").replace("\r\n", "\n")
-        self._build(source.encode(), lines=True)
-        ancestors = set(self._ancestors_of_emptied())
-        names = {name for name, count in Counter(each.tag for each in ancestors).items() if count > 20}
-        starts: dict[int, str] = {}
-        for element in self.caps.each(list(self._document.iter_elements(names - {*self._names, *_LINKS, "svg"}))):
-            if (location := element.source_location) and (location.end_tag is None or element in ancestors):
-                starts[location.start_tag.start_offset] = element.tag
-        pieces: list[str] = []
-        end = 0
-        for start, name in sorted(starts.items()):
-            pieces += (source[end:start], "<br" if name in BLOCKS else "<wbr")
-            end = start + 1 + len(name)
-        return "".join((*pieces, source[end:])).encode()
+    def _too_deep(self) -> set[Element]:
+        return ancestors_of_emptied(self.links + self.elements, self.caps)
 
 
 def _is_raw_text(element: Element) -> bool:

@@ -48,7 +48,7 @@ def test_nesting_that_cannot_be_undone_keeps_its_links_and_is_named():
 @pytest.mark.parametrize("padding", ["", "<br>" * 30_000], ids=["whole", "in pieces"])
 def test_reading_a_deep_page_again_changes_nothing_else(padding):
     markup = (
-        f"<meta name=d content='<div>'>é😀\r\n\r{padding}<div><svg><circle></div><title>The <div> tag</title>{{}}"
+        f"<meta name=d content='<div>'>é😀\r\n\r\r\n\r{padding}<div><svg><circle></div><title>The <div> tag</title>{{}}"
         "<a href='?q=<div>'>&lt;div></a>"
     )
     shallow = read(markup.format(""), check=True)
