@@ -12,6 +12,9 @@ _INLINE = re.compile(r"(?:data|blob|about|javascript):", re.ASCII | re.IGNORECAS
 
 def collapse(text: str) -> str:
     """Return a link's text on one line."""
+    # The only printable white space is the space.
+    if len(text) <= MAX_LINK_TEXT and text.isprintable() and "  " not in text:
+        return text.strip()
     return " ".join(text.lstrip()[: 20 * MAX_LINK_TEXT].replace("\0", "").split())[:MAX_LINK_TEXT]
 
 

@@ -10,22 +10,25 @@ from crawlerproj.extract.limits import MAX_LINK_TEXT, MAX_REFERENCES, Budget
 from crawlerproj.extract.references import References, collapse
 from crawlerproj.records import Link
 
+# Only a link's text is read where it holds no other elements than these, which are the most common.
+_WITH_MARKUP = "a:has(:not(span,code,b,i,em,strong))"
+
 
 def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
-    """Add the links in document order. Browsers obey only the first refresh, so `refreshed` leaves out the page's."""
+    """Add the links in document order, which changes the tree's text.
+
+    Browsers obey only the first refresh, so `refreshed` leaves out the page's.
+    """
     resolve, links, targets, check = references.resolver.resolve, references.links, references.targets, references.check
     # The short way below counts no links, and would take MathML's `a` for one.
-    is_ordinary = len(tree.links) <= MAX_REFERENCES and not any(element.tag == "math" for element in tree.elements)
+    is_ordinary = len(tree.links) <= MAX_REFERENCES and not tree.select("math")
+    unusual = {*tree.other_links, *tree.select("a[rel]"), *tree.select(_WITH_MARKUP)} if is_ordinary else set()
+    tree.drop_raw_text()
     for element in tree.caps.each(tree.links):
-        name = element.tag
-        if name == "a" and is_ordinary and (href := element.attr("href")):
+        if is_ordinary and element not in unusual and (href := element.attr("href")):
             # This does the work of `_add_link` at half the cost. A page may have thousands.
             url, target, valid = resolve(href)
-            pieces = [*element.strings]
-            text = " ".join(pieces[0].split()) if len(pieces) == 1 and len(pieces[0]) <= MAX_LINK_TEXT else ""
-            link: Link = {"url": url, "text": text or _text(element, references.budget)}
-            if (rel := element.attr("rel")) and (rel := collapse(rel).lower()):
-                link["rel"] = rel
+            link: Link = {"url": url, "text": collapse(element.text)}
             if check:
                 link["line"] = line_of(element)
             if target:
@@ -33,9 +36,9 @@ def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
             elif not valid:
                 references.invalid[url] = None
             links.append(link)
-        elif name != "meta":
+        elif element.tag != "meta":
             _add_link(element, references)
-        elif not refreshed and (element.attr("http-equiv") or "").lower() == "refresh":
+        elif not refreshed:
             refreshed = add_refresh(element.attr("content") or "", references, line_of(element))
 
 
@@ -63,6 +66,9 @@ def _add_link(element: Element, references: References) -> None:
 
 def _text(link: Element, budget: Budget) -> str:
     """Return a link's content on one line, or else the `alt` of its image."""
+    pieces = [*link.strings]
+    if len(pieces) == 1 and (text := collapse(pieces[0])):
+        return text
     alt, elements = "", list(link.iter_elements())
     for element in elements:
         name = element.tag

@@ -54,7 +54,7 @@ def read_html(
     xml = essence(content_type) == "application/xhtml+xml"
     markup, encoding = decode_html(body, url, content_type, xml=xml)
     check_markup(markup)
-    tree = Tree(xhtml_as_html(markup) if xml else markup, ("base", "math", *NAMES), lines=check)
+    tree = Tree(xhtml_as_html(markup) if xml else markup, ("base", *NAMES), lines=check)
     resolver = HrefResolver(_base_url(tree.elements, url, encoding), encoding)
     # The header comes before the page, so neither the page's base nor its encoding applies.
     references = References(HrefResolver(url) if refresh else resolver, check=check)
@@ -63,7 +63,7 @@ def read_html(
     elements = Elements(references)
     for element in tree.caps.each(tree.elements):
         elements.add(element)
-    tree.drop_raw_text()
+    # This comes after the elements, since it empties their scripts and style sheets.
     read_links(tree, references, refreshed=refreshed)
     references.check_size()
     return Page(

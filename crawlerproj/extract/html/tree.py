@@ -9,7 +9,7 @@ from crawlerproj.extract.html.nesting import ancestors_of_emptied, unnested
 from crawlerproj.extract.html.parsing import parse
 from crawlerproj.extract.html.tags import RAW_TEXT
 
-_LINKS = ("a", "area", "frame", "iframe", "meta")
+_OTHER_LINKS = ("area", "frame", "iframe", "meta[http-equiv=refresh i]")
 _STYLED = '[style*="("],[background]'
 
 # Added to the markup. It is a comment, unless an element such as `script` is still open and takes it for text.
@@ -24,7 +24,9 @@ class Tree:
 
     #: In document order, the elements that may be links.
     links: list[Element]
-    #: Likewise those that have one of `names` or may name an image in their style, and a few more.
+    #: Those of them that are no `a`.
+    other_links: list[Element]
+    #: In document order, those that have one of `names` or may name an image in their style, and a few more.
     elements: list[Element]
     warning: str | None
 
@@ -36,15 +38,19 @@ class Tree:
             if not lines:
                 # The repair needs to know where each tag is, which is too slow to note for every page.
                 self._build(markup, lines=True)
-            kept = {*self._names, *_LINKS, "math", "svg"}
+            kept = {*self._names, "a", "math", "svg"}
             self._build(unnested(markup, self._document, self._too_deep(), kept, self.caps), lines)
             if self._too_deep():
                 self.warning = "elements are nested over 500 deep, so some links may lack their text"
 
+    def select(self, selector: str) -> list[Element]:
+        """A selector for one tag needs no walk: the parser keeps an index of tags, until the tree is changed."""
+        return self._document.select(selector)
+
     def anchors(self) -> list[str]:
         """Return each distinct `id`, and `name` of an `a`."""
         found: dict[str | None, None] = {}
-        for element in self.caps.each(self._document.select("[id],a[name]")):
+        for element in self.caps.each(self.select("[id],a[name]")):
             if element.tag == "a":
                 found[element.attr("name")] = None
             found[element.attr("id")] = None
@@ -60,16 +66,15 @@ class Tree:
         self._document = parse(markup + _END.encode(), self.caps, lines=lines)
         unclosed = self._remove_end()
         self.warning = unclosed and f"<{unclosed}> is never closed, and hides the rest of the page"
+        for template in self.caps.each(list(filter(_is_inert, self.select("template")))):
+            template.clear()
         self.elements = self._find()
-        if inert := [element for element in self.elements if element.tag == "template" and _is_inert(element)]:
-            for template in self.caps.each(inert):
-                template.clear()
-            self.elements = self._find()
-        self.links = list(self._document.iter_elements(_LINKS))
+        self.other_links = [element for selector in _OTHER_LINKS for element in self.select(selector)]
+        self.links = self.select(",".join(("a", *_OTHER_LINKS)) if self.other_links else "a")
 
     def _find(self) -> list[Element]:
         if self._document.select_one(_STYLED):
-            return self._document.select(",".join((*self._names, _STYLED)))
+            return self.select(",".join((*self._names, _STYLED)))
         # This is quicker than a selector.
         return list(self._document.iter_elements(self._names))
 
@@ -86,7 +91,7 @@ class Tree:
         return None
 
     def _too_deep(self) -> set[Element]:
-        return ancestors_of_emptied(self.links + self.elements, self.caps)
+        return ancestors_of_emptied(self.select("a:empty") + self.elements, self.caps)
 
 
 def _is_raw_text(element: Element) -> bool:
