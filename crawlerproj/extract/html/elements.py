@@ -17,6 +17,7 @@ _FEED_TYPES = frozenset({"application/rss+xml", "application/atom+xml", "applica
 # Hints name a server, a profile is an identifier, and the others take only POST. None is there to be fetched.
 _NO_RESOURCE = frozenset({"preconnect", "dns-prefetch", "profile", "pingback", "webmention"})
 _WITH_BACKGROUND = frozenset({"body", "table", "thead", "tbody", "tfoot", "tr", "td", "th"})
+_HTML, _SVG = Namespace.HTML, Namespace.SVG
 _SPACES = re.compile(r"[\t\n\f\r ]+")
 
 
@@ -37,13 +38,16 @@ class Elements:
 
     def add(self, element: Element) -> None:
         line = line_of(element) if self.references.check else 0
-        if handler := _HANDLERS[element.namespace].get(element.tag):
+        name = element.tag
+        # Hashing a namespace takes a call in Python.
+        handlers = _HANDLERS if element.namespace is _HTML else _SVG_HANDLERS if element.namespace is _SVG else {}
+        if handler := handlers.get(name):
             handler(self, element, line)
         if style := element.attr("style"):
             for href, label, _ in css_urls(style, self.references.budget):
                 self._embed(self.assets, href, label, line)
-        if element.tag in _WITH_BACKGROUND:
-            self._embed(self.images, element.attr("background"), f"<{element.tag} background>", line)
+        if name in _WITH_BACKGROUND:
+            self._embed(self.images, element.attr("background"), f"<{name} background>", line)
 
     def _embed(self, kind: dict[str, None], href: str | None, text: str, line: int, rel: str = "") -> None:
         if href is not None and (url := self.references.add_embed(href, text, line, rel)):
@@ -128,23 +132,20 @@ def _link_kind(rel: str, rev: str, media_type: str) -> tuple[str, str, Literal["
     return rel, label, "feed" if is_feed else "asset"
 
 
-_HANDLERS: dict[Namespace, dict[str, Callable[[Elements, Element, int], None]]] = {
-    Namespace.HTML: {
-        "html": Elements._html,
-        "img": Elements._img,
-        "input": Elements._input,
-        "link": Elements._link,
-        "meta": Elements._meta,
-        "script": Elements._script,
-        "style": Elements._style,
-        "title": Elements._title,
-        **dict.fromkeys(("audio", "embed", "object", "source", "track", "video"), Elements._media),
-    },
-    Namespace.SVG: {
-        "style": Elements._style,
-        **dict.fromkeys(("feImage", "image", "script", "use"), Elements._svg_reference),
-    },
-    Namespace.MATHML: {},
+_HANDLERS: dict[str, Callable[[Elements, Element, int], None]] = {
+    "html": Elements._html,
+    "img": Elements._img,
+    "input": Elements._input,
+    "link": Elements._link,
+    "meta": Elements._meta,
+    "script": Elements._script,
+    "style": Elements._style,
+    "title": Elements._title,
+    **dict.fromkeys(("audio", "embed", "object", "source", "track", "video"), Elements._media),
+}
+_SVG_HANDLERS: dict[str, Callable[[Elements, Element, int], None]] = {
+    "style": Elements._style,
+    **dict.fromkeys(("feImage", "image", "script", "use"), Elements._svg_reference),
 }
 #: Of the elements that `Elements.add` reads for more than their style.
-NAMES = tuple({name: None for handlers in _HANDLERS.values() for name in handlers})
+NAMES = tuple(_HANDLERS | _SVG_HANDLERS)
