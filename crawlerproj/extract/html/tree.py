@@ -10,7 +10,7 @@ from crawlerproj.extract.html.parsing import parse
 from crawlerproj.extract.html.tags import RAW_TEXT
 
 _OTHER_LINKS = ("area", "frame", "iframe", "meta[http-equiv=refresh i]")
-_STYLED = '[style*="("],[background]'
+_STYLED = ('[style*="("]', "[background]")
 
 # Added to the markup. It is a comment, unless an element such as `script` is still open and takes it for text.
 _END = "<!--end-of-page"
@@ -73,8 +73,9 @@ class Tree:
         self.links = self.select(",".join(("a", *_OTHER_LINKS)) if self.other_links else "a")
 
     def _find(self) -> list[Element]:
-        if self._document.select_one(_STYLED):
-            return self.select(",".join((*self._names, _STYLED)))
+        # Two walks with a simple selector cost less than one with a list.
+        if any(map(self._document.select_one, _STYLED)):
+            return self.select(",".join((*self._names, *_STYLED)))
         # This is quicker than a selector.
         return list(self._document.iter_elements(self._names))
 
