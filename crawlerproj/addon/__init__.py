@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from typing import Self
 
 from scrapy.crawler import Crawler
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawlerproj.addon.links import wire_links
 from crawlerproj.addon.plain import NAME_SERVERS, wire_plain
@@ -16,6 +16,8 @@ from crawlerproj.extensions.logformatter import hide_secrets
 from crawlerproj.extensions.setting_warnings import SettingWarnings
 from crawlerproj.text import PrintableRecord
 from crawlerproj.worker.worker import Worker
+
+logger = logging.getLogger(__name__)
 
 #: Of the defaults of `links`, these are about manners, and change no spider's items.
 _POLITE = ("AUTOTHROTTLE_", "CONCURRENT_REQUESTS", "DOWNLOAD_DELAY", "LOG_", "ROBOTSTXT_", "USER_AGENT")
@@ -38,7 +40,7 @@ class Addon:
         spider = self.crawler.spider
         # `shell` has no spider yet, and `fetch` and `parse` replace its `start`. They must not take part in a crawl.
         if spider is None or type(spider).start.__module__.startswith("scrapy.commands."):
-            change_base_table(settings, "EXTENSIONS", NAME_SERVERS)
+            _keep_off_the_frontier(settings)
             SettingWarnings(self.crawler, warnings.off_the_frontier)
         elif Worker.of(self.crawler).arguments:
             wire_links(settings, spider)
@@ -72,6 +74,14 @@ class ProjectAddon(Addon):
             if not name.startswith(_POLITE + _CONSOLES):
                 settings.set(name, SCRAPY_DEFAULTS[name], "addon")
         print_items(settings)
+
+
+def _keep_off_the_frontier(settings: BaseSettings) -> None:
+    change_base_table(settings, "EXTENSIONS", NAME_SERVERS)
+    if settings.getpriority("JOBDIR") == SETTINGS_PRIORITIES["cmdline"]:
+        logger.warning("setting JOBDIR has no effect: this command takes no part in a crawl")
+    for name in ("JOBDIR", "SCHEDULER", "DUPEFILTER_CLASS"):
+        settings.set(name, SCRAPY_DEFAULTS[name], "cmdline")
 
 
 def quieten_log(settings: BaseSettings) -> None:

@@ -10,6 +10,7 @@ from scrapy.utils.misc import load_object
 from crawlerproj.addon.tables import FEED_STORAGES, OURS, change_base_table, extends
 from crawlerproj.config import FOR_ANY_SPIDER, config_of, is_kept, uses_redis
 from crawlerproj.errors import InputError
+from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,10 @@ _PARTS = {
 
 
 def wire_plain(settings: BaseSettings, spider: Spider, *, shows_progress: bool) -> None:
-    config_of(settings, FOR_ANY_SPIDER)
+    worker = Worker.of(spider.crawler)
+    if OURS not in str(settings.getdict("DOWNLOAD_HANDLERS")):
+        worker.setting_names = FOR_ANY_SPIDER
+    config_of(settings, worker.setting_names)
     if settings.getbool("TWISTED_REACTOR_ENABLED") and "asyncio" not in str(settings["TWISTED_REACTOR"]):
         raise InputError("crawlerproj needs Scrapy's asyncio reactor; unset TWISTED_REACTOR")
     if _path_in(settings, "SCHEDULER") == _SCRAPY_REDIS and not uses_redis(settings):

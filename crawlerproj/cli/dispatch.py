@@ -24,9 +24,7 @@ A polite, distributed web crawler and link checker.
 
 Scrapy's commands work too: runspider, list, settings, shell, version and more.
 Options and settings can be kept in crawlerproj.toml.
-
-  crawlerproj help COMMAND    Show a command's options
-  crawlerproj --version       Show the version"""
+`crawlerproj help COMMAND` shows a command's options; `--version`, the version."""
 
 
 def dispatch(words: list[str]) -> None:

@@ -64,7 +64,8 @@ class LeaseDownloader(TurnDownloader):
     async def _fetch_unleased(self, request: Request) -> Response:
         result: Fetched = request
         while isinstance(result, Request):
-            result = await self._unleased_middlewares.run(self._transfer_in_turn, result)
+            result = await self._unleased_middlewares.run(self._transfer_in_turn, request := result)
+        result.request = result.request or request
         return result
 
     @cached_property

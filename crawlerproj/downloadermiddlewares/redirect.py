@@ -88,7 +88,7 @@ class RedirectMiddleware(Component):
         """Queue the next hop, and tell whether it was new."""
         state = _state_for(following.url, visit, status)
         # As in Scrapy, `dont_filter` holds for the whole chain.
-        force = following.force or (visit.entry.force and bool(state.request))
+        force = following.force or bool(state.request and (visit.entry.force or "dont_filter" in state.request))
         hop = following._replace(extra=state.pack(), key=key_of(following.url, state), force=force, pinned=True)
         (is_new,) = await self.worker.lease_loop.admit([hop])
         if is_new:

@@ -10,6 +10,7 @@ from twisted.internet.error import DNSLookupError
 from twisted.internet.interfaces import IResolverSimple
 from zope.interface import implementer
 
+from crawlerproj.config import config_of
 from crawlerproj.errors import UrlError
 from crawlerproj.net.dns import DnsResolver
 from crawlerproj.worker.component import Component
@@ -17,18 +18,19 @@ from crawlerproj.worker.component import Component
 
 @implementer(IResolverSimple)
 class NameServers(Component):
-    enabled_by = "DNS_SERVERS"
-
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
+        # Not the worker's config, after which no setting would count as unread in `shell` or `fetch`.
+        if not (servers := config_of(settings, ["DNS_SERVERS"]).DNS_SERVERS):
+            raise NotConfigured
         if not settings.getbool("TWISTED_REACTOR_ENABLED"):
             self.worker.warn_once("DNS_SERVERS", "setting DNS_SERVERS has no effect: it needs Twisted's reactor")
             raise NotConfigured
         from twisted.internet import reactor
 
         cache_size = settings.getint("DNSCACHE_SIZE") * settings.getbool("DNSCACHE_ENABLED")
-        self._dns = DnsResolver(self.worker.config.DNS_SERVERS, settings.getfloat("DNS_TIMEOUT"), cache_size)
+        self._dns = DnsResolver(servers, settings.getfloat("DNS_TIMEOUT"), cache_size)
         # Scrapy installs its own just before the reactor runs.
         reactor.callWhenRunning(reactor.installResolver, self)
 

@@ -15,7 +15,7 @@ from crawlerproj.worker.component import Component
 class Sinks(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._sinks = sinks_from_settings(crawler.settings)
+        self._sinks = sinks_from_settings(crawler.settings, by_url=bool(self.worker.arguments))
         if not self._sinks:
             raise NotConfigured
         self.worker.flushes += [sink.flush for sink in self._sinks]

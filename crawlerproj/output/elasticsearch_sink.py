@@ -22,7 +22,9 @@ _BULK = "/_bulk?filter_path=errors,error,items.*.status,items.*.error,items.*._i
 
 
 class ElasticsearchSink:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, *, by_url: bool = True) -> None:
+        """Without `by_url`, several items may have one URL, and only equal ones replace each other."""
+        self._by_url = by_url
         self._index = IndexClient(config)
         self._start_timeout = config.SINK_START_TIMEOUT
         self._outage = Backoff(self._index.url)
@@ -55,7 +57,7 @@ class ElasticsearchSink:
 
     def add(self, record: dict[str, Any]) -> None:
         document = encode(record)
-        self._added[hashlib.sha256(url_of(record) or document).hexdigest()] = document
+        self._added[hashlib.sha256((self._by_url and url_of(record)) or document).hexdigest()] = document
 
     async def flush(self) -> None:
         self._undelivered |= self._added

@@ -7,7 +7,7 @@ from crawlerproj.errors import InputError
 from crawlerproj.output.sink import Sink
 
 
-def sinks_from_settings(settings: BaseSettings) -> list[Sink]:
+def sinks_from_settings(settings: BaseSettings, *, by_url: bool = True) -> list[Sink]:
     """Return the sinks that the settings name, not yet open. Raise InputError for a bad setting or a missing extra."""
     config = config_of(settings, FOR_ANY_SPIDER)
     sinks: list[Sink] = []
@@ -23,5 +23,5 @@ def sinks_from_settings(settings: BaseSettings) -> list[Sink]:
                 f"ELASTICSEARCH_URL needs {error.name}: pip install 'crawlerproj[elasticsearch]'"
             ) from None
 
-        sinks.append(ElasticsearchSink(config))
+        sinks.append(ElasticsearchSink(config, by_url=by_url))
     return sinks

@@ -32,12 +32,14 @@ def entry_for(worker: Worker, spider: Spider, request: Request, starts: Counter[
         worker.credentials[origin_of(url)] = credentials
     root = parent.state.root if parent else root_for(url, ()) if worker.spec.scope == "path" else ""
     state = EntryState(root=root, request=_pack(spider, request, parent))
-    entry = worker.discovery.requested(parent, url)._replace(extra=state.pack(), key=key_of(url, state))
-    if request.dont_filter and starts is not None and parent is None:
-        # Every worker of a crawl makes them, so each is known by its place among its like.
-        starts[key := entry.key or url] += 1
-        return entry._replace(key=f"{starts[key]} {key}") if starts[key] > 1 else entry
-    return entry._replace(force=request.dont_filter)
+    entry = worker.discovery.requested(parent, url)._replace(key=key_of(url, state))
+    if not request.dont_filter or starts is None or parent:
+        return entry._replace(extra=state.pack(), force=request.dont_filter)
+    if entry.key and state.request:
+        state.request["dont_filter"] = True  # For where it redirects.
+    # Every worker of a crawl makes them, so each is known by its place among its like.
+    starts[key := entry.key or url] += 1
+    return entry._replace(extra=state.pack(), key=f"{starts[key]} {key}" if starts[key] > 1 else entry.key)
 
 
 def queue_replacement(worker: Worker, spider: Spider, visit: Visit, request: Request) -> UrlError | None:

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
@@ -14,6 +15,9 @@ from crawlerproj.frontier.sqlite import SqliteFrontier
 from crawlerproj.job.joining import RequestedSpec, chosen_throttle_by, join
 from crawlerproj.job.spec import CrawlSpec
 from crawlerproj.worker.component import Component
+
+if TYPE_CHECKING:
+    from crawlerproj.frontier.redis import RedisFrontier
 
 logger = logging.getLogger(__name__)
 
@@ -64,6 +68,13 @@ class PlainStartup(Component):
         await frontier.open_load(self.run_load)
         if not (joined.membership.created or worker.was_finished):
             self._tell_of_joining()
+        if joined.membership.created and uses_redis(settings):
+            await self._tell_of_old_keys(cast("RedisFrontier", frontier))
+
+    async def _tell_of_old_keys(self, frontier: "RedisFrontier") -> None:
+        name = self._spider.name
+        for key in await frontier.existing([self._chosen_name() or f"{name}:requests", f"{name}:dupefilter"]):
+            logger.warning("Redis holds scrapy-redis's %s, which is not read: the crawl begins afresh", key)
 
     def _chosen_name(self) -> str | None:
         if isinstance(name := vars(self._spider).get("crawl"), str) and name:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
-from crawlerproj.config import FOR_ANY_SPIDER, Config, config_of, is_set
+from crawlerproj.config import Config, config_of, is_set
 from crawlerproj.errors import FatalError, FrontierError
 from crawlerproj.frontier.messages import Grant, Status
 from crawlerproj.frontier.protocol import Frontier
@@ -57,6 +57,8 @@ class Worker:
         self.settings = settings
         #: What a LinksSpider asks for. Any other spider is a plain one, and has none.
         self.arguments: CrawlArguments | None = None
+        #: The settings that `config` reads. It has defaults for the others.
+        self.setting_names: Iterable[str] = Config.model_fields
         #: A user and password for each origin that was given with them. They stay in this process.
         self.credentials: dict[str, tuple[str, str]] = {}
         #: The visit of each request, from the scheduler until the download is over. Other requests have none.
@@ -98,7 +100,7 @@ class Worker:
     @cached_property
     def config(self) -> Config:
         """This process's settings, and from `begin` on those that it has taken from the crawl."""
-        return config_of(self.settings) if self.arguments else config_of(self.settings, FOR_ANY_SPIDER)
+        return config_of(self.settings, self.setting_names)
 
     @cached_property
     def http(self) -> HttpClient:

@@ -60,16 +60,18 @@ WGET2 = Crawler("wget2", _wget2)
 STOCK_SCRAPY, GO = "Stock Scrapy", "Go crawler"
 
 
-def stock_scrapy(bench: Bench, uses_redis: bool = False) -> Crawler:
+def stock_scrapy(bench: Bench, uses_redis: bool = False, with_addon: bool = False) -> Crawler:
     source = bench.baselines / "stock_spider.py" if bench.baselines else PEERS / "stock_scrapy.py"
     spider = shutil.copy(source, bench.scratch)  # Importing it leaves byte code beside it.
 
     def command(url: str, output: Path, redis_url: str | None) -> Command:
         options = setting_options(_STOCK | ({**_SCRAPY_REDIS, "REDIS_URL": redis_url} if redis_url else {}))
+        options += setting_options({"ADDONS": '{"crawlerproj.addon.Addon": 0}'} if with_addon else {})
         words = [*SCRAPY, "runspider", spider, "-a", f"url={url}", *options, "-O", output]
         return Command(words, cwd=output.parent)
 
-    return Crawler("Stock scrapy-redis" if uses_redis else STOCK_SCRAPY, command, uses_redis, slow=True)
+    names = ("Add-on", "Add-on on Redis") if with_addon else (STOCK_SCRAPY, "Stock scrapy-redis")
+    return Crawler(names[uses_redis], command, uses_redis, slow=True)
 
 
 def go_crawler(bench: Bench) -> list[Crawler]:

@@ -18,9 +18,6 @@ from tests.benchmark.sites import ServedSite
 from tests.benchmark.usage import MEGABYTE, Usage, measure, peak_memory
 from tests.support.redis_server import RedisServer
 
-#: A peer gets no further run on a site once it has spent this long there.
-_PEER_SECONDS = 15
-
 
 @dataclass
 class Score:
@@ -57,9 +54,13 @@ class Score:
 
 
 class Race:
-    """`env` is for the crawlers, and `nginx_options` are those of the sites that they will crawl."""
+    """`env` is for the crawlers, and `nginx_options` are those of the sites that they will crawl.
 
-    def __init__(self, bench: Bench, env: dict | None = None, **nginx_options):
+    A peer gets no further run on a site once it has spent `peer_seconds` there.
+    """
+
+    def __init__(self, bench: Bench, env: dict | None = None, peer_seconds: float = 15, **nginx_options):
+        self._peer_seconds = peer_seconds
         self._bench = bench
         self._env = env or {}
         self._nginx_options = nginx_options
@@ -70,7 +71,7 @@ class Race:
         scores = {crawler: Score(len(site.pages)) for crawler, site in entries.items()}
         for _ in range(self._bench.size(rounds, 1)):
             for crawler, score in scores.items():
-                had_enough = sum(run.wall for run in score.runs) > _PEER_SECONDS
+                had_enough = sum(run.wall for run in score.runs) > self._peer_seconds
                 if not score.failure and (crawler.ours or self._bench.uncapped or not had_enough):
                     self._take_turn(crawler, entries[crawler], score)
         for score in scores.values():

@@ -24,7 +24,7 @@ def test_each_setting_with_no_effect_gets_one_line(home):
     settings = dict.fromkeys(BY_NAME, 1) | {"METAREFRESH_ENABLED": False, "CRAWLSPIDER_FOLLOW_LINKS": False}
     settings |= {"HTTPERROR_ALLOW_ALL": False, "HTTPERROR_ALLOWED_CODES": 404, "REFERRER_POLICIES": '{"a": "b"}'}
     settings |= dict.fromkeys(("DNS_RESOLVER", "TWISTED_DNS_RESOLVER"), "scrapy.resolver.CachingHostnameResolver")
-    del settings["REQUEST_FINGERPRINTER_CLASS"]
+    del settings["SCHEDULER_DEBUG"]
     result = crawl(home, settings=settings)
     assert (result.code, len(result.records)) == (0, 1)
     assert sorted(line.split()[1] for line in warnings_of(result) if " has no effect: " in line) == sorted(settings)

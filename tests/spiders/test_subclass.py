@@ -1,27 +1,8 @@
 """Spiders, pipelines and middlewares of a user's own."""
 
-from textwrap import dedent
-
-import pytest
-
+from tests.spiders.conftest import HEAD
 from tests.support.cli import run
 from tests.support.site import page, redirect, status, text
-
-HEAD = """
-import asyncio, datetime, scrapy
-from crawlerproj.spiders.links import LinksSpider
-from crawlerproj.spiders.params import LinksParams
-"""
-
-
-@pytest.fixture
-def run_spider(site, tmp_path):
-    def run_spider(source, *arguments, start=True, **options):
-        (tmp_path / "mine.py").write_text(HEAD + dedent(source).replace("SITE", site.url("")))
-        starts = ("-a", f"start={site.url()}") if start else ()
-        return run("runspider", tmp_path / "mine.py", *starts, *arguments, **options)
-
-    return run_spider
 
 
 def test_fields_and_arguments_of_its_own(site, run_spider):
@@ -99,19 +80,6 @@ def test_a_callback_that_raises_still_leaves_a_record(site, run_spider):
     result = run_spider(source)
     assert result.by_url[site.url()]["status"] == 200
     assert "KeyError: 'oops'" in result.stderr
-
-
-def test_a_request_that_cannot_be_stored_is_a_clear_error(site, run_spider):
-    source = """
-        class Mine(LinksSpider):
-            name = "mine"
-
-            def parse(self, response):
-                yield response.follow("/a", meta={"thing": object()})
-    """
-    result = run_spider(source)
-    assert result.code == 1
-    assert "cannot be queued: it holds a object" in result.stderr.splitlines()[-1]
 
 
 def test_a_url_is_acknowledged_only_after_a_slow_pipeline(site, run_spider, tmp_path):

@@ -57,7 +57,7 @@ class Nginx:
     listen on. `directives` go into the server block.
     """
 
-    def __init__(self, root: Path, *, port=0, certificate: Path | None = None, gzip=False, hosts=(), directives=""):
+    def __init__(self, root: Path, *, port=0, certificate=None, http2=False, gzip=False, hosts=(), directives=""):
         program = shutil.which("nginx", path=f"{os.environ.get('PATH', '')}{os.pathsep}/usr/sbin")
         if not program or not Path(root).is_dir():
             raise FileNotFoundError(f"{root if program else 'nginx'} is missing; scripts/test installs it")
@@ -75,7 +75,8 @@ class Nginx:
         # Another process can take a free port before nginx does.
         for _ in range(3):
             self.port = port or free_port()
-            listens = [f"listen {host}:{self.port}{' ssl' if certificate else ''};" for host in ("127.0.0.1", *hosts)]
+            options = " ssl" * bool(certificate) + " http2" * http2
+            listens = [f"listen {host}:{self.port}{options};" for host in ("127.0.0.1", *hosts)]
             config = _CONFIG.format(user=user, root=Path(root).absolute(), directives="\n".join([*listens, directives]))
             if self._start(program, config):
                 return

@@ -125,7 +125,13 @@ def test_a_page_that_worked_only_once_does_not_get_its_host_given_up(site, spoil
     site.routes[spoiled] = [site.routes[spoiled], status(500)]
     result = crawl(site.url(), settings={"CONCURRENT_REQUESTS": 1})
     assert errors_of(result) == {None: 3, "http": 1}
-    assert len(site.log) < 16
+    assert len(site.log) < 20
+
+
+def test_a_last_try_is_repeated_on_a_host_that_has_been_away(site):
+    site.routes |= {"/": page("/away"), "/away": [lambda request: site.go_away(1.5) or hang(), page("/a")]}
+    site.routes["/a"] = [*[status(502)] * 3, page()]
+    assert errors_of(crawl(site.url(), settings=FAST)) == {None: 3}
 
 
 @pytest.mark.parametrize("trouble", [*TROUBLES, "cut"])

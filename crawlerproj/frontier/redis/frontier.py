@@ -209,6 +209,9 @@ class RedisFrontier:
         """Remove start URLs that have been exchanged."""
         await self._starts.forget(spider, items)
 
+    async def existing(self, keys: list[str]) -> list[str]:
+        return [key for key in keys if await self._connection.command("EXISTS", key)]
+
     async def unpublished(self, urls: list[str]) -> list[str]:
         """Return the URLs that were never marked as published, each once. This needs no `join`."""
         distinct = list(dict.fromkeys(urls))

@@ -9,6 +9,7 @@ from importlib import import_module
 NAMES = (
     "throughput",
     "tls",
+    "any-spider",
     "workers",
     "delays",
     "redis-memory",

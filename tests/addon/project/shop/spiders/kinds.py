@@ -107,6 +107,13 @@ class OtherSchemes(Spider):
         yield {"first": response.text[:5]}
 
 
+class SameUrl(Starting, Spider):
+    name = "same_url"
+
+    def parse(self, response):
+        return [{"url": response.url, "tea": tea} for tea in ("green", "black")]
+
+
 class Nothing(Spider):
     name = "nothing"
 

@@ -119,6 +119,25 @@ class Priorities(Shop):
             yield {"order": self.order}
 
 
+class Slots(Shop):
+    name = "slots"
+    custom_settings = {"DOWNLOAD_SLOTS": {"both": {"delay": 0.2}}}
+
+    async def start(self):
+        for number in range(6):
+            site = self.site.replace("127.0.0.1", f"127.0.0.{number % 2 + 1}")
+            yield Request(f"{site}/echo/{number}", meta={"download_slot": "both"})
+
+
+class Forbidden(Shop):
+    name = "forbidden"
+    custom_settings = {"ROBOTSTXT_OBEY": True}
+
+    async def start(self):
+        for number in range(20):
+            yield self.get(f"/private/{number}")
+
+
 class Repeats(Shop):
     name = "repeats"
 
