@@ -1,5 +1,6 @@
 """The components of a plain spider, which keeps all of Scrapy's but the scheduler and the downloader."""
 
+import gc
 import logging
 
 from scrapy import Spider
@@ -20,6 +21,7 @@ _SPIDER_MIDDLEWARES = {
     f"{OURS}.spidermiddlewares.plain.StartOnceMiddleware": -10_000,
     f"{OURS}.spidermiddlewares.plain.AcceptedMiddleware": 10_000,
 }
+_GC_THRESHOLD = 10_000
 _SCRAPY_REDIS = "scrapy_redis.scheduler.Scheduler"
 #: Each with ours, and the classes that ours stands in for.
 _PARTS = {
@@ -63,6 +65,13 @@ def wire_plain(settings: BaseSettings, spider: Spider, *, shows_progress: bool) 
     handler = f"{OURS}.downloader.twisted_handler.TwistedHandler"
     if settings.getbool("TWISTED_REACTOR_ENABLED"):
         change_base_table(settings, "DOWNLOAD_HANDLERS", dict.fromkeys(("http", "https"), handler))
+    _calm_the_collector()
+
+
+def _calm_the_collector() -> None:
+    """Scrapy makes a hundred tasks for each response. At Python's default, collecting takes a sixth of the CPU time."""
+    if 0 < gc.get_threshold()[0] < _GC_THRESHOLD:
+        gc.set_threshold(_GC_THRESHOLD, 5, 10)
 
 
 def _path_in(settings: BaseSettings, name: str) -> str:

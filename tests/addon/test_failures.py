@@ -79,7 +79,7 @@ def test_a_frontier_that_is_lost_on_the_way_is_not_exit_0(project, site, redis):
 
 def test_a_sink_keeps_each_of_the_items_that_have_one_url(project, site, serve):
     server = BulkServer()
-    assert project.run("same_url", ELASTICSEARCH_URL=serve(server).url("/items")).code == 0
+    assert project.run("same_url", ELASTICSEARCH_URL=serve(server).url("/pages")).code == 0
     assert len(server.documents) == 2
 
 
