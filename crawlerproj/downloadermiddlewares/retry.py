@@ -40,9 +40,11 @@ class RetryMiddleware(Component):
             self._retry(request, visit, health)
         return response
 
-    def process_exception(self, request: Request, exception: Exception) -> None:
+    def process_exception(self, request: Request, exception: Exception) -> Response | None:
         if not isinstance(exception, UrlError) or (visit := self.worker.downloading.get(request)) is None:
-            return
+            return None
+        if exception.stale and exception.status == 408 and (visit.state.stale or visit.state.attempts):
+            return Response(request.url, 408)  # A second time, it is the page's own.
         if exception.stale and visit.state.stale < MAX_STALE:
             visit.state.stale += 1
             visit.again()
@@ -52,6 +54,7 @@ class RetryMiddleware(Component):
                 self._fall_back(visit, exception)
         elif visit.attempted and (trouble := trouble_of_error(exception)):
             self._after_error(request, visit, exception, trouble)
+        return None
 
     def _after_error(self, request: Request, visit: Visit, error: UrlError, trouble: Trouble) -> None:
         if error.kind not in PASSING_ERRORS and not self.worker.health.has_answered(visit):

@@ -126,7 +126,9 @@ class Throttle(Component):
         is_news = status == 429 or not visit.state.attempts
         if is_news and self.worker.health.of(visit).failures < MAX_DOUBLINGS:
             visit.adjustment = pace.after_overload()
-        visit.pause_host(pace.pause_after_overload(visit.state.attempts) if asked is None else asked)
+        # Spare tries begin again with the shortest pause.
+        attempts = visit.state.attempts % (self.worker.config.RETRY_TIMES + 1)
+        visit.pause_host(pace.pause_after_overload(attempts) if asked is None else asked)
 
     def _set_pace(self, host: str, pace: Pace) -> None:
         self._paces[host] = pace

@@ -52,14 +52,16 @@ def is_sitemap(body: bytes) -> bool:
     return 0 < len(lines) <= 2 * sum(bool(_ABSOLUTE.match(line)) for line in lines)
 
 
-def read_sitemap(body: bytes, url: str, max_size: int) -> Sitemap:
+def read_sitemap(body: bytes, url: str, max_size: int, *, is_cut: bool = False) -> Sitemap:
     """Read the sitemap at the normalized `url`. Unpacked it may have `max_size` bytes; 0 is no limit.
 
-    Raises UrlError where it passes a limit or is no sitemap.
+    Raises UrlError where it passes a limit or is no sitemap. Of one that `is_cut` short, the whole entries are taken.
     """
-    body = _without_bom(_unpack(body, max_size))
+    body = _without_bom(_unpack(body, max_size, is_cut))
     xml = body.startswith(b"<")
-    root, entries = _XmlReader(url).read(body) if xml else ("urlset", _lines(body))
+    if is_cut and not xml:
+        body = body[: body.rfind(b"\n") + 1]
+    root, entries = _XmlReader(url).read(body, is_cut) if xml else ("urlset", _lines(body))
 
     # URLs may fill the whole file, and percent-encoding triples a byte.
     resolver = HrefResolver(url, max_characters=MAX_URL_CHARACTERS + 3 * len(body))
@@ -71,7 +73,7 @@ def read_sitemap(body: bytes, url: str, max_size: int) -> Sitemap:
             found[target] = None
         else:
             invalid[entry if target else absolute] = None
-    if not xml and not found:
+    if not (xml or found or is_cut):
         raise UrlError("protocol", "not a sitemap: neither XML nor a list of URLs")
     pages, sitemaps = ([], list(found)) if root == "sitemapindex" else (list(found), [])
     return Sitemap(pages, sitemaps, list(invalid))
@@ -83,17 +85,17 @@ def _without_bom(body: bytes) -> bytes:
     return body.removeprefix(b"\xef\xbb\xbf").lstrip()
 
 
-def _unpack(body: bytes, max_size: int) -> bytes:
+def _unpack(body: bytes, max_size: int, is_cut: bool) -> bytes:
     layers = 0
     while body.startswith(_GZIP):
         layers += 1
         if layers > _MAX_GZIP_LAYERS:
             raise too_many(_MAX_GZIP_LAYERS, "layers of gzip")
-        body = _gunzip(body, max_size)
+        body = _gunzip(body, max_size, is_cut)
     return body
 
 
-def _gunzip(packed: bytes, max_size: int) -> bytes:
+def _gunzip(packed: bytes, max_size: int, is_cut: bool) -> bytes:
     """Unpack one layer, which may be several gzip files joined."""
     body = b""
     for _ in range(_MAX_GZIP_MEMBERS):
@@ -104,7 +106,7 @@ def _gunzip(packed: bytes, max_size: int) -> bytes:
             raise UrlError("protocol", f"the sitemap's gzip is damaged: {error}") from None
         if 0 < max_size < len(body):
             raise UrlError("too_large", f"the sitemap unpacks to more than {max_size:,} bytes")
-        if not member.eof:
+        if not (member.eof or is_cut):
             raise UrlError("protocol", "the sitemap's gzip is damaged: it ends early")
         packed = member.unused_data
         if not packed.startswith(_GZIP):
@@ -134,7 +136,7 @@ class _XmlReader:
         self._pieces: list[str] = []
         self._entries: list[str] = []
 
-    def read(self, body: bytes) -> tuple[str, list[str]]:
+    def read(self, body: bytes, is_cut: bool) -> tuple[str, list[str]]:
         """Return the root element's name and the entries."""
         if b"&" in body:
             body = _BARE_AMPERSAND.sub(lambda match: match[1] or b"&amp;", body, _MAX_REPAIRS)
@@ -149,7 +151,7 @@ class _XmlReader:
                 parser.Parse(body[start : start + _MAX_TAG_BYTES], False)
                 if parser.CurrentByteIndex < start - _MAX_TAG_BYTES:
                     raise too_many(_MAX_TAG_BYTES, "bytes in one tag")
-            parser.Parse(b"", True)
+            parser.Parse(b"", not is_cut)
         # The last two are how expat refuses an encoding.
         except (expat.ExpatError, LookupError, ValueError) as error:
             # What follows the root, such as a cache's footer, takes nothing from the list.

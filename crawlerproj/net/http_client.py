@@ -139,7 +139,8 @@ class HttpClient:
         try:
             await connection.exchange(message, reply, seconds)
             if reply.status == 408 and connection.reused:
-                raise UrlError("protocol", "the server gave up an idle connection", connected=True, stale=True)
+                detail = "the server gave up an idle connection"
+                raise UrlError("protocol", detail, status=408, connected=True, stale=True)
             if reply.status == 407 and relay is not None:
                 raise UrlError("refused", "it answered 407")
         except UrlError as error:

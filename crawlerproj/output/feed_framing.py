@@ -83,7 +83,7 @@ class Json(Document):
         # However it is indented, only a record begins a line with a brace.
         comma = max(data.rfind(b",\n{"), 0)
         last = data[comma + 1 if comma else data.find(self.opener) + 1 :]
-        record = last.rstrip(b",\n")
+        record = last.rstrip(b",\n\0")
         is_whole = _is_json(record.decode(self.encoding, "replace"))
         return len(data) - len(last) + len(record) if is_whole else comma, b""
 

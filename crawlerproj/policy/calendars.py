@@ -12,6 +12,14 @@ _MONTH_NAME = (
     r"(?<![a-z])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
 )
+_FIRST_AND_LAST = [{"1", last} for last in ("12", "52", "53")]
+# December and January in most languages that use Latin letters, and the quarters.
+_YEARS_END = re.compile(
+    r"(?i)(?<![a-z])(?:d(?:e|i|%C3%A9)[csz]\w{0,2}mb|(?:de[sz]|dic)(?![a-z])|grud|prosin|joulu|aral|q4(?!\d))"
+).search
+_YEARS_START = re.compile(
+    r"(?i)(?<![a-z])(?:[ij]an(?:[eu]|v|(?![a-z]))|ene(?:ro)?\b|gen(?:naio|er)?\b|stycz|leden|tammi|ocak|q1(?!\d))"
+).search
 _CALENDAR = re.compile(r"[ck]alend|(?<![a-z])(?:i?cal|agenda)(?![a-z])|(?:month|week)\w*=", re.IGNORECASE)
 _PAGINATED = re.compile(r"page[=/]", re.IGNORECASE)
 # What shows that four digits are a year and no page's number: a month or a week beside them, or their name.
@@ -51,9 +59,11 @@ def differs_in_numbers_only(one: str, other: str) -> bool:
 
 
 def _turns_the_year(source: str, target: str) -> bool:
-    """Tell whether a number goes from December to January, or back."""
+    """Tell whether a link goes from a year's last month, week or quarter to the first, or back."""
     pairs = zip(_NUMBER.findall(source), _NUMBER.findall(target), strict=False)
-    return any({old.lstrip("0"), new.lstrip("0")} == {"1", "12"} for old, new in pairs)
+    if any({old.lstrip("0"), new.lstrip("0")} in _FIRST_AND_LAST for old, new in pairs):
+        return True
+    return any(_YEARS_END(one) and _YEARS_START(other) for one, other in ((source, target), (target, source)))
 
 
 def _years(text: str, *, is_date: bool) -> set[int]:

@@ -82,6 +82,8 @@ class Health:
     generation: int = 1
     #: The generation in which it was last away.
     away_in: int = 0
+    #: Whether it has been away since a page of it was last found to be bad.
+    is_unsteady: bool = False
     #: How many URLs have begun to fail since it last answered anything but a probe, and when the first did.
     doubted: int = 0
     doubted_since: float = 0.0
@@ -122,7 +124,7 @@ class Health:
     @property
     def spare_tries(self) -> int:
         """A timeout gets none, since it costs too long, nor does a 500, which is as a rule the page's own."""
-        return SPARE_TRIES if self.away_in and self.trouble not in (Trouble.TIMEOUT, Trouble.SERVER_ERROR) else 0
+        return SPARE_TRIES * (self.is_unsteady and self.trouble not in (Trouble.TIMEOUT, Trouble.SERVER_ERROR))
 
     def is_like_the_bad(self, url: str) -> bool:
         """Tell whether a URL lies among many that have just failed. The rest of the queue may be good."""
@@ -158,6 +160,7 @@ class Health:
     def blame_page(self) -> None:
         """A URL has had its tries. Nothing may be asked for long now, and that time is not held against the host."""
         self.vain_waits, self.doubted = self.vain_waits + bool(self.doubted), 0
+        self.is_unsteady = False
         if not self.is_widespread:
             self.failures = 0
 
@@ -173,7 +176,7 @@ class Health:
         self.trouble, self.cause, self.latest = failure.trouble, failure.cause, failure.began
         if is_probe or failure.trouble is Trouble.UNREACHABLE:
             self.is_away, self.needs_probe = self.has_answered, False
-            self.away_in = self.generation * self.is_away
+            self.away_in, self.is_unsteady = self.generation * self.is_away, self.is_away
         else:
             if failure.is_first:
                 self.prefix = commonprefix([self.prefix, failure.url]) if self.urls else failure.url  # noqa: RUF071

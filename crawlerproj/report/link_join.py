@@ -105,8 +105,10 @@ class LinkJoin:
         for url, role, referrer in self._db.execute("SELECT * FROM unlinked ORDER BY rowid"):
             if self._store.value("SELECT 1 FROM reached WHERE url = ?", url):
                 continue
-            if role == "sitemap" and referrer is None and url.endswith("/sitemap.xml"):
-                self._judge.mark_reached(self._store.chain(url), by_page=False)  # The crawler's own guess.
+            chain = self._store.chain(url)
+            is_guess = role == "sitemap" and referrer is None and url.endswith("/sitemap.xml")
+            if is_guess and chain.hops[-1].error != "truncated":
+                self._judge.mark_reached(chain, by_page=False)
             elif (problems := self._judge.unlinked(url, referrer)) and referrer is not None:
                 self._add_referrers(referrer, [(problem, 0, "") for problem in problems])
 

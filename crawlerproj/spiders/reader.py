@@ -112,9 +112,8 @@ class Reader(Component):
 
         if len(response.body) > MAX_SITEMAP_SIZE and not self.worker.is_set("DOWNLOAD_MAXSIZE"):
             raise UrlError("too_large", f"the sitemap is larger than the protocol's {MAX_SITEMAP_SIZE:,} bytes")
-        sitemap = read_sitemap(
-            response.body, visit.entry.url, max(MAX_SITEMAP_SIZE, self.worker.config.DOWNLOAD_MAXSIZE)
-        )
+        max_size = max(MAX_SITEMAP_SIZE, self.worker.config.DOWNLOAD_MAXSIZE)
+        sitemap = read_sitemap(response.body, visit.entry.url, max_size, is_cut="dataloss" in response.flags)
         record["listed"] = sitemap.pages
         self.worker.discovery.listed(visit, sitemap.pages)
         self.worker.discovery.invalid(visit, sitemap.invalid)

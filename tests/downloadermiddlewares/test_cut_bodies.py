@@ -82,3 +82,16 @@ def test_a_robots_txt_that_cannot_be_had_whole_closes_the_site(site, robots):
 def test_a_robots_txt_that_is_whole_the_second_time_holds_whole(site):
     site.routes |= {"/robots.txt": [cut_short(RULES), RULES], "/": page("/b")}
     assert crawl(site.url()).by_url[site.url("/b")]["error"] == "robots"
+
+
+@pytest.mark.parametrize("form", ["text", "xml", "gzip"])
+def test_of_a_sitemap_that_breaks_off_the_whole_entries_are_used(site, form, tmp_path):
+    urls = [site.url(f"/article-{number}") for number in range(200)]
+    xml = f"<urlset>{''.join(f'<url><loc>{url}</loc></url>' for url in urls)}</urlset>".encode()
+    body = {"text": "\n".join(urls).encode(), "xml": xml, "gzip": gzip.compress(xml)}[form]
+    site.routes = lambda request: cut_short(Reply(body), 0.51) if request.path == "/sitemap.xml" else page("/")
+    result, report = linkcheck(tmp_path, site.url(), "--sitemap", settings={"RETRY_TIMES": 0})
+    assert (result.code, verdicts(report)) == (1, {site.url("/sitemap.xml"): "broken"})
+    fetched = {site.url(path) for path in site.log.paths() if path.startswith("/a")}
+    assert 20 < len(fetched) < 200
+    assert fetched == set(urls[: len(fetched)])

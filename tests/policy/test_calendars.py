@@ -49,6 +49,23 @@ def test_a_calendar_ends_by_its_link_to_the_next_year_too(form):
 
 
 @pytest.mark.parametrize(
+    "parts",
+    [
+        ["januar", "juni", "dezember"],
+        ["janvier", "juin", "d%C3%A9cembre"],
+        ["enero", "junio", "diciembre"],
+        ["gennaio", "giugno", "dicembre"],
+        ["Q1", "Q2", "Q3", "Q4"],
+        [f"week/{week}" for week in range(1, 53)],
+    ],
+    ids=lambda parts: parts[0],
+)
+def test_other_languages_quarters_and_weeks_end_too(parts):
+    paths = [f"/termine/{year}/{part}" for year in range(TODAY.year, TODAY.year + 20) for part in parts]
+    assert steps_until_cut(paths) < max(3 * len(parts), 16 + len(parts)) + 1
+
+
+@pytest.mark.parametrize(
     "form",
     [
         "/page/{}",

@@ -134,6 +134,22 @@ def test_a_last_try_is_repeated_on_a_host_that_has_been_away(site):
     assert errors_of(crawl(site.url(), settings=FAST)) == {None: 3}
 
 
+def test_spare_tries_end_once_they_were_in_vain(site):
+    site.routes |= {"/": page("/away"), "/away": [lambda request: site.go_away(1.5) or hang(), page("/bad", "/a")]}
+    site.routes |= {"/a": page("/worse"), "/bad": status(502), "/worse": status(502)}
+    assert errors_of(crawl(site.url(), settings=FAST | {"HOST_WAIT_MAX": 6})) == {None: 3, "http": 2}
+    assert [len(site.log.to(path=path)) for path in ("/bad", "/worse")] == [5, 3]
+
+
+def test_a_lasting_408_on_a_kept_connection_is_the_pages_own(site, tmp_path):
+    site.routes |= {"/": page("/bad"), "/bad": status(408)}
+    result, report = linkcheck(tmp_path, site.url(), settings={"HOST_WAIT_MAX": 4})
+    assert (result.code, [(each["verdict"], each["status"]) for each in report["problems"]]) == (
+        0,
+        [("unverified", 408)],
+    )
+
+
 @pytest.mark.parametrize("trouble", [*TROUBLES, "cut"])
 @pytest.mark.parametrize("shape", ["chain", "star"])
 def test_a_site_that_fails_in_other_ways_for_a_time_loses_no_page(serve, trouble, shape):

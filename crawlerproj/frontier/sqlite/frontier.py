@@ -156,8 +156,8 @@ class SqliteFrontier:
 
     def _resume(self, definition: Definition, *, created: bool) -> Membership:
         self._set_fact("terms", vars(definition))
-        self._hosts = Hosts(self._db, definition.barrier)
-        self._queues = Queues(self._db, self._hosts, Counts(**self._fact("counts") or {}))
+        self._hosts, counts = Hosts(self._db, definition.barrier), self._fact("counts")
+        self._queues = Queues(self._db, self._hosts, Counts() if counts is None else Counts(**counts))
         self._open_loads = {name for (name,) in self._db.execute("SELECT name FROM loads WHERE closed = 0")}
         self._reclaim(losses=1)
         return Membership(definition, created, self._finished(), 0, self._fact("settings") or {})
