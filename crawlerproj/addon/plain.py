@@ -11,12 +11,13 @@ from scrapy.utils.misc import load_object
 from crawlerproj.addon.tables import FEED_STORAGES, OURS, change_base_table, extends
 from crawlerproj.config import FOR_ANY_SPIDER, config_of, is_kept, uses_redis
 from crawlerproj.errors import InputError
+from crawlerproj.scheduler.plain_startup import digest_of_arguments, reads_redis_list
 from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 
 NAME_SERVERS = {f"{OURS}.extensions.name_servers.NameServers": 0}
-_EXTENSIONS = ("throttle.Throttle", "sinks.Sinks", "request_records.RequestRecords", "ending.Ending")
+_EXTENSIONS = ("throttle.Throttle", "request_records.RequestRecords", "ending.Ending")
 _SPIDER_MIDDLEWARES = {
     f"{OURS}.spidermiddlewares.plain.StartOnceMiddleware": -10_000,
     f"{OURS}.spidermiddlewares.plain.AcceptedMiddleware": 10_000,
@@ -43,8 +44,11 @@ def wire_plain(settings: BaseSettings, spider: Spider, *, shows_progress: bool) 
     config_of(settings, worker.setting_names)
     if settings.getbool("TWISTED_REACTOR_ENABLED") and "asyncio" not in str(settings["TWISTED_REACTOR"]):
         raise InputError("crawlerproj needs Scrapy's asyncio reactor; unset TWISTED_REACTOR")
-    if _path_in(settings, "SCHEDULER") == _SCRAPY_REDIS and not uses_redis(settings):
-        settings.set("REDIS_HOST", "localhost", "cmdline")  # As in scrapy-redis.
+    worker.arguments_digest = digest_of_arguments(spider)
+    # Otherwise REDIS_HOST and its like are for a pipeline of the project's own.
+    is_shared = _path_in(settings, "SCHEDULER") == _SCRAPY_REDIS or settings["REDIS_URL"] or settings["REDIS_SENTINELS"]
+    is_shared = is_shared or (uses_redis(settings) and (reads_redis_list(spider) or not _has_pipelines(settings)))
+    settings.set("FRONTIER_ON_REDIS", bool(is_shared), "addon")
     if isinstance(key := getattr(spider, "redis_key", None), str) and uses_redis(settings):
         settings.set("REDIS_START_URLS_KEY", key.replace("%", "%%"), "cmdline")
     for name, (ours, replaced) in _PARTS.items():
@@ -53,6 +57,9 @@ def wire_plain(settings: BaseSettings, spider: Spider, *, shows_progress: bool) 
         elif not extends(settings, name, ours):
             raise InputError(f"setting {name} must be {ours} or a subclass; unset it to use that")
     extensions = NAME_SERVERS | {f"{OURS}.extensions.{path}": 0 for path in _EXTENSIONS}
+    if not _has_pipelines(settings):
+        extensions[f"{OURS}.extensions.sinks.Sinks"] = 0
+    settings.set("ITEM_PROCESSOR", f"{OURS}.extensions.item_pipelines.ItemPipelines", "addon")
     if shows_progress or settings["PROGRESS_ENABLED"] is not None:
         extensions[f"{OURS}.extensions.progress.ProgressLine"] = 0
     if _has_scrapys_feeds(settings):
@@ -72,6 +79,11 @@ def _calm_the_collector() -> None:
     """Scrapy makes a hundred tasks for each response. At Python's default, collecting takes a sixth of the CPU time."""
     if 0 < gc.get_threshold()[0] < _GC_THRESHOLD:
         gc.set_threshold(_GC_THRESHOLD, 5, 10)
+
+
+def _has_pipelines(settings: BaseSettings) -> bool:
+    """A project that has may well have its own use for a name such as ELASTICSEARCH_URL."""
+    return any(place is not None for place in settings.getdict("ITEM_PIPELINES").values())
 
 
 def _path_in(settings: BaseSettings, name: str) -> str:

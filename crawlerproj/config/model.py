@@ -121,6 +121,7 @@ class Config(BaseModel):
     REDIS_START_URLS_AS_ZSET: kinds.Switch = _any(False, "`REDIS_START_URLS_KEY` holds a sorted set.")
     MAX_IDLE_TIME_BEFORE_CLOSE: kinds.Number = _any(0, "The idle seconds that end a worker which is fed; 0 is never.")
     FRONTIER_LEASE_SECONDS: kinds.Positive = _any(60, "How soon a dead worker's URLs go to others.")
+    FRONTIER_ON_REDIS: kinds.OptionalSwitch = _any(None, "False: the Redis settings are for your own code alone.")
     FRONTIER_SHARDS: kinds.Shards = _any(0, "The parts of a new shared crawl; 0 is one for each Redis master.")
     SCHEDULER_PERSIST: kinds.Switch = _any(True, "Keep a shared crawl in Redis once it has finished.")
     SCHEDULER_QUEUE_KEY: kinds.Text = _any(None, "In place of `-a crawl`: the shared crawl's name; `%(spider)s` works.")

@@ -15,11 +15,12 @@ KINDS = {name: item for name, field in FIELDS.items() for item in field.metadata
 SCRAPY_DEFAULTS = dict(iter_default_settings())
 _FRONTIER_WORDS = (
     *("ALLOW_PRIVATE", "AUTOTHROTTLE_", "CONCURRENT_REQUESTS_", "DNS_SERVERS", "DOWNLOAD_DELAY", "DOWNLOAD_SLOTS"),
-    *("ELASTICSEARCH_", "FRONTIER_", "HOST_WAIT", "JOBDIR", "KAFKA_", "LOG_", "MAX_PAGES", "PROGRESS_", "RANDOMIZE_"),
-    *("RECORDS_", "REDIS_", "ROBOTSTXT_", "SCHEDULER_", "SINK_", "THROTTLE_"),
+    *("FRONTIER_", "HOST_WAIT", "JOBDIR", "LOG_", "MAX_PAGES", "PROGRESS_", "RANDOMIZE_", "RECORDS_", "REDIS_"),
+    *("ROBOTSTXT_", "SCHEDULER_", "THROTTLE_"),
 )
 #: What is read for any spider. For a plain one, the other settings are for Scrapy alone to read and to judge.
 FOR_ANY_SPIDER = [name for name in FIELDS if name.startswith(_FRONTIER_WORDS)]
+FOR_SINKS = [name for name in FIELDS if name.startswith(("ELASTICSEARCH_", "KAFKA_", "SINK_"))]
 
 
 def config_of(settings: BaseSettings, names: Iterable[str] = FIELDS) -> Config:
@@ -55,6 +56,8 @@ def is_set(settings: BaseSettings, name: str) -> bool:
 
 
 def uses_redis(settings: BaseSettings) -> bool:
+    if settings["FRONTIER_ON_REDIS"] is not None:
+        return bool(_read(settings, "FRONTIER_ON_REDIS", SWITCH))
     return any(
         settings.get(name) for name in ("REDIS_URL", "REDIS_HOST", "REDIS_PORT", "REDIS_PARAMS", "REDIS_SENTINELS")
     )

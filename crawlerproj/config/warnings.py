@@ -94,6 +94,9 @@ def without_effect_if_plain(settings: BaseSettings) -> Iterator[str]:
     for name, instead in (*ignored, *_without_place(settings)):
         if is_set(settings, name):
             yield f"setting {name} has no effect: {instead}"
+    for name in ("ELASTICSEARCH_URL", "KAFKA_RECORDS_URL"):
+        if name in _chosen(settings) and not _was_read(settings, name):
+            yield f"setting {name} is left to your pipelines; crawlerproj.extensions.sinks.Sinks in EXTENSIONS uses it"
 
 
 def off_the_frontier(settings: BaseSettings) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import copy_context
 from functools import cached_property, partial
@@ -42,9 +42,13 @@ class PlainDownloader(TurnDownloader):
         )
         self._robots = SharedRobots(crawler, self.queue_of, self._release_all)
         self._in_middlewares: set[Visit] = set()
+        self.has_backlog: Callable[[], bool] = lambda: False
         #: Each with what came of its download, from then until the scheduler finds that the spider is done with it.
         self.handed_on: list[tuple[Work, Fetched | BaseException | None]] = []
         crawler.signals.connect(self._heard_from_server, signals.headers_received)
+
+    def needs_backout(self) -> bool:
+        return super().needs_backout() or self.has_backlog()
 
     def get_slot_key(self, request: Request) -> str:
         chosen = request.meta.get(self.DOWNLOAD_SLOT)

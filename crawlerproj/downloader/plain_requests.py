@@ -22,7 +22,7 @@ class RequestCodec:
         self._method_names: dict[object, str] = {}
         self._checked: set[type] = {Request}
 
-    def pack(self, request: Request) -> str:
+    def pack(self, request: Request, state: EntryState) -> str:
         """Return an entry's `extra`, or raise TypeError with the reason why there can be none."""
         values = {name: getattr(request, name) for name in request.attributes if name != "url"}
         if extra := getattr(request, "__dict__", {}).keys() - {*values, *(f"_{name}" for name in values)}:
@@ -39,7 +39,8 @@ class RequestCodec:
         else:
             values["_class"] = path_of(type(request))
         try:
-            packed = EntryState(request=encode(values)).pack()
+            state.request = encode(values)
+            packed = state.pack()
         except RecursionError:
             raise TypeError("what it holds refers to itself") from None
         if type(request) not in self._checked:

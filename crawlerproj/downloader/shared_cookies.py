@@ -1,6 +1,6 @@
 """Keeping the jars of Scrapy's own cookie middleware in the frontier, for other workers and for a resumed crawl.
 
-Each cookie is a note, on a holder that is named for its jar and its registrable domain.
+Each cookie is a note, on a holder that is named for the run, its jar and its registrable domain.
 """
 
 import json
@@ -87,7 +87,7 @@ class SharedCookies:
         key, host = request.meta.get("cookiejar"), urlparse_cached(request).hostname
         if not host or request.meta.get("dont_merge_cookies"):
             return
-        holder = _holder(key, host)
+        holder = self._holder(key, host)
         if self._is_shared or holder not in self._versions:
             self._versions[holder], notes = await self._worker.frontier.notes(holder, self._versions.get(holder, 0))
             with reading_state("a cookie"):
@@ -107,7 +107,7 @@ class SharedCookies:
     def _publish(self, key: Hashable, place: list[str], cookie: cookiejar.Cookie | None) -> None:
         if not self._worker.has_begun:
             return
-        holder, name, now = _holder(key, place[0]), json.dumps(place), time()
+        holder, name, now = self._holder(key, place[0]), json.dumps(place), time()
         fields = {field.lstrip("_"): value for field, value in vars(cookie).items()} if cookie else None
         changed_at, known = self._known.get((holder, name), (0.0, ()))
         # Many sites set the same cookie on every page.
@@ -117,10 +117,9 @@ class SharedCookies:
             self._known[holder, name] = (changed_at, _essence(fields))
             self._worker.lease_loop.batch.notes.append(Note(holder, name, json.dumps([changed_at, name, fields]), DAY))
 
-
-def _holder(key: Hashable, host: str) -> str:
-    # Python's jar adds .local to a name that has no dot.
-    return f"* cookies {domain_of(host.strip('.').removesuffix('.local') or host)} {key!a}"
+    def _holder(self, key: Hashable, host: str) -> str:
+        # Python's jar adds .local to a name that has no dot.
+        return f"* cookies {self._worker.run} {domain_of(host.strip('.').removesuffix('.local') or host)} {key!a}"
 
 
 def _essence(fields: dict[str, Any] | None) -> object:

@@ -129,9 +129,14 @@ class Feeds(FeedExporter):
             options[FRAMING] = framing
             options.pop("postprocessing", None)
         elif is_kept(self.settings) and options.get("resumable", True):
-            raise InputError(
-                f"the {options['format']} feed {without_credentials(uri).removesuffix(':')} would not be whole after a "
-                'crash: with JOBDIR or Redis write JSON lines or CSV to a file, or give it "resumable": false in FEEDS'
+            feed = f"the {options['format']} feed {without_credentials(uri).removesuffix(':')}"
+            if self.worker.arguments:
+                raise InputError(
+                    f"{feed} would not be whole after a crash: with JOBDIR or Redis write JSON lines or CSV to a file, "
+                    'or give it "resumable": false in FEEDS'
+                )
+            self.worker.warn_once(
+                uri, f'A crash can lose items of {feed}; "resumable": false in FEEDS says that you know'
             )
 
     def _mend_earlier_files(self, spider: Spider) -> None:

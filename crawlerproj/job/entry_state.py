@@ -75,6 +75,10 @@ class EntryState:
     image: dict[str, Any] | None = None
     #: A spider's own request, in JSON values.
     request: dict[str, Any] | None = None
+    #: For a further try or a redirect of a request that had been begun before.
+    is_repeat: bool = False
+    #: The names in its `meta` and `cb_kwargs` of objects that another request has too.
+    shared: list[str] = field(default_factory=list)
     #: For an entry that is kept as failed: its record.
     failure: Record | None = None
 

@@ -2,14 +2,14 @@
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.config import FOR_ANY_SPIDER, config_of
+from crawlerproj.config.values import FOR_SINKS, config_of
 from crawlerproj.errors import InputError
 from crawlerproj.output.sink import Sink
 
 
 def sinks_from_settings(settings: BaseSettings, *, by_url: bool = True) -> list[Sink]:
     """Return the sinks that the settings name, not yet open. Raise InputError for a bad setting or a missing extra."""
-    config = config_of(settings, FOR_ANY_SPIDER)
+    config = config_of(settings, FOR_SINKS)
     sinks: list[Sink] = []
     if config.KAFKA_RECORDS_URL:
         from crawlerproj.output.kafka_sink import KafkaSink

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from time import monotonic
 
 from scrapy import Request, Spider, signals
 from scrapy.core.scheduler import BaseScheduler
@@ -18,7 +19,7 @@ from crawlerproj.records import new_record
 from crawlerproj.scheduler.plain_outcomes import Outcomes
 from crawlerproj.scheduler.plain_queue import RequestQueue
 from crawlerproj.scheduler.plain_startup import PlainStartup, reads_redis_list
-from crawlerproj.scheduler.scrapy_internals import requests_being_scraped, wake_engine
+from crawlerproj.scheduler.scrapy_internals import is_scraper_full, requests_being_scraped, wake_engine
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import Visit
 from crawlerproj.worker.work import Root, Work, described
@@ -32,6 +33,9 @@ GATHER_SECONDS = 0.02
 UNLIMITED = 1000
 #: A request that was in hand at this many deaths of a worker is taken for their cause.
 MAX_LOSSES = 10
+#: After Ctrl-C, a frontier that has been silent for so many seconds is not waited for.
+PATIENCE = 3.0
+_NOT_BY_THE_SPIDER = ("finished", "closespider_", "memusage_")
 
 
 class PlainScheduler(Component, BaseScheduler):
@@ -51,6 +55,8 @@ class PlainScheduler(Component, BaseScheduler):
         self._gathering: asyncio.TimerHandle | None = None
         self._was_idle = self._was_full = False
         self._queued = 0
+        self._granted_at = monotonic()
+        downloader.has_backlog = self._has_backlog
         self._unfinished: set[Visit] = set()
         self._tasks: list[asyncio.Task[None]] = []
         crawler.signals.connect(self._check_opened, signals.spider_opened)
@@ -121,14 +127,17 @@ class PlainScheduler(Component, BaseScheduler):
         worker = self.worker
         if worker.has_begun:
             self._collect()
-            has_ended = not (self.has_pending_requests() or worker.error or worker.late_error or reason == "shutdown")
+            is_sound = not (worker.error or worker.late_error or reason == "shutdown")
+            has_ended = is_sound and not self.has_pending_requests() and (self._was_idle or reason == "finished")
             worker.on_grant = lambda grant: None
             for visit in self._unfinished:
                 visit.give_back()
                 worker.acknowledger.add(visit)
             self._unfinished.clear()
-            if has_ended and self._was_idle:
-                await worker.spawn(worker.frontier.close_load(self._startup.run_load))
+            if is_sound and not reason.startswith(_NOT_BY_THE_SPIDER):
+                await worker.spawn(self._startup.end_run(is_stopped=True))
+            elif has_ended:
+                await worker.spawn(self._startup.end_run(is_stopped=False))
             if not self.crawler.crawling:
                 worker.interrupted = True
             await worker.leave()
@@ -142,7 +151,9 @@ class PlainScheduler(Component, BaseScheduler):
         try:
             if visit.lease.losses >= MAX_LOSSES:
                 raise RuntimeError(f"a worker died {visit.lease.losses} times while it had this request in hand")
-            request = self._queue.request_of(visit)
+            work = self._queue.work_for(
+                visit, Root(visit.lease.is_repeat or visit.state.is_repeat, self._root_done, visit)
+            )
         except Exception as error:
             logger.error("The stored request for %s cannot be made: %s", entry.url, described(error))
             record = new_record(entry.url, entry.depth, entry.referrer)
@@ -150,9 +161,8 @@ class PlainScheduler(Component, BaseScheduler):
             visit.keep(record)
             self.worker.acknowledger.add(visit)
             return None
-        root = Root(visit.lease.is_repeat, self._root_done, visit)
         self._unfinished.add(visit)
-        return Work(entry.key, root, request, visit, entry.referrer)
+        return work
 
     def _root_done(self, root: Root) -> None:
         if (visit := root.visit) in self._unfinished:
@@ -163,10 +173,16 @@ class PlainScheduler(Component, BaseScheduler):
         """As in Scrapy, only downloads count, and not the responses that the spider is busy with."""
         engine, worker = self.crawler.engine, self.worker
         taken = len(self._downloader.active) + len(worker.lease_loop.ready) + len(self._queue.unstored)
-        is_stopped = not engine.running or engine.paused or engine.needs_backout()
+        is_stopped = not engine.running or engine.paused or worker.is_setting_up or is_scraper_full(self.crawler)
         room = 0 if is_stopped else self._capacity - taken - worker.acknowledger.backlog
         self._was_full = room <= 0
         return room
+
+    def _has_backlog(self) -> bool:
+        """A lazy `start()` waits while Scrapy's downloader is full. Here those requests would be in the frontier."""
+        worker = self.worker
+        is_waiting = worker.is_starting and not (worker.lease_loop.ready or self._queue.unstored)
+        return is_waiting and self._queued + len(worker.lease_loop.batch.entries) >= self._capacity
 
     def _gathered(self) -> None:
         self._gathering = None
@@ -174,6 +190,7 @@ class PlainScheduler(Component, BaseScheduler):
             self.worker.lease_loop.wake()
 
     def _granted(self, grant: Grant) -> None:
+        self._granted_at = monotonic()
         if grant.rewound:
             self._queue.forget()
         was_idle, self._was_idle = self._was_idle, not self.has_pending_requests()
@@ -182,12 +199,15 @@ class PlainScheduler(Component, BaseScheduler):
             wake_engine(self.crawler)
 
     def _count(self, event: str) -> None:
+        self._queued = max(0, self._queued + (1 if event == "enqueued" else -1))
         self.crawler.stats.inc_value(f"scheduler/{event}")
         self.crawler.stats.inc_value(f"scheduler/{event}/{self._stats_name}")
 
     async def _count_queued(self) -> None:
         while True:
             self._queued = (await self.worker.frontier.status()).queued
+            if self.worker.is_starting:
+                wake_engine(self.crawler)
             await asyncio.sleep(1)
 
     def _collect(self) -> None:
@@ -205,5 +225,8 @@ class PlainScheduler(Component, BaseScheduler):
             await asyncio.sleep(WATCH_INTERVAL)
             self._collect()
             self._downloader.release_stalled()
+            if not self.crawler.crawling and monotonic() > self._granted_at + PATIENCE:
+                self.worker.interrupt()
+                self._downloader.abort()
         self._tasks.append(asyncio.create_task(self.crawler.engine.close_spider_async(reason="error")))
         self._downloader.abort()

@@ -38,6 +38,12 @@ class Outcomes(Component):
         work.is_over = True
         if result is None:
             return
+        if work.has_changed_copy and work.has_changed_copy():
+            self.worker.warn_once(
+                "shared",
+                f"The callback for {work.record['url']} changed an object that other requests carry too. It had a "
+                "copy, so they will not see the change. Pass the object from one request to the next instead.",
+            )
         self._describe(work, result)
         self._write(work.record)
         visit = work.root.visit

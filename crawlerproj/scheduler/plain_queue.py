@@ -11,11 +11,13 @@ from functools import partial
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 
-from crawlerproj.config import is_kept
+from crawlerproj.config import is_kept, uses_redis
 from crawlerproj.downloader.plain_requests import RequestCodec
 from crawlerproj.frontier.messages import CUT, LAST, Entry
+from crawlerproj.job.entry_state import EntryState
 from crawlerproj.scheduler.plain_dupefilter import MEMORY, RequestKeys
 from crawlerproj.scheduler.scrapy_internals import wake_engine
+from crawlerproj.scheduler.shared_objects import carried_by, content_of
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import Visit
 from crawlerproj.worker.work import Root, Work, current_work
@@ -35,6 +37,10 @@ class RequestQueue(Component):
         self._offered: set[str] = set()
         self._live: OrderedDict[str, Request] = OrderedDict()
         self._live_max = LIVE_REQUESTS if is_kept(crawler.settings) else math.inf
+        #: In a crawl of one process, requests that have an object in common are never read back.
+        self._sharing: set[str] = set()
+        self._spared: dict[str, Request] = {}
+        self._is_shared = uses_redis(crawler.settings)
         self._serial = itertools.count()
         #: A heap of those that cannot be stored.
         self.unstored: list[tuple[int, int, Work]] = []
@@ -60,18 +66,41 @@ class RequestQueue(Component):
         entry = Entry(request.url, self._queue_of(request), self._level_of(request), referrer=referrer, key=key)
         self.worker.has_added_work()
         try:
-            entry = entry._replace(extra=self._codec.pack(request))
+            entry = entry._replace(extra=self._codec.pack(request, self._state_for(request, key, parent)))
         except TypeError as reason:
             self._hold(Work(key, root, request, referrer=referrer), entry, reason)
             return True
         self._live.setdefault(key, request)
         if len(self._live) > self._live_max:
-            self._live.popitem(last=False)
+            oldest = self._live.popitem(last=False)
+            if oldest[0] in self._sharing:
+                self._spared[oldest[0]] = oldest[1]
         self.worker.lease_loop.offer([entry]).add_done_callback(partial(self._stored, key, request))
         return True
 
-    def request_of(self, visit: Visit) -> Request:
-        return self._live.pop(visit.entry.key, None) or self._codec.unpack(visit.entry.url, visit.state)
+    def work_for(self, visit: Visit, root: Root) -> Work:
+        entry = visit.entry
+        self._sharing.discard(entry.key)
+        if request := self._live.pop(entry.key, None) or self._spared.pop(entry.key, None):
+            return Work(entry.key, root, request, visit, entry.referrer)
+        work = Work(entry.key, root, request := self._codec.unpack(entry.url, visit.state), visit, entry.referrer)
+        if copies := [value for name, value in carried_by(request).items() if name in visit.state.shared]:
+            content = content_of(copies)
+            work.has_changed_copy = lambda: content_of(copies) != content
+        return work
+
+    def _state_for(self, request: Request, key: str, parent: Work | None) -> EntryState:
+        state = EntryState()
+        if parent is None:
+            return state
+        # What a crash cost its parent is for this request to make good.
+        is_successor = request is parent.replacement or request.url == parent.record["url"]
+        state.is_repeat = parent.root.is_repeat and is_successor
+        for name, value in carried_by(request).items():
+            if (first := parent.carried.setdefault(id(value), (value, key))[1]) != key:
+                state.shared.append(name)
+                self._sharing |= set() if self._is_shared else {first, key}
+        return state
 
     def pop_unstored(self) -> Work:
         return heapq.heappop(self.unstored)[2]
@@ -88,6 +117,7 @@ class RequestQueue(Component):
             return
         if self._live.get(key) is request:
             del self._live[key]
+            self._sharing.discard(key)
         self._drop(request)
 
     def _hold(self, work: Work, entry: Entry, reason: TypeError) -> None:

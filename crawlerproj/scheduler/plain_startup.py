@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -14,6 +15,7 @@ from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.sqlite import SqliteFrontier
 from crawlerproj.job.joining import RequestedSpec, chosen_throttle_by, join
 from crawlerproj.job.spec import CrawlSpec
+from crawlerproj.scheduler.scrapy_internals import spider_arguments
 from crawlerproj.worker.component import Component
 
 if TYPE_CHECKING:
@@ -23,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 #: Scrapyd's, and the crawl's name.
 _NO_ARGUMENTS = ("_job", "_version", "crawl")
+#: In the text of an object, it differs from one process to the next.
+_ADDRESS = re.compile(r" at 0x\w+")
 
 
 def reads_redis_list(spider: Spider) -> bool:
@@ -32,13 +36,12 @@ def reads_redis_list(spider: Spider) -> bool:
 
 
 class PlainStartup(Component):
-    #: The load that is open until the spider has closed with nothing left to do.
-    run_load: str
+    """The load `run N` is open until a run has ended, and `stopped N` is closed if the spider itself stopped it."""
 
     def __init__(self, crawler: Crawler, spider: Spider) -> None:
         super().__init__(crawler)
         self._spider = spider
-        self._arguments = _digest_of_arguments(spider)
+        self._arguments = self.worker.arguments_digest
 
     async def join(self) -> None:
         worker, spider, settings = self.worker, self._spider, self.crawler.settings
@@ -57,19 +60,28 @@ class PlainStartup(Component):
             throttle_by=throttle_by or "host",  # type: ignore[arg-type]
             is_plain=True,
         )
-        joined = await join(frontier, RequestedSpec(spec, ["throttle_by"] if throttle_by else []), settings)
+        requested = RequestedSpec(spec, ["throttle_by"] if throttle_by else [])
+        joined = await join(frontier, requested, settings)
+        if uses_redis(settings) and not (name or persists) and await frontier.is_loaded("stopped 1"):
+            await frontier.leave()
+            frontier = self._frontier(named=False)
+            await cast("RedisFrontier", frontier).delete_if_deserted()
+            joined = await join(frontier, requested, settings)
         assert joined is not None
         worker.begin(frontier, joined)
-        run, runs_again = 1, persists or reads_redis_list(spider)
-        while runs_again and await frontier.is_loaded(f"run {run}"):
-            run += 1
-        self.run_load, worker.start_load = f"run {run}", f"start() {run} {self._arguments}"
+        while await frontier.is_loaded(f"{'run' if persists or reads_redis_list(spider) else 'stopped'} {worker.run}"):
+            worker.run += 1
+        worker.start_load = f"start() {worker.run} {self._arguments}"
         worker.was_finished = joined.membership.finished and await frontier.is_loaded(worker.start_load)
-        await frontier.open_load(self.run_load)
+        await frontier.open_load(f"run {worker.run}")
         if not (joined.membership.created or worker.was_finished):
             self._tell_of_joining()
         if joined.membership.created and uses_redis(settings):
             await self._tell_of_old_keys(cast("RedisFrontier", frontier))
+
+    async def end_run(self, *, is_stopped: bool) -> None:
+        for word in ("stopped", "run") if is_stopped else ("run",):
+            await self.worker.frontier.close_load(f"{word} {self.worker.run}")
 
     async def _tell_of_old_keys(self, frontier: "RedisFrontier") -> None:
         name = self._spider.name
@@ -109,15 +121,9 @@ class PlainStartup(Component):
             )
 
 
-def _digest_of_arguments(spider: Spider) -> str:
-    """Scrapy keeps no list of a spider's arguments, so this goes by the text and numbers that it holds at first."""
-    own = {name: value for name, value in vars(spider).items() if name not in _NO_ARGUMENTS}
-    own["start_urls"] = sorted(map(str, urls)) if isinstance(urls := spider.start_urls, list | tuple | set) else []
-    plain = sorted((name, value) for name, value in own.items() if _is_simple(value))
-    return hashlib.sha256(ascii(plain).encode()).hexdigest()[:12]
-
-
-def _is_simple(value: object) -> bool:
-    if isinstance(value, list | tuple):
-        return bool(value) and all(map(_is_simple, value))
-    return isinstance(value, str | int)
+def digest_of_arguments(spider: Spider) -> str:
+    arguments = {name: value for name, value in spider_arguments(spider.crawler).items() if name not in _NO_ARGUMENTS}
+    urls = sorted(map(str, spider.start_urls)) if isinstance(spider.start_urls, list | tuple | set) else []
+    return hashlib.sha256(_ADDRESS.sub("", ascii([sorted(map(ascii, arguments.items())), urls])).encode()).hexdigest()[
+        :12
+    ]

@@ -5,14 +5,17 @@ They would take entries off the list before storing their requests. Here an entr
 
 import asyncio
 import logging
+import secrets
+from hashlib import sha256
 from time import time
 from typing import Any, cast
 
 from scrapy.crawler import Crawler
 
-from crawlerproj.frontier.messages import LOCK
+from crawlerproj.frontier.messages import CUT, LOCK, Entry
 from crawlerproj.frontier.redis import RedisFrontier
 from crawlerproj.worker.component import Component
+from crawlerproj.worker.work import CURRENT, Root, Work
 
 logger = logging.getLogger(__name__)
 
@@ -42,15 +45,23 @@ class RedisStartList(Component):
             async with self.worker.lease_loop.turn(LOCK + "start list"):
                 entries = await frontier.waiting_starts(spider.name, spider.redis_batch_size)
                 spider.spider_idle_start_time = int(time())
-                for entry in entries:
-                    self._schedule(entry)
+                names = [f"start list {sha256(entry).hexdigest()}" for entry in entries]
+                are_new = await self.worker.lease_loop.admit([Entry(name, "start list", CUT) for name in names])
+                await asyncio.gather(*map(self._schedule, entries, are_new))
+                await self.worker.acknowledger.flush()
                 await self.worker.lease_loop.admit([])
                 await frontier.forget_starts(spider.name, entries)
 
-    def _schedule(self, entry: bytes) -> None:
+    async def _schedule(self, entry: bytes, is_new: bool) -> None:
+        """Return once the requests of an entry that cannot be stored are done."""
+        done = asyncio.Event()
+        CURRENT.set(work := Work(secrets.token_hex(16), Root(not is_new, lambda root: done.set())))
         self._staged = [entry]
         try:
             self._spider.schedule_next_requests()
         except Exception:
             self.worker.bad_rows += 1
             logger.exception("The spider failed on the entry %.200r of %s", entry, self._spider.redis_key)
+        work.is_over = True
+        work.root.finish_one()
+        await done.wait()

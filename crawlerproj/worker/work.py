@@ -42,6 +42,10 @@ class Work:
     referrer: str | None = None
     #: How many of its `dont_filter` requests have had each fingerprint.
     places: Counter[str] = field(default_factory=Counter)
+    #: By id: the objects that its requests carry, each with the key of the first that does.
+    carried: dict[int, tuple[object, str]] = field(default_factory=dict)
+    #: Tells whether it has changed its copy of an object that other requests have too.
+    has_changed_copy: Callable[[], bool] | None = None
     #: The request that a downloader middleware gave in its place.
     replacement: Request | None = None
     #: Whether its response passed the spider middlewares.

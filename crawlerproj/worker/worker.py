@@ -68,6 +68,10 @@ class Worker:
         self.name = ""
         #: For a plain spider: the load that is closed once all that its `start()` gives is safe.
         self.start_load = ""
+        #: A digest of its arguments, and which run of a crawl that keeps its seen set this is.
+        self.arguments_digest, self.run = "", 1
+        #: Whether its `start()` is running here, and has yet to make the changes that callbacks may need.
+        self.is_starting = self.is_setting_up = False
         self.has_begun = self.has_left = False
         #: The crawl had ended before this worker came, which has nothing to add to it.
         self.was_finished = False

@@ -14,7 +14,7 @@ PROJECT = Path(__file__).parent / "project"
 
 
 class Project:
-    """Runs commands in `project/`. `module` is the settings module: `stock`, `settings` or `read_back`."""
+    """Runs commands in `project/`. `module` names the settings module."""
 
     def __init__(self, site, folder):
         self.site, self.folder = site, folder

@@ -83,6 +83,21 @@ def test_a_sink_keeps_each_of_the_items_that_have_one_url(project, site, serve):
     assert len(server.documents) == 2
 
 
+def test_a_pipeline_that_cannot_close_is_not_exit_0(project):
+    result = project.run("own_output")
+    assert (result.code, "a pipeline failed as it closed: OSError: the disk is full" in result.stderr) == (1, True)
+
+
+def test_a_pipelines_own_settings_are_left_to_it(project, site, refusing_port):
+    result = project.run("own_output", ELASTICSEARCH_URL=site.url("/items"), REDIS_PORT=refusing_port)
+    assert (result.code, result.stderr, site.log) == (0, "", [])
+
+
+def test_a_feed_that_cannot_be_resumed_is_named(project, tmp_path):
+    result = project.run("nothing", "-o", tmp_path / "items.pickle", JOBDIR=tmp_path / "job")
+    assert (result.code, "A crash can lose items of the pickle feed" in result.stderr) == (0, True)
+
+
 def test_a_setting_with_no_effect_is_named(project):
     result = project.run("nothing", SCHEDULER_MEMORY_QUEUE="scrapy.squeues.LifoMemoryQueue", MAX_PAGES_PER_HOST=1)
     assert result.stderr.count("has no effect") == 2

@@ -104,6 +104,12 @@ class RedisFrontier:
                 created = manifest.epoch == own_epoch
                 return Membership(manifest.definition, created, status.finished, status.workers, manifest.settings)
 
+    async def delete_if_deserted(self) -> None:
+        """Before joining: delete the crawl, unless it has live workers."""
+        await self._connect()
+        if manifest := await self._crawl.manifest():
+            await self._crawl.retire(manifest)
+
     def _shards_for(self, definition: Definition) -> int:
         if definition.throttle_by != "address" and definition.barrier != "none":
             return self._shards
