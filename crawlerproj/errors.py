@@ -25,6 +25,10 @@ ErrorKind = Literal[
 ]
 
 
+#: The detail of a `tls` error that browsers do not have, since they fetch what is missing.
+NO_INTERMEDIATE = "the server leaves out its intermediate certificate"
+
+
 class UrlError(Exception):
     """One URL could not be fetched or read. It ends in a record, and the crawl goes on."""
 

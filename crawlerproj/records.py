@@ -21,6 +21,24 @@ class Position(TypedDict):
     lon: float
 
 
+class Facts(TypedDict, total=False):
+    """What a check notes of a page. Each is left out where it does not apply."""
+
+    h1: str
+    text_hash: str
+    wording_hash: str
+    #: The canonical URL in the copy, with `site_url`.
+    canonical: str
+    hreflang: dict[str, str]
+    noindex: bool
+    images_without_alt: int
+    insecure: list[str]
+    refresh: str
+    keeps_fragment: bool
+    shell: bool
+    login: Literal["page", "part"]
+
+
 #: Why a crawl with `check` fetched a URL: to follow its links, only to check it, or to read it as a sitemap.
 Role = Literal["page", "checked", "sitemap"]
 
@@ -58,6 +76,8 @@ class Record(TypedDict):
     anchors: NotRequired[list[str]]
     embeds: NotRequired[list[Link]]
     beyond_depth: NotRequired[list[str]]
+    facts: NotRequired[Facts]
+    bot_wall: NotRequired[str]
 
     # Sitemaps
     listed: NotRequired[list[str]]

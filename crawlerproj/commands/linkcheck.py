@@ -16,12 +16,15 @@ from crawlerproj.cli.spider_command import SpiderCommand, as_start
 from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options
 from crawlerproj.config import is_set, uses_redis
 from crawlerproj.errors import FatalError, InputError, OutageError
-from crawlerproj.seeds.parsing import shown
+from crawlerproj.policy.site_copies import as_folder
+from crawlerproj.seeds.parsing import parse_seed, shown
+from crawlerproj.text import say
+from crawlerproj.urls import origin_of
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-    from crawlerproj.report.folder_server import Folder
+    from crawlerproj.report.folders.folder import Folder
     from crawlerproj.report.ignore_rules import IgnoreRules
     from crawlerproj.report.store import Store
 
@@ -32,11 +35,11 @@ OWN_FEED = {"format": "jsonlines", "fields": None, "encoding": "utf-8", "batch_i
 
 
 class Command(BaseCommand, SpiderCommand):
-    """Find the broken links of a site or a local folder.
+    """Find the broken links of a site, a folder or a file.
 
-    Checks every link, asset and fragment of each TARGET, which is a URL or a
-    local folder of HTML. The exit code is 0 for no faults, 1 for faults, and 2
-    where the check could not be made.
+    Checks every link, asset and fragment of each TARGET, which is a URL, or a
+    local folder or file of HTML or Markdown. The exit code is 0 for no faults, 1
+    for faults, and 2 where the check could not be made.
     """
 
     usage = "[options] TARGET..."
@@ -48,6 +51,11 @@ class Command(BaseCommand, SpiderCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         add_report_options(parser)
+        parser.add_argument(
+            "--clean-urls",
+            action=argparse.BooleanOptionalAction,
+            help="whether a folder's host gives a.html for /a, as most do",
+        )
 
     def exit_code_for(self, error: FatalError) -> int:
         return COULD_NOT_CHECK
@@ -56,7 +64,7 @@ class Command(BaseCommand, SpiderCommand):
         # Scrapy imports every command on every run, so the report's code waits until here.
         from crawlerproj.report.builder import build_report
         from crawlerproj.report.display_names import Naming
-        from crawlerproj.report.folder_server import serve
+        from crawlerproj.report.folders.server import serve
         from crawlerproj.report.ignore_rules import load_rules
         from crawlerproj.report.writing import ReportRequest, load_records
 
@@ -68,7 +76,10 @@ class Command(BaseCommand, SpiderCommand):
         feeds = [Path(str(uri)) for uri in self.settings.getdict("FEEDS")]
         reports = opts.report or [Path(name) for name in self.table.get("report", [])]
         baseline = opts.baseline or self.table.get("baseline")
-        order = ReportRequest(reports, Path(baseline) if baseline else None, record_files=feeds)
+        tables = {name: getattr(opts, name) or self.table.get(name) for name in ("pages", "advice")}
+        tables = {name: Path(file) for name, file in tables.items() if file}
+        order = ReportRequest(reports, Path(baseline) if baseline else None, tables, record_files=feeds)
+        self._place(folders, urls, arguments, opts.clean_urls)
 
         with self._own_feed() as records:
             with ExitStack() as servers:
@@ -87,7 +98,7 @@ class Command(BaseCommand, SpiderCommand):
                     stopped = f"{error}; --no-external checks a site without asking others"
             with load_records([str(records)] if records.exists() else [], naming) as (store, warnings):
                 incomplete = stopped or _held_elsewhere(crawler, store)
-                report = build_report(store, rules, order.baseline, warnings + _warnings(folders), incomplete)
+                report = build_report(store, rules, order.baseline, warnings, incomplete, with_pages=order.needs_pages)
                 exit_code = order.deliver(report)
             if not stopped:
                 records.unlink(missing_ok=True)
@@ -95,7 +106,7 @@ class Command(BaseCommand, SpiderCommand):
 
     def _refuse_conflicts(self, arguments: dict[str, str], urls: list[str], folders: list["Folder"]) -> None:
         if not (urls or folders or "seeds" in arguments):
-            raise InputError("name at least one URL or local folder to check")
+            raise InputError("name at least one URL or local folder or file to check")
         if arguments.get("check", "true").lower() != "true":
             raise InputError("linkcheck always crawls with check=true")
         if folders and (self.settings.get("JOBDIR") or uses_redis(self.settings)):
@@ -105,6 +116,21 @@ class Command(BaseCommand, SpiderCommand):
         if any(str(uri).startswith("stdout:") for uri in self.settings.getdict("FEEDS")):
             raise InputError("the report goes to standard output, so give the records a file: -o FILE.jsonl")
 
+    def _place(self, folders: list["Folder"], urls: list[str], arguments: dict[str, str], clean: bool | None) -> None:
+        from crawlerproj.report.folders.site_folder import SiteFolder
+        from crawlerproj.report.folders.targets import place
+
+        site_url = arguments.pop("site_url", None) if folders else None
+        if site_url is not None and (urls or len({folder.path for folder in folders}) > 1):
+            raise InputError("--site-url is for one target; check the others in a run of their own")
+        sites = [folder for folder in folders if isinstance(folder, SiteFolder)]
+        if clean is not None and not sites:
+            say("warning: --clean-urls has no effect: it is for a folder of HTML")
+        for folder in folders:
+            place(folder, None if site_url is None else as_folder(site_url))
+        for site in sites:
+            site.has_clean_urls = self.table.get("clean-urls", True) if clean is None else clean
+
     def _crawl_arguments(
         self, given: dict[str, str], urls: list[str], folders: list["Folder"], rules: "IgnoreRules"
     ) -> dict[str, str]:
@@ -113,6 +139,10 @@ class Command(BaseCommand, SpiderCommand):
             arguments["start"] = " ".join(starts)
         elif "seeds" not in arguments:
             raise InputError("every page matches a pattern to ignore, so there is nothing to check")
+        if folders:
+            roots = {folder.origin + folder.base: folder.published for folder in folders}
+            roots |= {origin_of(parse_seed(url).url) + "/": None for url in urls}
+            arguments["site_url"] = " ".join(f"{published or root}={root}" for root, published in roots.items())
         if not is_set(self.settings, "DEPTH_LIMIT"):
             arguments.setdefault("depth", "0")
         if deny := rules.deny_argument(given.get("deny"), [folder.origin for folder in folders]):
@@ -152,32 +182,24 @@ def _held_elsewhere(crawler: "Crawler", store: "Store") -> str | None:
     )
 
 
-def _warnings(folders: list["Folder"]) -> list[str]:
-    return [
-        f"HTML files that are symbolic links out of {folder.path} were not read: "
-        f"{len(folder.pages_elsewhere):,}, such as {min(folder.pages_elsewhere)}."
-        for folder in folders
-        if folder.pages_elsewhere
-    ]
-
-
 def _read_targets(targets: list[str]) -> tuple[list[str], list["Folder"]]:
-    from crawlerproj.report.folder_server import Folder
+    from crawlerproj.report.folders.targets import folders_for
 
-    urls, folders = [], {}
+    urls, paths = [], []
     for target in targets:
         if "://" not in target and os.path.exists(target):  # noqa: PTH110 (Path raises for a name too long)
-            if not Path(target).is_dir():
-                raise InputError(f"{target} is a file; name the folder that is the site's root, or a URL")
-            folder = folders[Path(target).resolve()] = Folder(Path(target))
-            if not folder.pages:
-                elsewhere = ", only symbolic links to some outside it" if folder.pages_elsewhere else ""
-                raise InputError(f"the folder {target} has no HTML files{elsewhere}")
-            continue
-        try:
-            urls.append(as_start(target))
-        except InputError:
-            if "://" in target:
-                raise
-            raise InputError(f"{shown(target)} is neither a folder that exists nor a URL") from None
-    return urls, list(folders.values())
+            paths.append(Path(target))
+        elif (
+            "://" not in target
+            and "." not in target.rpartition("/")[0].partition("/")[0]
+            and target.lower().endswith((".md", ".html", ".htm"))
+        ):
+            raise InputError(f"there is no file {shown(target)}; put https:// before a site")
+        else:
+            try:
+                urls.append(as_start(target))
+            except InputError:
+                if "://" in target:
+                    raise
+                raise InputError(f"{shown(target)} is neither a folder that exists nor a URL") from None
+    return urls, folders_for(paths)

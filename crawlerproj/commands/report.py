@@ -1,6 +1,7 @@
 """`report`: the link report from saved records."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from crawlerproj.cli.base_commands import BaseCommand
@@ -19,6 +20,8 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="also write the report to FILE: .json, .html, .md, .csv or .xml for JUnit (may be repeated)",
     )
+    parser.add_argument("--pages", metavar="FILE.csv", type=Path, help="write one row for each page to FILE.csv")
+    parser.add_argument("--advice", metavar="FILE.csv", type=Path, help="write the advice to FILE.csv")
     parser.add_argument(
         "--baseline", metavar="FILE", type=Path, help="fail only on faults that this earlier JSON report lacks"
     )
@@ -71,16 +74,18 @@ class Command(BaseCommand):
         if not args:
             raise InputError("name at least one file of records, or - for standard input")
         rules = load_rules(opts.ignore, opts.accept, opts.config)
-        order = ReportRequest(opts.report, opts.baseline, opts.hosts, record_files=map(Path, args))
+        tables = {"hosts": opts.hosts, "pages": opts.pages, "advice": opts.advice}
+        order = ReportRequest(opts.report, opts.baseline, tables, record_files=map(Path, args))
         with load_records(args, Naming()) as (store, warnings):
+            build = partial(build_report, store, rules, order.baseline, warnings, with_pages=order.needs_pages)
             if not opts.dead_domains:
-                return order.deliver(build_report(store, rules, order.baseline, warnings))
+                return order.deliver(build())
             for warning in warnings:
                 say(f"warning: {warning}")
             if not store.value("SELECT 1 FROM records"):
                 raise InputError("could not check: there are no records")
             if order.outputs:
-                order.write_files(build_report(store, rules, order.baseline, warnings))
+                order.write_files(build())
             exit_code = 0
             with standard_output() as out:
                 for name in dead_domains(store, rules):

@@ -27,7 +27,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
     "components.shared": ("scheduler.scrapy_redis", {}),
     "components.starts": ("spidermiddlewares.start_requests", {"SpiderStarts": "StartRequestsMiddleware"}),
     "components.throttle": ("extensions.throttle", {}),
-    "folder": ("report.folder_server", {}),
+    "folder": ("report.folders.server", {}),
     "frontier.model": ("frontier.messages", {"ERRAND": "PREREQUISITE", "Terms": "Definition"}),
     "outputs": ("output.sink", {}),
     "plurals": ("text", {}),

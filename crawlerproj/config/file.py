@@ -19,11 +19,14 @@ FILE_PRIORITY = 35
 _NAMES = ("crawlerproj.toml", "pyproject.toml")
 #: Each table's keys beside the arguments of `links`.
 _OPTIONS = {
-    "crawl": ("output", "overwrite-output"),
-    "linkcheck": ("output", "overwrite-output", "report", "baseline", "ignore", "accept"),
+    "crawl": ("output", "overwrite-output", "header"),
+    "linkcheck": (
+        *("output", "overwrite-output", "header", "report", "baseline", "ignore", "accept"),
+        *("pages", "advice", "clean-urls"),
+    ),
 }
-_LISTS = ("start", "output", "overwrite-output", "report", "ignore", "accept")
-_PATH_OPTIONS = ("seeds", "output", "overwrite-output", "report", "baseline")
+_LISTS = ("start", "header", "output", "overwrite-output", "report", "ignore", "accept")
+_PATH_OPTIONS = ("seeds", "output", "overwrite-output", "report", "baseline", "pages", "advice")
 _PATH_SETTINGS = ("JOBDIR", "LOG_FILE", "FEEDS", "FEED_URI", "IMAGES_STORE", "ELASTICSEARCH_CA_CERTS")
 _NO_PATH = re.compile(r"-?$|-:|stdout:|\w+://").match
 
@@ -60,6 +63,8 @@ def load_config(
             if name == "settings":
                 _check_settings(table)
             else:
+                for key in [key for key in table if "-" in key and key.replace("-", "_") in arguments]:
+                    table[key.replace("-", "_")] = table.pop(key)
                 _check_options(table, [*arguments, *_OPTIONS[name]])
                 # A start of linkcheck may be a folder, so the commands check the starts.
                 check_arguments({key: table[key] for key in table if key in arguments and key != "start"})
@@ -108,7 +113,9 @@ def _check_options(table: dict[str, Any], known: list[str]) -> None:
         if key in _LISTS and not isinstance(value, list):
             table[key] = value.split() if key == "start" and isinstance(value, str) else [value]
         texts = table[key] if key in _LISTS else [value]
-        if key in ("start", "ignore", *_PATH_OPTIONS) and not all(isinstance(text, str) for text in texts):
+        if key == "clean-urls" and not isinstance(value, bool):
+            raise InputError(f"{key} must be true or false")
+        if key in ("start", "header", "ignore", *_PATH_OPTIONS) and not all(isinstance(text, str) for text in texts):
             raise InputError(f"{key} must be text in quotes{', or a list of such' if key in _LISTS else ''}")
 
 

@@ -55,6 +55,8 @@ Texts = Annotated[list[str], Kind("a list, with commas between", _list)]
 Statuses = Annotated[list[int], Kind("a list of statuses, such as 500,503", _list)]
 Table = Annotated[dict[Any, Any], Kind("a JSON object", _dict, is_quoted=False)]
 HeaderTable = Annotated[dict[bytes, list[bytes]], Kind("a JSON object of names and values", _headers, is_quoted=False)]
+NamedValues = Annotated[dict[str, str], Kind("a JSON object of names and texts", _dict, is_quoted=False)]
+HostHeaders = Annotated[dict[str, dict[str, str]], Kind('like {"HOST": {"Name": "value"}}', _dict, is_quoted=False)]
 Slots = Annotated[
     dict[str, dict[str, Number]], Kind('like {"HOST": {"delay": 1, "concurrency": 1}}', _slots, is_quoted=False)
 ]

@@ -75,6 +75,8 @@ class Config(BaseModel):
     DEFAULT_REQUEST_HEADERS: kinds.HeaderTable = _any(
         {}, "Headers beside `Accept` and `Accept-Language`; `null` removes one. See [who gets them](#secrets)."
     )
+    HOST_HEADERS: kinds.HostHeaders = _any({}, "Headers for single hosts. `${NAME}` is read from the environment.")
+    START_HEADERS: kinds.NamedValues = _any({}, "The same for the origins of the starts; `--header` adds one.")
     HTTPAUTH_USER: kinds.Text = _any(None, "The user for Basic authentication.")
     HTTPAUTH_PASS: kinds.Text = _any(None, "The password for Basic authentication.")
     HTTPAUTH_DOMAIN: kinds.Text = _any(None, "The domain, or `domain:port`, that gets the password. Required with it.")

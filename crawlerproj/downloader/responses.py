@@ -6,7 +6,10 @@ from urllib.parse import quote_from_bytes
 from scrapy import Request
 from scrapy.http import Response
 
+from crawlerproj.policy.false_alarms import bot_wall
+from crawlerproj.policy.robots import RobotsRules
 from crawlerproj.records import Record
+from crawlerproj.urls import origin_of
 from crawlerproj.worker.visit import Visit
 
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
@@ -53,7 +56,14 @@ def response_record(visit: Visit, request: Request, response: Response, *, check
         record["warning"] = warning
     if "dataloss" in response.flags:
         record["truncated"] = True
+    if check and (sign := bot_wall(response.headers) or (status >= 400 and _same_refusal(visit, status))):
+        record["bot_wall"] = sign
     return record
+
+
+def _same_refusal(visit: Visit, status: int) -> str | None:
+    rules = visit.notes.parsed(origin_of(visit.entry.url), RobotsRules.unpack)
+    return "its robots.txt gets the same answer" if rules and rules.refusal == status else None
 
 
 def full_size(response: Response) -> int | None:

@@ -76,7 +76,8 @@ class CrawledSitesMiddleware(Component):
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         config = Worker.of(crawler).config
-        if not (config.HTTPAUTH_USER or config.HTTPAUTH_PASS or any(map(is_secret, config.DEFAULT_REQUEST_HEADERS))):
+        has_login = config.HTTPAUTH_USER or config.HTTPAUTH_PASS
+        if not (has_login or config.START_HEADERS or any(map(is_secret, config.DEFAULT_REQUEST_HEADERS))):
             raise NotConfigured
         return cls(crawler)
 

@@ -12,6 +12,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, default_settings
 from crawlerproj.config import Config
 from crawlerproj.downloader.stored_requests import Added, own_headers
 from crawlerproj.downloadermiddlewares.crawled_sites import CrawledSitesMiddleware, Origin, first_origin, is_secret
+from crawlerproj.downloadermiddlewares.named_headers import NamedHeaders
 from crawlerproj.errors import InputError
 from crawlerproj.job.entry_state import START
 from crawlerproj.urls import normalize, origin_of
@@ -37,6 +38,7 @@ class HeadersMiddleware(Component):
         self._ordinary = [(name, values) for name, values in defaults.items() if not is_secret(name)]
         self._secret = [(name, values) for name, values in defaults.items() if is_secret(name)]
         self._has_warned = False
+        self._named = NamedHeaders(crawler) if config.START_HEADERS or config.HOST_HEADERS else None
 
         user, password = config.HTTPAUTH_USER or "", config.HTTPAUTH_PASS or ""
         self._authorization = _basic(user, password) if user or password else None
@@ -54,6 +56,8 @@ class HeadersMiddleware(Component):
         if (visit := self.worker.downloading.get(request)) is None:
             # It may be a copy of a request to another origin.
             request.headers = Headers(own_headers(request, None))
+        if self._named:
+            self._named.add_to(request)
         headers = request.headers
         for name, values in self._ordinary:
             dict.setdefault(headers, name, values.copy())  # Headers.setdefault() would normalize both again

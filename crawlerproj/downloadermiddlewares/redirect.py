@@ -8,6 +8,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlerproj.downloader.responses import REDIRECT_STATUSES, location_of, response_record
+from crawlerproj.downloader.site_copies import copy_at
 from crawlerproj.downloader.stored_requests import key_of
 from crawlerproj.frontier.messages import Entry, Note
 from crawlerproj.job.entry_state import BARE, ROBOTS, EntryState, Hop
@@ -106,6 +107,8 @@ class RedirectMiddleware(Component):
             shown = location.rpartition("@")[2][:200]
             record["error"], record["error_detail"] = "invalid_url", f"it redirects to {shown}, which is no web URL"
             return None
+        if copy := copy_at(self.worker, visit):
+            url = copy.locate(url, is_link=False)
         record["redirect_to"] = url
         if fragment := location.partition("#")[2]:
             record["redirect_fragment"] = fragment

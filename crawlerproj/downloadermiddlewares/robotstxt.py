@@ -11,6 +11,7 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from crawlerproj.downloader.responses import location_of
+from crawlerproj.downloader.site_copies import copy_at
 from crawlerproj.errors import UrlError
 from crawlerproj.frontier.messages import LOCK, PREREQUISITE, Entry, Note
 from crawlerproj.job.entry_state import BARE, CHECK, ROBOTS, START, EntryState
@@ -80,7 +81,10 @@ class RobotsTxtMiddleware(Component):
         rules = visit.notes.parsed(origin, RobotsRules.unpack) or RobotsRules()
         if rules.error and not visit.sent:
             return
-        urls, referrer = (rules.sitemaps, origin + PATH) if rules.sitemaps else ([f"{origin}/sitemap.xml"], None)
+        copy = copy_at(self.worker, visit)
+        guess = f"{copy.root}sitemap.xml" if copy else f"{origin}/sitemap.xml"
+        named = [copy.locate(url) if copy else url for url in rules.sitemaps]
+        urls, referrer = (named, origin + PATH) if named else ([guess], None)
         self.worker.discovery.sitemaps(urls, referrer, EntryState(start=visit.entry.url, root=visit.state.root))
 
     def received(self, visit: Visit, response: Response) -> None:

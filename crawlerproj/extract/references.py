@@ -31,6 +31,8 @@ class References:
         self.embed_targets: dict[str, None] = {}
         self.invalid: dict[str, None] = {}
         self.embed_count = 0
+        #: Where the page's refresh leads.
+        self.refresh: str | None = None
 
     def add_link(self, href: str, text: str, rel: str | None, line: int) -> None:
         self._check_count()

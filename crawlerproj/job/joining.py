@@ -72,7 +72,7 @@ async def join(
 
 
 def _conflicts(requested: RequestedSpec, spec: CrawlSpec) -> list[str]:
-    offered, fixed = requested.spec.extra | vars(requested.spec), spec.extra | vars(spec)
+    offered, fixed = vars(requested.spec) | requested.spec.extra, vars(spec) | spec.extra
     names = {*requested.given, "spider"} if requested.spec.spider and spec.spider else requested.given
     return [
         f"{_ARGUMENT_NAMES.get(name, name)} is {_shown(fixed[name])} there, not {_shown(offered[name])}"

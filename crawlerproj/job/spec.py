@@ -12,6 +12,8 @@ from crawlerproj.policy.scope import Scope, root_for
 #: Added to the levels of what is reached only through another site's redirect. That can come at any time, so these
 #: pages wait for the rest of their site, whose depths would otherwise depend on timing.
 LATE = LAST // 2
+#: A crawl that an earlier release began lacks these, and a subclass of its spider may have its own of these names.
+LATER_FIELDS = ("site_url", "soft_404")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class CrawlSpec:
     throttle_by: ThrottleBy = "host"
     #: For a spider that is no LinksSpider, whose requests are ordered by priority and not by depth.
     is_plain: bool = False
+    #: Words of the form PUBLISHED=COPY.
+    site_url: str | None = None
+    soft_404: bool = False
 
     @classmethod
     def from_definition(cls, definition: Definition) -> "CrawlSpec":
@@ -44,7 +49,7 @@ class CrawlSpec:
             "throttle_by": definition.throttle_by,
             "is_plain": definition.barrier == "none",
         }
-        values: dict[str, Any] = {item.name: stored[item.name] for item in fields(cls)}
+        values: dict[str, Any] = {name: stored[name] for name in _NAMES if name in stored or name not in LATER_FIELDS}
         values["start"], values["bare"] = tuple(values["start"]), tuple(values["bare"])
         return cls(**values)
 
@@ -58,7 +63,8 @@ class CrawlSpec:
 
     def default_name(self, seeds: str = "") -> str:
         """Return the name that every worker with these arguments, and this list of seeds, arrives at."""
-        coverage = {name: value for name, value in asdict(self).items() if name not in ("throttle_by", "is_plain")}
+        left_out = ("throttle_by", "is_plain", *(name for name in LATER_FIELDS if not getattr(self, name)))
+        coverage = {name: value for name, value in asdict(self).items() if name not in left_out}
         digest = hashlib.sha256(json.dumps([coverage, seeds]).encode()).hexdigest()
         return f"{self.spider}-{digest[:10]}"
 
@@ -71,3 +77,6 @@ class CrawlSpec:
     def start_entry(self, url: str, host: str, bare: bool) -> Entry:
         extra = EntryState(root=root_for(url, self.start)).pack() if self.scope == "path" else ""
         return Entry(url, host, 0, 0, START | BARE if bare else START, None, extra)
+
+
+_NAMES = [item.name for item in fields(CrawlSpec)]

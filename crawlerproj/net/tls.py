@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 
-from crawlerproj.errors import InputError, UrlError
+from crawlerproj.errors import NO_INTERMEDIATE, InputError, UrlError
 from crawlerproj.net.connection import Connection
 from crawlerproj.net.resource_limits import is_shortage, raise_if_short
 
@@ -12,6 +12,10 @@ _OP_LEGACY_SERVER_CONNECT = 0x4
 # The caller's deadline is the one that counts, and asyncio has no way to turn its own off.
 _NO_TIMEOUT = 86400.0
 _NOT_TLS = "the server does not speak TLS on this port"
+#: OpenSSL's code for a certificate whose issuer is neither sent nor known.
+_NO_ISSUER = 20
+#: In a certificate: the extension that tells browsers where to fetch its issuer, or an issuer's name that shows it.
+_SIGNS_OF_AN_INTERMEDIATE = (bytes.fromhex("06082b06010505073002"), b"Intermediate", b"intermediate")
 _VERSIONS = {
     "TLSv1.0": ssl.TLSVersion.TLSv1,
     "TLSv1.1": ssl.TLSVersion.TLSv1_1,
@@ -20,7 +24,7 @@ _VERSIONS = {
 }
 #: How servers say that they have none of the ciphers offered. Others just close the connection.
 _NO_SHARED_CIPHER = ("_ALERT_HANDSHAKE_FAILURE", "_ALERT_INSUFFICIENT_SECURITY")
-MAX_DHE_SERVERS = 10_000
+MAX_REMEMBERED = 10_000
 
 
 class Tls:
@@ -46,7 +50,9 @@ class Tls:
                 ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers(self._ciphers)
             except (ssl.SSLError, ValueError):
                 raise InputError(f"setting DOWNLOADER_CLIENT_TLS_CIPHERS names no cipher: {ciphers!r}") from None
-        self._contexts: dict[tuple[bool, str], ssl.SSLContext] = {}
+        self._contexts: dict[tuple[bool, bool, str], ssl.SSLContext] = {}
+        #: The servers whose issuer is unknown, each with whether it leaves out an intermediate, once that is known.
+        self._lacks_intermediate: dict[object, bool | None] = {}
         self._may_need_dhe: set[object] = set()
 
     async def secure(self, connection: Connection, host: str) -> None:
@@ -55,7 +61,10 @@ class Tls:
         check_here = self._verify and "_" in host
         server = (host, connection.transport.get_extra_info("peername"))
         offered_dhe = server in self._may_need_dhe
-        context = self._context(self._verify and not check_here, self._with_dhe if offered_dhe else self._ciphers)
+        # A failed handshake does not show the certificate. This one does, and carries no request.
+        only_looks = self._lacks_intermediate.get(server, False) is None
+        verify, ciphers = self._verify and not only_looks, self._with_dhe if offered_dhe else self._ciphers
+        context = self._context(verify, verify and not check_here, ciphers)
         if connection.early:  # plain text, which must not pass for a reply that TLS vouches for
             raise UrlError("tls", _NOT_TLS)
         try:
@@ -80,6 +89,10 @@ class Tls:
                 raise
             raise self._failure(error, server, offered_dhe) from None
         connection.transport = transport
+        if only_looks:
+            certificate = transport.get_extra_info("ssl_object").getpeercert(binary_form=True) or b""
+            self._lacks_intermediate[server] = any(sign in certificate for sign in _SIGNS_OF_AN_INTERMEDIATE)
+            raise self._unknown_issuer(server)
         if check_here:
             names = (transport.get_extra_info("peercert") or {}).get("subjectAltName", ())
             valid = {name.lower() for kind, name in names if kind == "DNS"}
@@ -89,11 +102,13 @@ class Tls:
 
     def _failure(self, error: Exception, server: object, offered_dhe: bool) -> UrlError:
         """Return the error for a failed handshake. It is `stale` where the next one will offer more."""
+        if getattr(error, "verify_code", None) == _NO_ISSUER:
+            return self._unknown_issuer(server)
         reason = getattr(error, "reason", None) or ""
         is_refusal = reason.endswith(_NO_SHARED_CIPHER) or isinstance(error, ConnectionError | ssl.SSLEOFError)
         will_differ = is_refusal and not offered_dhe and self._ciphers != self._with_dhe
         if will_differ:
-            if len(self._may_need_dhe) >= MAX_DHE_SERVERS:
+            if len(self._may_need_dhe) >= MAX_REMEMBERED:
                 self._may_need_dhe.clear()
             self._may_need_dhe.add(server)
         elif reason == "DH_KEY_TOO_SMALL":
@@ -101,8 +116,15 @@ class Tls:
             self._may_need_dhe.discard(server)
         return UrlError("tls", _describe(error), stale=will_differ)
 
-    def _context(self, check_name: bool, ciphers: str) -> ssl.SSLContext:
-        if (check_name, ciphers) not in self._contexts:
+    def _unknown_issuer(self, server: object) -> UrlError:
+        if len(self._lacks_intermediate) >= MAX_REMEMBERED:
+            self._lacks_intermediate.clear()
+        lacks = self._lacks_intermediate.setdefault(server, None)
+        detail = NO_INTERMEDIATE if lacks else "unable to get local issuer certificate"
+        return UrlError("tls", f"bad certificate: {detail}", stale=lacks is None)
+
+    def _context(self, verify: bool, check_name: bool, ciphers: str) -> ssl.SSLContext:
+        if (verify, check_name, ciphers) not in self._contexts:
             # Not create_default_context(), whose strict mode from Python 3.13 refuses chains that browsers take.
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             context.check_hostname = check_name
@@ -111,7 +133,7 @@ class Tls:
             context.maximum_version = _VERSIONS[self._newest]
             context.set_ciphers(ciphers)
             context.set_alpn_protocols(["http/1.1"])
-            if self._verify:
+            if verify:
                 import certifi
 
                 raise_if_short()  # OpenSSL passes over a store that it cannot open
@@ -120,8 +142,8 @@ class Tls:
                 context.load_verify_locations(certifi.where())
             else:
                 context.verify_mode = ssl.CERT_NONE
-            self._contexts[check_name, ciphers] = context
-        return self._contexts[check_name, ciphers]
+            self._contexts[verify, check_name, ciphers] = context
+        return self._contexts[verify, check_name, ciphers]
 
 
 def _describe(error: Exception) -> str:

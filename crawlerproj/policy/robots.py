@@ -43,13 +43,15 @@ class RobotsRules:
     detail: str = ""
     connected: bool = True
     proxy: str | None = None
+    #: The status with which the file was refused, other than as missing.
+    refusal: int | None = None
 
     @classmethod
     def from_response(cls, url: str, status: int, body: bytes, token: str) -> "RobotsRules":
         if status >= 500 or status == 429:
             return cls(error="robots", detail=f"robots.txt answered {status}, which closes the site to crawlers")
         if status >= 300:
-            return cls()
+            return cls(refusal=status if status >= 400 and status not in (404, 410) else None)
         if len(body) > MAX_SIZE:
             # Half a rule could allow or forbid far more than the whole one.
             body = body[: max(body.rfind(b"\n", 0, MAX_SIZE + 1), body.rfind(b"\r", 0, MAX_SIZE + 1), 0)]

@@ -13,11 +13,20 @@ def says_nofollow(meta_tags: Iterable[tuple[str, str]], headers: Iterable[bytes]
 
     `meta_tags` has the name and content of each of the page's meta tags, and `headers` each value of X-Robots-Tag.
     """
+    return not _directives(meta_tags, headers, token).isdisjoint(("nofollow", "none"))
+
+
+def says_noindex(meta_tags: Iterable[tuple[str, str]], headers: Iterable[bytes]) -> bool:
+    """Tell whether a page keeps itself out of all search engines, or of the largest."""
+    return not _directives(meta_tags, headers, "googlebot").isdisjoint(("noindex", "none"))
+
+
+def _directives(meta_tags: Iterable[tuple[str, str]], headers: Iterable[bytes], token: str) -> set[str]:
     token = token.lower()
     rules = [content for name, content in meta_tags if name.lower() in ("robots", token)]
     for header in headers:
         rules += _rules_for(token, header.decode("latin-1").lower())
-    return any(directive in ("nofollow", "none") for rule in rules for directive in _DIRECTIVE.findall(rule.lower()))
+    return {directive for rule in rules for directive in _DIRECTIVE.findall(rule.lower())}
 
 
 def _rules_for(token: str, header: str) -> Iterator[str]:

@@ -19,7 +19,10 @@ GONE = (404, 410)
 def read_baseline(path: Path) -> Baseline:
     try:
         # json finds the encoding by itself.
-        report = json.loads(path.read_bytes(), object_hook=_shrink_referrer)
+        content = path.read_bytes()
+        if not content.strip(b"\0\t\n\r \xbb\xbf\xef\xfe\xff"):
+            raise InputError(f"the baseline {path} is empty; --report {path} without --baseline writes one")
+        report = json.loads(content, object_hook=_shrink_referrer)
     except OSError as error:
         raise InputError(f"cannot read the baseline {path}: {error.strerror}; --report FILE.json writes one") from None
     except (ValueError, RecursionError) as error:
@@ -62,8 +65,10 @@ def compare(store: Store, judge: Judge, baseline: Baseline, *, is_complete: bool
 
     A fault is not mended just because this run could not look at it, or at the pages that linked it.
     """
+    mark = "UPDATE problems SET known = 1 WHERE verdict = ? AND url = ?"
     for (url, verdict), pages in baseline.items():
-        if store.db.execute("UPDATE problems SET known = 1 WHERE verdict = ? AND url = ?", (verdict, url)).rowcount:
+        # The baseline may be from before the site's path was known.
+        if any(store.db.execute(mark, (verdict, name)).rowcount for name in (url, store.naming.under_site_path(url))):
             continue
         target = url.partition("#")[0]
         in_doubt = store.value(

@@ -11,9 +11,11 @@ from crawlerproj.report.host_rows import list_hosts
 from crawlerproj.report.ignore_rules import IgnoreRules
 from crawlerproj.report.judge import Judge
 from crawlerproj.report.link_join import LinkJoin
+from crawlerproj.report.page_links import PageLinks
 from crawlerproj.report.phrases import UNCHECKED
 from crawlerproj.report.result import OutcomeCount, Report
 from crawlerproj.report.store import Store
+from crawlerproj.report.suspicions import excuse_shown_addresses
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, failure
 
 
@@ -23,14 +25,21 @@ def build_report(
     baseline: Baseline | None,
     warnings: Sequence[str] = (),
     incomplete: str | None = None,
+    *,
+    with_pages: bool = True,
 ) -> Report:
     """Judge the records in a store. `warnings` and `incomplete` are what the caller knows and the records do not."""
     judge = Judge(store, rules)
-    links = LinkJoin(store, judge).run()
+    page_links = PageLinks(store) if with_pages else None
+    join = LinkJoin(store, judge, page_links)
+    links = join.run()
+    if page_links:
+        page_links.finish()
+    excuse_shown_addresses(store)
     store.db.create_function("is_on_crawled_site", 1, store.is_on_crawled_site)
     advise(store)
     list_hosts(store)
-    summary = _summarize(store, links)
+    summary = _summarize(store, links) | ({"clean_url_links": join.clean_url_links} if store.naming.folders else {})
     incomplete = incomplete or why_incomplete(store, summary)
     if baseline is not None:
         missed = summary["unchecked_internal"] or summary["beyond_depth"] or store.has_record(UNSEEN)
@@ -42,7 +51,11 @@ def build_report(
     store.db.execute("CREATE INDEX in_order ON problems (verdict, known, url)")
     store.db.execute("CREATE INDEX in_folds ON problems (verdict, known, fold, cause, url) WHERE fold NOT NULL")
     report = Report(store, summary, _count_outcomes(store), baseline is not None, incomplete=incomplete)
-    report.warnings = [*warnings, *coverage_warnings(report)]
+    folders = store.naming.folders
+    report.warnings = [*warnings, *(each for folder in folders for each in folder.warnings), *coverage_warnings(report)]
+    report.notes = [note for folder in folders for note in folder.notes]
+    if count := join.clean_url_links:
+        report.notes.append(f"Links that need a host which gives a.html for /a: {count:,} (--no-clean-urls).")
     return report
 
 

@@ -1,6 +1,7 @@
 """What a check did not see, so that a clean result is not taken for more than it is."""
 
 from crawlerproj.report.baseline import GONE
+from crawlerproj.report.blind_checks import why_blind
 from crawlerproj.report.phrases import EXAMPLES
 from crawlerproj.report.result import Report
 from crawlerproj.report.store import Store, web_authority
@@ -11,13 +12,14 @@ IN_SCOPE = "coalesce(role, 'page') = 'page'"
 UNREAD = f"{IN_SCOPE} AND error IN ('too_large', 'too_complex', 'failed') AND status < 400 AND may_be_html"
 BLOCKED = f"""{IN_SCOPE} AND (
     error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed', 'proxy', 'given_up')
-    OR status IN (401, 403, 429)
+    OR status IN (401, 403, 429) OR bot_wall NOT NULL
 )"""
 UNFOLLOWED = "is_unfollowed AND is_on_crawled_site(url)"
 #: A page in scope that may well have links, which this run did not see.
 UNSEEN = (
     f"{IN_SCOPE} AND error NOT NULL AND error != 'invalid_url' AND may_be_html AND coalesce(status, 0) NOT IN {GONE}"
 )
+SHELL = "is_page AND json_extract(facts, '$.shell')"
 EXTERNAL = "NOT is_on_crawled_site(url)"
 #: With a 5xx to CONNECT, the proxy works and cannot reach that one host.
 PROXY_IS_DOWN = f"error = 'proxy' AND error_detail NOT GLOB '*answered 5?? to CONNECT*' AND {EXTERNAL}"
@@ -27,13 +29,13 @@ def why_incomplete(store: Store, summary: dict[str, int]) -> str | None:
     """Return why the check proves nothing, where that is so."""
     if not summary["urls"]:
         return "there are no records"
-    if not summary["pages"]:
+    if not store.has_record("is_page AND bot_wall IS NULL"):
         return "no HTML page could be read"
     if url := store.value(f"SELECT min(url) FROM records WHERE {IN_SCOPE} AND error = 'given_up' AND NOT {EXTERNAL}"):
         return f"{web_authority(url)} stopped answering, so some of its pages were not read"
     if store.has_record(PROXY_IS_DOWN) and not _another_site_answered(store):
         return "the proxy failed, and no other site could be reached"
-    return None
+    return None if store.has_record("is_page AND role IS NULL") else why_blind(store, summary["pages"])
 
 
 def coverage_warnings(report: Report) -> list[str]:
@@ -70,15 +72,22 @@ def coverage_warnings(report: Report) -> list[str]:
         warnings.append("No other site answered. The name server or the proxy may be down.")
     if summary["beyond_depth"]:
         warnings.append(f"The depth limit cut off {counted(summary['beyond_depth'], 'URL')}.")
-    if summary["pages"] and not summary["links"]:
+    if shells := store.value(f"SELECT count(*) FROM records WHERE {SHELL}"):
+        warnings.append(
+            f"Scripts fill {counted(shells, 'page')}, whose links were not seen, such as {examples(SHELL)}."
+        )
+    elif summary["pages"] and not summary["links"] and not any(folder.is_markdown for folder in store.naming.folders):
         warnings.append("No page has any link. Links that scripts add are not seen.")
-    if store.has_record("role = 'sitemap'") and not store.value("SELECT 1 FROM listed"):
-        warnings.append("No sitemap that lists pages was found.")
-    elif (listed := store.value("SELECT min(url) FROM listed")) and not store.has_record(
-        "url IN (SELECT url FROM listed)"
-    ):
-        warnings.append(f"The sitemap was not compared with the links: no page of it is in scope, such as {listed}.")
-    return warnings
+    return warnings + _about_sitemap(store)
+
+
+def _about_sitemap(store: Store) -> list[str]:
+    listed = store.value("SELECT min(url) FROM listed")
+    if not listed:
+        return ["No sitemap that lists pages was found."] if store.has_record("role = 'sitemap'") else []
+    if store.has_record("url IN (SELECT url FROM listed)"):
+        return []
+    return [f"The sitemap was not compared with the links: no page of it is in scope, such as {listed}."]
 
 
 def _another_site_answered(store: Store) -> bool:

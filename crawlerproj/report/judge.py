@@ -1,31 +1,25 @@
 """Judges one link at a time against the records, and keeps what it finds."""
 
-from functools import lru_cache
+import re
 
 import orjson
 
-from crawlerproj.report.anchors import Anchors
+from crawlerproj.policy.false_alarms import is_added_by_cdn
 from crawlerproj.report.cookie_gates import shared_gate
+from crawlerproj.report.fragments import FragmentJudge
 from crawlerproj.report.ignore_rules import IgnoreRules
 from crawlerproj.report.store import Chain, Store, web_authority
+from crawlerproj.report.suspicions import Suspicions
 from crawlerproj.report.verdicts import (
-    ERRORS,
-    UNREAD_ERRORS,
     Finding,
-    fragment_source,
     judge_failure,
     judge_redirects,
-    redirects_of,
-    status_in_words,
 )
 from crawlerproj.urls import WEB_SCHEMES, normalize
 
 LONG_CHAIN = 3
-#: GitHub and its like put this before the ids in a rendered file, and a script leads the plain fragment there.
-CODE_HOST_PREFIX = "user-content-"
-SCRIPT_ROUTES = ("/", "!")
-#: Firewalls answer robots with 202 and a puzzle. A 206 is only part of the page.
-INCOMPLETE_STATUSES = (202, 206)
+#: A drive's letter is read as a scheme.
+LOCAL_FILE = re.compile(r"file:|[a-z]:[/\\]")
 MARK_REACHED = "INSERT INTO reached VALUES (?1, ?2) ON CONFLICT (url) DO UPDATE SET by_page = 1 WHERE ?2 > by_page"
 
 
@@ -37,7 +31,8 @@ class Judge:
         self._db = store.db
         self._show = store.naming.show
         self._rules = rules
-        self._anchors = lru_cache(maxsize=256)(self._load_anchors)
+        self._fragments = FragmentJudge(store)
+        self._suspicions = Suspicions(store)
         # Then it matters which pages have a link to them, and not only which failures do.
         self._has_sitemap = bool(store.value("SELECT 1 FROM listed"))
 
@@ -45,22 +40,30 @@ class Judge:
         """Judge a link. `by_page` says that a page other than its target holds it."""
         target, fragment = self._split(url)
         chain = self._store.chain(target)
-        if not chain.hops and not target.startswith(WEB_SCHEMES):
+        if LOCAL_FILE.match(target) and not self.ignores(target):
+            return [
+                self._store_problem(Finding(target, "broken", None, "invalid_url", "a file on its author's computer"))
+            ]
+        if not (chain.hops or target.startswith(WEB_SCHEMES)) or is_added_by_cdn(target):
             return []
         self.mark_reached(chain, by_page=by_page)
         if self._ignores_chain(chain):
             return []
-        if failed := self._judge_failure(chain):
+        failed = self._judge_failure(chain)
+        local = self._suspicions.local_address(target, failed)
+        if failed := local if local and (failed or local.verdict == "broken") else failed:
             return [self._store_problem(failed)]
         if chain.unrecorded is not None:
             self._note_unchecked(chain.unrecorded)
-            return []
+            return [self._store_problem(local)] if local else []
         if len(chain.hops) > LONG_CHAIN:
             detail = f"{len(chain.hops) - 1} redirects, to {self._show(chain.hops[-1].url)}"
             self._db.execute(
                 "INSERT OR IGNORE INTO advice VALUES ('long_redirect', ?, ?)", (detail, self._show(target))
             )
-        findings = (judge_redirects(chain, self._rules.accept), self._judge_fragment(chain, fragment))
+        if lookalike := self._suspicions.soft_404(chain):
+            return [self._store_problem(lookalike)]
+        findings = (local, judge_redirects(chain, self._rules.accept), self._judge_fragment(chain, fragment))
         return [self._store_problem(finding) for finding in findings if finding]
 
     def unlinked(self, url: str, referrer: str | None) -> list[int]:
@@ -80,7 +83,8 @@ class Judge:
         """Note that a chain is accounted for, so that none of its hops is judged as unlinked."""
         for hop in chain.hops:
             if self._has_sitemap or hop.error or hop.redirect_to is not None:
-                self._db.execute(MARK_REACHED, (hop.url, by_page))
+                for url in {hop.url, self._store.naming.page_url(hop.url)}:
+                    self._db.execute(MARK_REACHED, (url, by_page))
 
     def ignores(self, url: str) -> bool:
         return self._rules.ignores(self._show(url))
@@ -116,42 +120,15 @@ class Judge:
         if gate := shared_gate(self._store, chain):
             first, detail = chain.hops[0], f"{gate.url} was asked once, and its answer may be for another link"
             return Finding(first.url, "unverified", first.status, None, "behind a shared gate", detail)
-        return judge_failure(chain, self._rules.accept)
+        failed = judge_failure(chain, self._rules.accept)
+        return failed and self._suspicions.explained(failed, chain)
 
     def _judge_fragment(self, chain: Chain, written: str) -> Finding | None:
-        first, last = chain.hops[0], chain.hops[-1]
-        fragment, detail = written, None
-        # Where a link names no fragment, one that another site's redirect adds is not checked.
-        if (source := fragment_source(chain.hops)) and (written or source.role == "page"):
-            fragment = source.redirect_fragment or ""
-            detail = f"a redirect leads to #{fragment}"
-        if not fragment:
-            return None
-        url = f"{first.url}#{written or fragment}"
-        found = Finding(url, "missing_fragment", last.status, None, "no such anchor", detail, redirects_of(chain))
-        if last.error in UNREAD_ERRORS and last.may_be_html and last.role and not Anchors([]).has(fragment):
-            found = found._replace(verdict="unverified", error=last.error, cause=ERRORS[last.error][1])
-        elif (
-            last.error
-            or (anchors := self._anchors(last.content)) is None
-            or anchors.has(fragment)
-            or (last.role == "checked" and anchors.has(CODE_HOST_PREFIX + fragment))
-        ):
-            return None
-        elif last.status in INCOMPLETE_STATUSES:
-            found = found._replace(verdict="unverified", cause=status_in_words(last.status))
-        elif fragment.startswith(SCRIPT_ROUTES):
-            found = found._replace(verdict="unverified", cause="a route that scripts handle")
-        else:
-            found = found._replace(suggestion=anchors.nearest(fragment))
-        if self.ignores(url):
-            self._note_ignored(url)
+        found = self._fragments.judge(chain, written)
+        if found and self.ignores(found.url):
+            self._note_ignored(found.url)
             return None
         return found
-
-    def _load_anchors(self, content: int | None) -> Anchors | None:
-        names = self._store.anchors(content)
-        return None if names is None else Anchors(names)
 
     def _store_problem(self, finding: Finding) -> int:
         show = self._show

@@ -7,7 +7,9 @@ against the records on disk, and only those that lead to a problem are written.
 from operator import itemgetter
 from typing import Any
 
+from crawlerproj.policy.false_alarms import DECOY
 from crawlerproj.report.judge import Judge
+from crawlerproj.report.page_links import PageLinks
 from crawlerproj.report.store import Outgoing, Store
 
 #: How much memory may go to remembering judgements. Beyond that they are forgotten, and made again when needed.
@@ -34,7 +36,10 @@ class CacheLimit:
 
 
 class LinkJoin:
-    def __init__(self, store: Store, judge: Judge) -> None:
+    def __init__(self, store: Store, judge: Judge, page_links: PageLinks | None) -> None:
+        self._page_links = page_links
+        #: How many links work only on a host that gives `a.html` for `/a`.
+        self.clean_url_links = 0
         self._store = store
         self._db = store.db
         self._judge = judge
@@ -54,6 +59,8 @@ class LinkJoin:
         self._others.clear()
         for url, sitemap in self._db.execute("SELECT url, sitemap FROM listed"):
             self._add_referrers(sitemap, [(problem, 0, "") for problem in self._judge.link(url, by_page=False)])
+        for (url,) in self._db.execute("SELECT url FROM records WHERE url GLOB '*' || ?", (DECOY,)):
+            self._judge.mark_reached(self._store.chain(url), by_page=False)
         self._join_unlinked()
         self._db.execute(
             "UPDATE unchecked SET reason = 'beyond_depth' WHERE reason != 'ignored' AND url IN beyond_depth"
@@ -67,6 +74,14 @@ class LinkJoin:
         except (KeyError, TypeError):
             links = [link for link in links if isinstance(link, dict) and isinstance(link.get("url"), str)]
             urls = set(map(url_of, links))
+        if self._store.naming.is_error_page(page.url):
+            urls -= self._to_its_own_anchors(page.url, urls)
+        if self._store.naming.folders:
+            self.clean_url_links += sum(
+                self._store.naming.needs_clean_urls(url_of(link).partition("#")[0]) for link in links
+            )
+        if self._page_links and page.hyperlinks:
+            self._page_links.add(page.url, (url for url in map(url_of, links[: page.hyperlinks]) if type(url) is str))
         faulty = {url: problems for url in urls - self._fine if (problems := self._problems_of(url, page.url))}
         if faulty:
             places = [(problem, *_place(link)) for link in links for problem in faulty.get(link["url"], ())]
@@ -75,6 +90,11 @@ class LinkJoin:
             cut_off = [(self._store.naming.show(url),) for url in page.beyond_depth]
             self._db.executemany("INSERT OR IGNORE INTO beyond_depth VALUES (?)", cut_off)
         return len(links)
+
+    def _to_its_own_anchors(self, page: str, urls: set[str]) -> set[str]:
+        """An error page is shown at any URL, and so has a `<base>`, which makes these look like links to another."""
+        anchors = set(self._store.anchors(self._store.chain(page).hops[0].content) or ())
+        return {url for url in urls if url.partition("/#")[2] in anchors}
 
     def _problems_of(self, url: object, page: str) -> tuple[int, ...]:
         if not isinstance(url, str):

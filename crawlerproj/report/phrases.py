@@ -33,6 +33,7 @@ def totals(report: Report) -> list[str]:
     """Return the summary as sentences."""
     summary = report.summary
     lines = [
+        *report.notes,
         f"{counted(summary['pages'], 'page')} with {counted(summary['links'], 'link')}; "
         f"{counted(summary['urls'], 'URL')} on {counted(summary['hosts'], 'host')}.",
         f"{summary['broken']:,} broken, {counted(summary['missing_fragment'], 'missing fragment')}, "

@@ -26,6 +26,9 @@ CREATE TABLE records (
     indexable INTEGER NOT NULL,  -- a page that neither says noindex nor names another as canonical
     title TEXT,
     description TEXT,
+    canonical TEXT,
+    bot_wall TEXT,
+    facts TEXT,  -- JSON
     content INTEGER  -- in `contents`
 );
 
@@ -83,3 +86,11 @@ CREATE TABLE hosts (
     script_hosts TEXT NOT NULL,  -- a JSON list
     urls INTEGER NOT NULL
 ) WITHOUT ROWID;
+
+-- For the table of pages.
+
+CREATE TABLE links_out (url TEXT PRIMARY KEY, targets INTEGER NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE links_in (target INTEGER PRIMARY KEY, pages INTEGER NOT NULL);  -- by the hash of the URL
+
+CREATE TABLE clicks (url TEXT PRIMARY KEY, depth INTEGER NOT NULL) WITHOUT ROWID;  -- from a folder's home page

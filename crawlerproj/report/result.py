@@ -21,6 +21,13 @@ SELECT_PROBLEMS = f"""
         (SELECT count(DISTINCT page) FROM referrers WHERE problem = id)
     FROM problems
 """
+SELECT_PAGES = """
+    SELECT url, status, records.depth, clicks.depth, coalesce(pages, 0), coalesce(targets, 0), title, description,
+        json_extract(facts, '$.h1'), json_extract(facts, '$.declared'), indexable
+    FROM records LEFT JOIN clicks USING (url) LEFT JOIN links_out USING (url)
+    LEFT JOIN links_in ON target = hash_of(url)
+    WHERE is_page ORDER BY url
+"""
 
 
 class Problem(NamedTuple):
@@ -70,6 +77,21 @@ class HostRow(NamedTuple):
         return f"HTTP {self.status}" if self.outcome == "http" else self.outcome
 
 
+class PageRow(NamedTuple):
+    url: str
+    status: int
+    #: In a folder, the clicks from its home page, or None if no link leads there.
+    depth: int | None
+    #: How many other pages link it, and how many other URLs it links.
+    links_in: int
+    links_out: int
+    title: str | None
+    description: str | None
+    h1: str | None
+    canonical: str | None
+    indexable: bool
+
+
 class Advice(NamedTuple):
     kind: str
     url: str
@@ -91,6 +113,8 @@ class Report:
     outcomes: list[OutcomeCount]
     has_baseline: bool
     warnings: list[str] = field(default_factory=list)
+    #: What was assumed or left out, with no doubt about the result.
+    notes: list[str] = field(default_factory=list)
     #: Why the check proves nothing, where that is so.
     incomplete: str | None = None
 
@@ -157,6 +181,13 @@ class Report:
     def advice_counts(self) -> dict[str, int]:
         counts = dict(self.store.db.execute("SELECT kind, count(*) FROM advice GROUP BY kind"))
         return {kind: counts[kind] for kind in ADVICE if kind in counts}
+
+    def pages(self) -> Iterator[PageRow]:
+        naming = self.store.naming
+        for url, status, depth, clicks, *cells, indexable in self.store.db.execute(SELECT_PAGES):
+            cells[-1] = cells[-1] and naming.show(cells[-1])
+            depth = clicks if naming.folder_of(url) else depth
+            yield PageRow._make((naming.show(url), status, depth, *cells, bool(indexable)))
 
     def hosts(self, limit: int = NO_LIMIT) -> Iterator[HostRow]:
         query = f"SELECT {', '.join(HostRow._fields)} FROM hosts ORDER BY host LIMIT ?"

@@ -7,10 +7,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_origin
 
 import orjson
 
+from crawlerproj.policy.false_alarms import DECOY
+from crawlerproj.records import Facts
 from crawlerproj.report.display_names import Naming
 from crawlerproj.urls import WEB_SCHEMES, host_of
 
@@ -20,15 +22,17 @@ else:
     from backports import zstd
 
 WEB_ORIGIN = re.compile(r"https?://([^/]+)/")
-NOINDEX = re.compile(r"\b(noindex|none)\b", re.IGNORECASE)
+NOINDEX = re.compile(r"(?:^|,)\s*none\b|\bnoindex\b", re.IGNORECASE)
 #: Records with no field `proxy` may be older than that field, and tell it only by how `error_detail` begins.
 PROXY_FAILED = re.compile(r"the proxy \S+ failed: ")
 #: A record whose links were read says more than one that was only checked.
 ROLE_PRECEDENCE = {"checked": 0, "sitemap": 1, None: 2, "page": 3}
 COLUMNS = (
     "url", "precedence", "host", "role", "depth", "referrer", "status", "error", "error_detail", "redirect_to",
-    "redirect_fragment", "may_be_html", "is_page", "is_unfollowed", "indexable", "title", "description", "content",
+    "redirect_fragment", "may_be_html", "is_page", "is_unfollowed", "indexable", "title", "description", "canonical",
+    "bot_wall", "facts", "content",
 )  # fmt: skip
+FACT_TYPES = {name: get_origin(kind) or kind for name, kind in Facts.__annotations__.items()} | {"login": str}
 UPSERT = f"""
     INSERT INTO records ({", ".join(COLUMNS)}) VALUES ({", ".join("?" * len(COLUMNS))})
     ON CONFLICT (url) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in COLUMNS[1:])}
@@ -49,7 +53,13 @@ class StoredRecord(NamedTuple):
     redirect_fragment: str | None
     may_be_html: bool
     title: str | None
+    canonical: str | None
+    bot_wall: str | None
+    facts: str | None
     content: int | None
+
+    def fact(self, name: str) -> Any:
+        return orjson.loads(self.facts).get(name) if self.facts else None
 
 
 class Chain(NamedTuple):
@@ -67,6 +77,8 @@ class Outgoing(NamedTuple):
     url: str
     links: list[Any]
     beyond_depth: list[str]
+    #: How many of `links` are hyperlinks. What the page embeds follows them.
+    hyperlinks: int
 
 
 SELECT_RECORD = f"SELECT {', '.join(StoredRecord._fields)} FROM records WHERE url = ?"
@@ -142,8 +154,8 @@ class Store:
             "SELECT url, outgoing FROM records CROSS JOIN contents ON contents.id = content WHERE outgoing NOT NULL"
         )
         for url, blob in rows:
-            links, beyond_depth = _unpack(blob)
-            yield Outgoing(url, links, _strings(beyond_depth))
+            links, beyond_depth, hyperlinks = _unpack(blob)
+            yield Outgoing(url, links, _strings(beyond_depth), hyperlinks)
 
     def _has_pages_at(self, authority: str | None) -> bool:
         return any(self.has_working_under(f"{scheme}{authority}", is_page=True) for scheme in WEB_SCHEMES)
@@ -161,28 +173,36 @@ class Store:
         is_alias = self.naming.is_alias(url)
         is_html = isinstance(record.get("links"), list)
         was_read = succeeded and is_html and not error and not is_alias
-        is_page = was_read and role in ("page", None)
+        is_page = was_read and role in ("page", None) and not self.naming.is_error_page(url)
         if record.get("truncated") is True and succeeded and status < 300 and not error:
             error, detail = "truncated", _text(record, "warning")
         meta = record["meta"] if isinstance(record.get("meta"), dict) else {}
-        canonical = (_text(record, "canonical") or url).partition("#")[0]
+        facts = record["facts"] if isinstance(record.get("facts"), dict) else {}
+        facts = {name: value for name, value in facts.items() if type(value) is FACT_TYPES.get(name)}
+        declared = _text(record, "canonical")
+        canonical = self.naming.page_url((facts.pop("canonical", declared) or url).partition("#")[0])
+        if NOINDEX.search(_text(meta, "robots") or ""):
+            facts["noindex"] = True
         content_type = _text(record, "content_type")
         depth = record.get("depth")
 
         # An error page's links are not the site's, and a redirect's are never seen.
         links_count = succeeded and not is_alias and _text(record, "redirect_to") is None
         links = _list(record, "links") + _list(record, "embeds") if links_count else []
+        if declared and declared.startswith("file:"):
+            # Packagers of documentation write these, and no visitor follows them.
+            links = [link for link in links if not (isinstance(link, dict) and link.get("rel") == "canonical")]
         resources = [_list(record, "feeds"), _list(record, "scripts")]
         blobs = (
             self._pack(record["anchors"]) if isinstance(record.get("anchors"), list) else None,
             self._pack(resources) if any(resources) else None,
-            self._pack([links, _list(record, "beyond_depth")]) if links else None,
+            self._pack([links, _list(record, "beyond_depth"), len(_list(record, "links"))]) if links else None,
         )
         content = None
         if any(blobs):
             content = self.db.execute("INSERT INTO contents VALUES (NULL, ?, ?, ?)", blobs).lastrowid
         if role == "sitemap":
-            listed = [(page, url) for page in _strings(_list(record, "listed"))]
+            listed = [(self.naming.page_url(page), url) for page in _strings(_list(record, "listed"))]
             self.db.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?)", listed)
 
         fields = (
@@ -197,10 +217,13 @@ class Store:
             _text(record, "redirect_fragment"),
             content_type is None or "html" in content_type,
             is_page,
-            was_read and role == "checked",
-            is_page and canonical == url and not NOINDEX.search(_text(meta, "robots") or ""),
+            was_read and role == "checked" and not url.endswith(DECOY),
+            is_page and canonical == url and not (facts.get("noindex") or self.naming.is_markdown(url)),
             (_text(record, "title") or "").strip() or None,
             (_text(meta, "description") or "").strip() or None,
+            declared and canonical,
+            _text(record, "bot_wall"),
+            orjson.dumps(facts | ({"declared": declared} if declared else {})).decode() if facts or declared else None,
         )
         # The later record wins. The checksum settles ties, so that the order of the files never matters.
         checksum = zlib.crc32(b"".join(filter(None, blobs)), zlib.crc32(orjson.dumps(fields)))

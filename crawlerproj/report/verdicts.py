@@ -6,6 +6,7 @@ from http.client import responses
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from crawlerproj.errors import NO_INTERMEDIATE
 from crawlerproj.report.cookie_gates import TEMPORARY_REDIRECTS
 from crawlerproj.report.store import Chain, StoredRecord
 
@@ -16,7 +17,7 @@ VERDICTS: tuple[Verdict, ...] = ("broken", "missing_fragment", "unverified", "mo
 FAULTS: tuple[Verdict, ...] = ("broken", "missing_fragment")
 
 #: Statuses that speak of the client and not of the page. 999 is what some large sites send to every robot.
-INCONCLUSIVE_STATUSES = frozenset({401, 402, 403, 407, 408, 425, 429, 451, 511, 999})
+INCONCLUSIVE_STATUSES = frozenset({401, 402, 403, 406, 407, 408, 421, 425, 429, 451, 511, 999})
 PERMANENT_REDIRECTS = frozenset({301, 308})
 REDIRECTS = PERMANENT_REDIRECTS | TEMPORARY_REDIRECTS
 #: The page is there, and what it holds is not known.
@@ -41,6 +42,7 @@ ERRORS: dict[str, tuple[Verdict, str]] = {
     "too_large": ("unverified", "too large to read"),
     "too_complex": ("unverified", "too complex to read"),
 }
+BOT_WALL = "a wall against robots"
 HOME_PAGE = re.compile(r"https?://[^/]+/((index|default)\.\w+)?")
 
 
@@ -82,6 +84,10 @@ def judge_failure(chain: Chain, accept: Container[int | None]) -> Finding | None
     url, last = chain.hops[0].url, chain.hops[-1]
     error = "redirect_loop" if chain.loops else last.error
     failed = failure(last.status, error)
+    if last.bot_wall and last.status not in accept:
+        return Finding(url, "unverified", last.status, error, BOT_WALL, last.bot_wall, redirects_of(chain))
+    if error == "tls" and NO_INTERMEDIATE in (last.error_detail or ""):
+        failed = "unverified", NO_INTERMEDIATE
     if error is None and last.status in REDIRECTS and last.redirect_to is None:
         failed = "unverified", "a redirect that leads nowhere"
     if failed is None or (error in (None, "http", "throttled") and last.status in accept):

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -11,11 +11,11 @@ from typing import TextIO
 from crawlerproj.errors import InputError, OutputError
 from crawlerproj.report.baseline import read_baseline
 from crawlerproj.report.display_names import Naming
-from crawlerproj.report.formats import csv, html, json, junit, markdown, terminal
+from crawlerproj.report.formats import annotations, csv, html, json, junit, markdown, terminal
 from crawlerproj.report.record_files import RecordFile
 from crawlerproj.report.result import Report
 from crawlerproj.report.store import Store
-from crawlerproj.text import counted, say
+from crawlerproj.text import counted, printable, say
 
 Writer = Callable[[Report, TextIO], None]
 WRITERS: dict[str, Writer] = {
@@ -25,6 +25,7 @@ WRITERS: dict[str, Writer] = {
     ".csv": csv.write,
     ".xml": junit.write,
 }
+TABLES: dict[str, Writer] = {"advice": csv.write_advice, "hosts": csv.write_hosts, "pages": csv.write_pages}
 
 
 class ReportRequest:
@@ -34,16 +35,18 @@ class ReportRequest:
         self,
         reports: Sequence[Path],
         baseline: Path | None = None,
-        hosts: Path | None = None,
+        tables: Mapping[str, Path | None] | None = None,
         record_files: Iterable[Path] = (),
     ) -> None:
         self.baseline = read_baseline(baseline) if baseline else None
         self._baseline_path = baseline.resolve() if baseline else None
         self.outputs = [(path, _writer_for(path)) for path in reports]
-        if hosts:
-            if hosts.suffix.lower() != ".csv":
-                raise InputError(f"--hosts writes CSV, so {hosts} must end in .csv")
-            self.outputs.append((hosts, csv.write_hosts))
+        for name, table in (tables or {}).items():
+            if table and table.suffix.lower() != ".csv":
+                raise InputError(f"--{name} writes CSV, so {table} must end in .csv")
+            self.outputs += [(table, TABLES[name])] if table else []
+        #: Counting the links between pages takes time and memory.
+        self.needs_pages = any(write in (json.write, csv.write_pages) for _, write in self.outputs)
         taken = {path.resolve() for path in record_files}
         for path, _ in self.outputs:
             if path.resolve() in taken:
@@ -71,9 +74,11 @@ class ReportRequest:
         """Write the files, print the report, and return the exit code."""
         self.write_files(report)
         with standard_output() as out:
+            if os.environ.get("GITHUB_ACTIONS") == "true":
+                annotations.write(report, out)
             terminal.write(report, out)
         if report.incomplete:
-            say(f"error: could not check: {report.incomplete}")
+            say(printable(f"error: could not check: {report.incomplete}"))
         return report.exit_code
 
 

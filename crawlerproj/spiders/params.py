@@ -12,8 +12,9 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from crawlerproj.config import config_of, is_set
 from crawlerproj.errors import InputError
 from crawlerproj.job.joining import RequestedSpec, chosen_throttle_by
-from crawlerproj.job.spec import CrawlSpec
+from crawlerproj.job.spec import LATER_FIELDS, CrawlSpec
 from crawlerproj.policy.scope import Scope
+from crawlerproj.policy.site_copies import read_site_url
 from crawlerproj.seeds.parsing import Seed, parse_seed
 from crawlerproj.text import did_you_mean
 
@@ -38,6 +39,8 @@ class LinksParams(BaseModel):
     check: bool = Field(False, description="Also fetch every asset and every link that leaves the scope.")
     external: bool = Field(True, description="With check or exif: false leaves other hosts alone.")
     exif: bool = Field(False, description="Look for a GPS position in each image.")
+    site_url: str | None = Field(None, min_length=1, description="The start is a copy of the site at this URL.")
+    soft_404: bool = Field(False, description="With check: ask each host for a page that cannot exist, to compare.")
     crawl: str | None = Field(None, min_length=1, description="The name of the shared crawl.")
 
     @field_validator("start", mode="before")
@@ -90,8 +93,10 @@ class LinksParams(BaseModel):
 
     def offer(self, settings: BaseSettings, spider: str = "") -> RequestedSpec:
         """Return the spec that these arguments and settings ask for."""
-        extra = self.model_dump(mode="json", exclude=set(LinksParams.model_fields))
-        given = self.model_fields_set & {"start", "depth", *_PLAIN_FIELDS, *extra}
+        ours, fields = LinksParams.model_fields, type(self).model_fields
+        own = {name for name in LATER_FIELDS if fields[name].description != ours[name].description}
+        extra = self.model_dump(mode="json", exclude=ours.keys() - own)
+        given = self.model_fields_set & {"start", "depth", *_PLAIN_FIELDS, *LATER_FIELDS, *extra}
         config = config_of(settings)
         depth = CrawlSpec.depth if self.depth is None else self.depth
         if self.depth is None and is_set(settings, "DEPTH_LIMIT"):
@@ -109,6 +114,10 @@ class LinksParams(BaseModel):
         start, bare = (
             tuple(sorted({seed.url for seed in some})) for some in (seeds, filter(attrgetter("bare"), seeds))
         )
-        plain = {name: getattr(self, name) for name in _PLAIN_FIELDS}
+        plain = {name: getattr(self, name) for name in {*_PLAIN_FIELDS, *LATER_FIELDS} - own}
+        if plain.get("site_url"):
+            plain["site_url"] = read_site_url(plain["site_url"], start)
+        if plain.get("soft_404") and not self.check:
+            raise InputError("soft_404 needs check=true")
         plain["throttle_by"] = throttle_by or ("domain" if self.scope == "domain" else "host")
         return RequestedSpec(CrawlSpec(spider, start, depth=depth, exact=exact, bare=bare, extra=extra, **plain), given)

@@ -1,23 +1,30 @@
 """From a final response to its record, taking up the URLs in it on the way."""
 
+import re
+from collections.abc import Iterable
+
 from scrapy import Request
 from scrapy.http import Response
 
 from crawlerproj.downloader.responses import header_text, location_of, response_record
+from crawlerproj.downloader.site_copies import copy_at, note_declared_site
 from crawlerproj.errors import UrlError
 from crawlerproj.extract.failures import as_url_error
 from crawlerproj.extract.html.page import Page, read_html
 from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
-from crawlerproj.job.entry_state import CHECK, IMAGE, OUTSIDE, START, EntryState
-from crawlerproj.policy.robots_meta import says_nofollow
-from crawlerproj.records import Record
-from crawlerproj.urls import WEB_SCHEMES, normalize, without_credentials
+from crawlerproj.job.entry_state import CHECK, IMAGE, NOFOLLOW, OUTSIDE, START, EntryState
+from crawlerproj.policy.false_alarms import is_added_by_cdn
+from crawlerproj.policy.robots_meta import says_nofollow, says_noindex
+from crawlerproj.policy.site_copies import SiteCopy
+from crawlerproj.records import Link, Record
+from crawlerproj.urls import WEB_SCHEMES, normalize, origin_of, without_credentials
 from crawlerproj.worker.body_limits import MAX_SITEMAP_SIZE
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import VISIT, Visit
 
 #: The protocol lets no index name another, though some sites do it.
 MAX_SITEMAP_NESTING = 4
+_LOADED_KINDS = re.compile("stylesheet|icon|preload|manifest")
 
 
 class Reader(Component):
@@ -55,16 +62,19 @@ class Reader(Component):
             if "partial" in response.flags:
                 raise UrlError("too_large", "the page is there, but is too large to read for anchors (CHECK_MAXSIZE)")
             refresh = header_text(response.headers.get(b"Refresh"))
+            spec, url = self.worker.spec, visit.entry.url
             page = read_html(
-                response.body, visit.entry.url, content_type, check=self.worker.spec.check, refresh=refresh
+                response.body, url, content_type, check=spec.check, refresh=refresh, soft_404=spec.soft_404
             )
+            if spec.check or spec.site_url:
+                self._prepare_check(visit, response, page)
             self._take_page(visit, response, page, record)
         elif kind == "text/css" and self.worker.spec.check and not flags & OUTSIDE:
             from crawlerproj.extract.css import read_css
 
             sheet = read_css(response.body, visit.entry.url, content_type)
-            record["embeds"] = sheet.embeds
-            self.worker.discovery.check(visit, sheet.embed_targets)
+            record["embeds"], copy = sheet.embeds, copy_at(self.worker, visit)
+            self.worker.discovery.check(visit, _to_fetch(copy, sheet.embed_targets, sheet.embeds))
             self.worker.discovery.invalid(visit, sheet.invalid)
 
     def _judge_start(self, visit: Visit, response: Response, record: Record) -> None:
@@ -77,6 +87,27 @@ class Reader(Component):
                 "too_large", f"the body is larger than {self.worker.config.DOWNLOAD_MAXSIZE:,} bytes (DOWNLOAD_MAXSIZE)"
             )
 
+    def _prepare_check(self, visit: Visit, response: Response, page: Page) -> None:
+        """Complete a page's facts, and turn its links to the published site into links to the copy."""
+        facts = page.facts
+        note_declared_site(self.worker, visit, page.canonical or page.meta.get("og:url"), page.targets)
+        copy = copy_at(self.worker, visit)
+        if says_noindex(page.meta_tags, response.headers.getlist(b"X-Robots-Tag")):
+            facts["noindex"] = True
+        if (copy.published if copy else visit.entry.url).startswith("https:"):
+            loaded = (embed["url"] for embed in page.embeds if _is_loaded(embed))
+            own = origin_of(visit.entry.url) + "/"
+            if insecure := [url for url in loaded if url.startswith("http:") and not url.startswith(own)]:
+                facts["insecure"] = list(dict.fromkeys(insecure))
+        page.targets = _to_fetch(copy, page.targets, page.links)
+        page.embed_targets = _to_fetch(copy, page.embed_targets, page.embeds)
+        if copy and page.canonical:
+            facts["canonical"] = copy.locate(page.canonical)
+        if copy and "refresh" in facts:
+            facts["refresh"] = copy.locate(facts["refresh"])
+        if copy and "hreflang" in facts:
+            facts["hreflang"] = {language: copy.locate(url) for language, url in facts["hreflang"].items()}
+
     def _take_page(self, visit: Visit, response: Response, page: Page, record: Record) -> None:
         spec, flags = self.worker.spec, visit.entry.flags
         record["title"], record["lang"], record["canonical"] = page.title, page.lang, page.canonical
@@ -84,8 +115,12 @@ class Reader(Component):
         if page.warning:
             record["warning"] = "; ".join(filter(None, (record.get("warning"), page.warning)))
         if spec.check:
-            record["anchors"] = page.anchors
+            record["anchors"], record["facts"] = page.anchors, page.facts
+        if spec.soft_404:
+            self.worker.discovery.decoy(visit.entry)
         if flags & CHECK:
+            if page.facts.get("keeps_fragment") and not flags & NOFOLLOW:
+                self.worker.discovery.check(visit, filter(None, [normalize(page.facts["refresh"])]))
             record.update({"links": [], "feeds": [], "scripts": [], "images": [], "assets": []})
             return
         record["links"], record["feeds"], record["scripts"] = page.links, page.feeds, page.scripts
@@ -114,6 +149,8 @@ class Reader(Component):
             raise UrlError("too_large", f"the sitemap is larger than the protocol's {MAX_SITEMAP_SIZE:,} bytes")
         max_size = max(MAX_SITEMAP_SIZE, self.worker.config.DOWNLOAD_MAXSIZE)
         sitemap = read_sitemap(response.body, visit.entry.url, max_size, is_cut="dataloss" in response.flags)
+        if copy := copy_at(self.worker, visit):
+            sitemap.pages, sitemap.sitemaps = _to_fetch(copy, sitemap.pages), _to_fetch(copy, sitemap.sitemaps)
         record["listed"] = sitemap.pages
         self.worker.discovery.listed(visit, sitemap.pages)
         self.worker.discovery.invalid(visit, sitemap.invalid)
@@ -122,3 +159,17 @@ class Reader(Component):
             raise UrlError("too_complex", f"sitemap indexes are nested more than {MAX_SITEMAP_NESTING} deep")
         state = EntryState(start=old.start, root=old.root, nesting=old.nesting + 1)
         self.worker.discovery.sitemaps(sitemap.sitemaps, visit.entry.url, state)
+
+
+def _is_loaded(embed: Link) -> bool:
+    """Tell whether a browser loads it with the page."""
+    return not embed["text"].startswith(("<link", "<meta")) or bool(_LOADED_KINDS.search(embed.get("rel", "")))
+
+
+def _to_fetch(copy: SiteCopy | None, targets: list[str], links: Iterable[Link] = ()) -> list[str]:
+    """Return the URLs to fetch for some targets, and point their links at those."""
+    if copy:
+        targets = list(dict.fromkeys(map(copy.locate, targets)))
+        for link in links:
+            link["url"] = copy.locate(link["url"])
+    return [url for url in targets if not is_added_by_cdn(url)]

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from crawlerproj.frontier.messages import CUT, LAST, Entry
 from crawlerproj.job.entry_state import CHECK, IMAGE, INVALID, NO_HOST, NOFOLLOW, OUTSIDE, SITEMAP, START, EntryState
 from crawlerproj.job.spec import LATE, CrawlSpec
+from crawlerproj.policy.false_alarms import DECOY
 from crawlerproj.policy.scope import root_for, scope_test
 from crawlerproj.policy.traps import trap_reason
-from crawlerproj.urls import authority_of, host_of
+from crawlerproj.urls import authority_of, host_of, origin_of
 from crawlerproj.worker.lease_loop import LeaseLoop
 from crawlerproj.worker.visit import Visit
 
@@ -117,8 +118,22 @@ class Discovery:
 
     def sitemaps(self, urls: Iterable[str], referrer: str | None, state: EntryState) -> None:
         for url in urls:
-            if not self._is_denied(url):
+            if not (self._is_denied(url) or self._is_barred(url, state.start)):
                 self.offer(Entry(url, host_of(url), 0, 0, SITEMAP, referrer, state.pack()))
+
+    def decoy(self, page: Entry) -> None:
+        """Ask a page's origin for a page that cannot exist."""
+        if (url := origin_of(page.url) + DECOY) not in self._offered:
+            self.offer(Entry(url, page.host, LAST, page.depth + 1, page.flags & OUTSIDE | CHECK | NOFOLLOW))
+
+    def _is_barred(self, sitemap: str, start: str) -> bool:
+        """Tell whether `external=false` keeps the crawl from a sitemap."""
+        is_own = authority_of(sitemap) in self._start_sites or scope_test(
+            self._spec.scope if self._spec.scope in ("domain", "any") else "host", start, ""
+        )(sitemap)
+        if is_barred := not (self._spec.external or is_own):
+            self._pass_over(sitemap, "external")
+        return is_barred
 
     def redirected(self, visit: Visit, url: str) -> Entry | None:
         """Return the entry for where a visit redirects, less its state, or None if that is not to be fetched."""
@@ -132,6 +147,8 @@ class Discovery:
             return hop._replace(flags=START)
         if source.flags & SITEMAP and not _SITEMAP_NAME(url.split("/", 3)[3]):
             # Many sites send every unknown URL to a page, which must not be used up as a sitemap.
+            return None
+        if source.flags & SITEMAP and self._is_barred(url, visit.state.start or source.url):
             return None
         if source.flags & SITEMAP or visit.state.request:
             return hop._replace(flags=source.flags | self._outside(visit, url))

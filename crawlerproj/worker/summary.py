@@ -26,6 +26,7 @@ _PASSED_OVER = {
 }
 _REMARKS = {
     "bad_robots": ("Hosts not crawled because their robots.txt failed; try them later:", "  {}: {}"),
+    "copy": (None, "Assumed from its canonical URL that {} is a copy of {} (--site-url)."),
     "given_up": ("Hosts given up after HOST_WAIT_MAX:", "  {}: {}"),
     "moved_start": ("Starts that redirect to another site, which was crawled in their place:", "  {} redirects to {}"),
 }
@@ -94,10 +95,10 @@ def _left_out(worker: Worker, status: Status, tallies: Tallies) -> list[tuple[in
 
 
 def _summary_notes(worker: Worker) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for topic, (heading, line) in _REMARKS.items():
         if texts := sorted(worker.summary_notes.texts[topic].items()):
-            lines += [heading, *(line.format(*text) for text in texts[:SHOWN])]
+            lines += filter(None, [heading, *(line.format(*text) for text in texts[:SHOWN])])
             lines += ["  and more; the records have them all"] * (len(texts) > SHOWN)
     return lines
 

@@ -55,7 +55,7 @@ def test_a_json_report_is_a_baseline_however_it_was_saved(tmp_path, encoding):
     ("content", "message"),
     [
         (None, "cannot read the baseline"),
-        ("", "not a JSON report"),
+        ("", "is empty"),
         ('{"problems": [', "not a JSON report"),
         ("[]", "no list of problems"),
         ('{"url": "x"}', "no list of problems"),

@@ -3,7 +3,9 @@ import os
 
 import pytest
 
-from crawlerproj.report.folder_server import Folder, serve
+from crawlerproj.report.folders.server import serve
+from crawlerproj.report.folders.site_folder import SiteFolder
+from crawlerproj.report.folders.targets import folders_for
 from crawlerproj.urls import normalize
 
 AWKWARD_NAMES = ["a b.html", "100%.html", "why?.html", "c#.html", "bücher.html", "x+y,z@[1].html", "p^|{`q.html"]
@@ -23,7 +25,7 @@ def folder(tmp_path):
     (root / "dangling.html").symlink_to("absent.html")
     (root / "circle.html").symlink_to("circle.html")
     os.mkfifo(root / "pipe.html")
-    with serve(Folder(root)) as served:
+    with serve(*folders_for([root])) as served:
         yield served
 
 
@@ -46,7 +48,6 @@ def test_files_and_directory_indexes_are_served_as_static_hosts_do(folder):
     assert get(folder, "/inside.html")[2] == b"index.html"
     for absent in (
         "/bare/",
-        "/index",
         "/index.html/",
         "/dangling.html",
         "/circle.html",
@@ -62,7 +63,7 @@ def test_nothing_outside_the_folder_is_read(folder, tmp_path):
         assert get(folder, target)[::2] == (404, b"")
     for target in ("/outside.html", "/above/private.html", "/pipe.html"):
         assert get(folder, target) == (200, "application/octet-stream", b"")
-    assert folder.pages_elsewhere == {"outside.html"}
+    assert "were not read: 1, such as outside.html" in folder.warnings[0]
 
 
 def test_robots_txt_exists_and_forbids_nothing(folder):
@@ -77,7 +78,7 @@ def test_every_page_has_a_start_url_in_the_form_that_the_crawler_records(folder)
 
 
 def test_the_server_stops_with_its_block(tmp_path):
-    with serve(Folder(tmp_path)) as served:
+    with serve(SiteFolder(tmp_path, [])) as served:
         assert get(served, "/")[0] == 404
     with pytest.raises(ConnectionRefusedError):
         get(served, "/")

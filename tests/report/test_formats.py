@@ -148,3 +148,11 @@ def test_junit_is_well_formed_whatever_pages_say():
 def test_junit_has_an_error_where_nothing_was_checked():
     suite = ElementTree.fromstring(written(junit.write, []))[0]
     assert suite.find("*/error").get("message") == "there are no records"
+
+
+def test_markdown_stays_within_a_step_summary():
+    links = [link(f"https://host{number}.test/{'x' * 400}", f"{number} " + "é" * 400) for number in range(200)]
+    records = [page(f"/{number}", *links) for number in range(20)] + [record(each["url"], 404) for each in links]
+    text = written(markdown.write, records)
+    assert 2**19 < len(text.encode()) < 2**20
+    assert "The rest is left out" in text.splitlines()[-1]

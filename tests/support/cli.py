@@ -25,6 +25,7 @@ from tests.support.ports import dead_name_server
 ROOT = Path(__file__).resolve().parents[2]
 SCRAPY = (sys.executable, "-m", "scrapy")
 
+_STEERING = ("GITHUB_ACTIONS", "PYTHONDONTWRITEBYTECODE")
 _running: set["Process"] = set()
 
 
@@ -147,7 +148,7 @@ def environment(extra: dict | None = None) -> dict[str, str]:
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not (name.lower().endswith("_proxy") or name.startswith("SCRAPY_") or name == "PYTHONDONTWRITEBYTECODE")
+        if not (name.lower().endswith("_proxy") or name.startswith("SCRAPY_") or name in _STEERING)
     }
     return kept | {name: str(value) for name, value in (extra or {}).items()}
 

@@ -38,6 +38,21 @@ class Authority:
         self._ca.issue_cert(*names, not_after=ends).configure_cert(context)
         return context
 
+    def context_without_intermediate(self, name):
+        """Its certificate says where its issuer's can be fetched, as public ones do, and comes alone."""
+        issuer = self._ca.create_child_ca()
+        leaf = issuer.issue_cert(name)
+        url = x509.UniformResourceIdentifier("http://authority.test/issuer.der")
+        where = x509.AuthorityInformationAccess([x509.AccessDescription(x509.OID_CA_ISSUERS, url)])
+        pem = _signed_again(
+            leaf.cert_chain_pems[0], issuer, lambda old: [*old, x509.Extension(where.oid, False, where)]
+        )
+        file = self.file.with_name("alone.pem")
+        file.write_bytes(leaf.private_key_pem.bytes() + pem)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(file)
+        return context
+
     def write_certificate(self, path, *names):
         """Write a key and its certificate to one PEM file, as nginx reads them."""
         self._ca.issue_cert(*names).private_key_and_cert_chain_pem.write_to_path(path)
@@ -46,13 +61,19 @@ class Authority:
 
 def _without_key_usage(ca):
     """Return the authority as Elasticsearch, or a plain `openssl req -x509`, would have made it."""
-    old = x509.load_pem_x509_certificate(ca.cert_pem.bytes())
-    key = serialization.load_pem_private_key(ca.private_key_pem.bytes(), None)
-    kept = [extension for extension in old.extensions if not isinstance(extension.value, x509.KeyUsage)]
-    validity = old.not_valid_before_utc, old.not_valid_after_utc
-    new = x509.CertificateBuilder(old.issuer, old.subject, key.public_key(), old.serial_number, *validity, kept)
-    pem = new.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+    pem = _signed_again(
+        ca.cert_pem, ca, lambda old: [each for each in old if not isinstance(each.value, x509.KeyUsage)]
+    )
     return trustme.CA.from_pem(pem, ca.private_key_pem.bytes())
+
+
+def _signed_again(certificate, issuer, change_extensions):
+    old = x509.load_pem_x509_certificate(certificate.bytes())
+    key = serialization.load_pem_private_key(issuer.private_key_pem.bytes(), None)
+    kept = change_extensions(old.extensions)
+    validity = old.not_valid_before_utc, old.not_valid_after_utc
+    new = x509.CertificateBuilder(old.issuer, old.subject, old.public_key(), old.serial_number, *validity, kept)
+    return new.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
 
 
 def untrusted_context(*names):

@@ -17,6 +17,8 @@ _FEED_TYPES = frozenset({"application/rss+xml", "application/atom+xml", "applica
 # Hints name a server, a profile is an identifier, and the others take only POST. None is there to be fetched.
 _NO_RESOURCE = frozenset({"preconnect", "dns-prefetch", "profile", "pingback", "webmention"})
 _WITH_BACKGROUND = frozenset({"body", "table", "thead", "tbody", "tfoot", "tr", "td", "th"})
+_LAZY = ("data-src", "data-srcset", "data-lazy-src", "data-lazy-srcset", "data-original")
+_SHARE_IMAGES = frozenset({"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"})
 _HTML, _SVG = Namespace.HTML, Namespace.SVG
 _SPACES = re.compile(r"[\t\n\f\r ]+")
 
@@ -80,6 +82,8 @@ class Elements:
             self.meta_tags.append((key, content))
         if key := (element.attr("property") or "").strip():
             self.meta.setdefault(key, content)
+        if self.references.check and (key := key or element.attr("name") or "") in _SHARE_IMAGES:
+            self.references.add_embed(content, f"<meta {key}>", line)
 
     def _link(self, element: Element, line: int) -> None:
         get = element.attr
@@ -100,6 +104,14 @@ class Elements:
         text = collapse(element.attr("alt") or "") or "<img>"
         self._embed(self.images, element.attr("src"), text, line)
         self._srcset(element.attr("srcset"), text, line)
+        self._lazy(element, text, line)
+
+    def _lazy(self, element: Element, text: str, line: int) -> None:
+        """A script moves these into place. Braces mark what it would fill in first."""
+        for name in _LAZY if self.references.check else ():
+            if (value := element.attr(name)) and "{" not in value:
+                for href in srcset_urls(value) if name.endswith("set") else (value,):
+                    self.references.add_embed(href, text, line)
 
     def _input(self, element: Element, line: int) -> None:
         if (element.attr("type") or "").lower() == "image":
@@ -108,6 +120,7 @@ class Elements:
     def _media(self, element: Element, line: int) -> None:
         name = element.tag
         self._embed(self.assets, element.attr("data" if name == "object" else "src"), f"<{name}>", line)
+        self._lazy(element, f"<{name}>", line)
         if name == "video":
             self._embed(self.images, element.attr("poster"), "<video poster>", line)
         elif name == "source":

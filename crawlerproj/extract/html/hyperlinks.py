@@ -47,6 +47,7 @@ def add_refresh(value: str, references: References, line: int) -> bool:
     href = refresh_url(value)
     if href:
         references.add_link(href, "", "", line)
+        references.refresh = references.links[-1]["url"]
     return href is not None
 
 

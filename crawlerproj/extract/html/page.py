@@ -7,12 +7,13 @@ from turbohtml import Element, Namespace
 from crawlerproj.extract.decoding import decode_html
 from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.extract.html.elements import NAMES, Elements
+from crawlerproj.extract.html.facts import read_facts
 from crawlerproj.extract.html.hyperlinks import add_refresh, read_links
 from crawlerproj.extract.html.tree import Tree, xhtml_as_html
 from crawlerproj.extract.limits import check_markup
 from crawlerproj.extract.mime import essence
 from crawlerproj.extract.references import References
-from crawlerproj.records import Link
+from crawlerproj.records import Facts, Link
 
 _UNDECODABLE = "the page declares an encoding that browsers refuse to decode"
 
@@ -42,10 +43,19 @@ class Page:
     anchors: list[str]
     embeds: list[Link]
     embed_targets: list[str]
+    facts: Facts
+    #: The URL that its links are relative to.
+    base: str
 
 
 def read_html(
-    body: bytes, url: str, content_type: str | None, *, check: bool = False, refresh: str | None = None
+    body: bytes,
+    url: str,
+    content_type: str | None,
+    *,
+    check: bool = False,
+    refresh: str | None = None,
+    soft_404: bool = False,
 ) -> Page:
     """Read the page at the normalized `url`. `refresh` is its Refresh header.
 
@@ -83,6 +93,8 @@ def read_html(
         anchors=tree.anchors() if check else [],
         embeds=references.embeds,
         embed_targets=list(references.embed_targets),
+        facts=read_facts(tree, references, markup, url if soft_404 else None) if check else {},
+        base=resolver.base,
     )
 
 

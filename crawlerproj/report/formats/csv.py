@@ -1,10 +1,10 @@
-"""Tables for a spreadsheet: a row for each place that links a problem, or a row for each host."""
+"""Tables for a spreadsheet: the places that link a problem, the hosts, the pages, or the advice."""
 
 import csv
 from collections.abc import Iterable
 from typing import TextIO
 
-from crawlerproj.report.result import HostRow, Referrer, Report
+from crawlerproj.report.result import Advice, HostRow, PageRow, Referrer, Report
 from crawlerproj.report.verdicts import FAULTS
 from crawlerproj.text import csv_cell
 
@@ -26,6 +26,18 @@ def write_hosts(report: Report, out: TextIO) -> None:
     rows = csv.writer(out)
     rows.writerow(HostRow._fields)
     rows.writerows(map(_cells, report.hosts()))
+
+
+def write_pages(report: Report, out: TextIO) -> None:
+    rows = csv.writer(out)
+    rows.writerow(PageRow._fields)
+    rows.writerows(map(_cells, report.pages()))
+
+
+def write_advice(report: Report, out: TextIO) -> None:
+    rows = csv.writer(out)
+    rows.writerow(Advice._fields)
+    rows.writerows(_cells(advice) for kind in report.advice_counts() for advice in report.advice(kind))
 
 
 def _cells(values: Iterable[object]) -> list[str]:

@@ -24,9 +24,11 @@ def write(report: Report, out: TextIO) -> None:
     sections: dict[str, Iterable[object]] = {
         "mended": ({"url": url, "verdict": verdict} for url, verdict in report.mended()),
         "warnings": report.warnings,
+        "notes": report.notes,
         "unchecked": ({"url": url, "reason": reason} for reason in UNCHECKED for url in report.unchecked(reason)),
         "advice": (advice._asdict() for kind in ADVICE for advice in report.advice(kind)),
         "outcomes": (outcome._asdict() for outcome in report.outcomes),
+        "pages": (page._asdict() for page in report.pages()),
         "hosts": (host._asdict() for host in report.hosts()),
     }
     for name, items in sections.items():

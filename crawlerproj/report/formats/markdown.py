@@ -14,16 +14,26 @@ from crawlerproj.text import printable
 ENTRIES_SHOWN = 200
 ITEMS_SHOWN = 20
 HOSTS_SHOWN = 200
+#: Somewhat under GitHub's limit for a step's summary.
+MAX_BYTES = 1_000_000
+LONGEST_TEXT = 500
 PLAIN_WORDS = re.compile(r"[A-Za-z0-9 ]+")
 
 
 def write(report: Report, out: TextIO) -> None:
-    out.writelines(f"{line}\n" for line in _lines(report))
+    room = MAX_BYTES
+    for line in _lines(report):
+        if (room := room - len(line.encode()) - 1) < 0:
+            out.write("\n**The rest is left out, to keep within 1 MiB.** The JSON report has it all.\n")
+            return
+        out.write(f"{line}\n")
 
 
 def _lines(report: Report) -> Iterator[str]:
-    yield f"# Link check\n\n**{headline(report)}.**\n"
-    yield from (f"- {sentence}" for sentence in totals(report))
+    # Why a check is incomplete may name a URL of the site.
+    verdict_line = f"Could not check: {_code(report.incomplete)}" if report.incomplete else headline(report)
+    yield f"# Link check\n\n**{verdict_line}.**\n"
+    yield from (f"- {_code(sentence) if sentence in report.notes else sentence}" for sentence in totals(report))
     yield from (f"- **Warning:** {_code(warning)}" for warning in report.warnings)
     for verdict in VERDICTS:
         yield from _section(report, verdict)
@@ -91,7 +101,7 @@ def _rest(indent: str, count: int) -> Iterator[str]:
 
 def _code(text: str) -> str:
     """Return a code span, in which nothing is markup, a link or a mention."""
-    text = printable(text).strip()
+    text = printable(text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…").strip()
     if "`" not in text:
         return f"`{text}`" if text else ""
     fence = "`" * (max(map(len, re.findall("`+", text))) + 1)

@@ -18,6 +18,7 @@ NAMES = (
     "seed",
     "survey",
     "link-checkers",
+    "built-sites",
     "report",
 )
 

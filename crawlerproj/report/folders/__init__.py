@@ -1,0 +1,1 @@
+"""Local folders and files, served on loopback for as long as a check lasts."""

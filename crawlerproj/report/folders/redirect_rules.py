@@ -1,0 +1,66 @@
+"""The `_redirects` file of Netlify, Cloudflare Pages and GitLab Pages."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote
+
+_RULE = re.compile(r"(/\S*|https?://\S+)((?:\s+\w+=\S*)*)\s+(\S+)(?:\s+([2-5]\d\d)(!?))?((?:\s+\w+=\S+)*)")
+_PLACEHOLDER = re.compile(r":([A-Za-z]\w*)")
+
+
+class _Rule(NamedTuple):
+    pattern: re.Pattern[str]
+    #: The placeholders of the pattern's groups.
+    names: list[str]
+    query: dict[str, str]
+    to: str
+    status: int
+    #: Whether it holds even where there is a file.
+    is_forced: bool
+
+
+class RedirectRules:
+    def __init__(self, text: str) -> None:
+        self._rules: list[_Rule] = []
+        self.bad_lines: list[int] = []
+        for number, line in enumerate(text.splitlines(), 1):
+            if not (line := re.split(r"(?:^|\s)#", line)[0].strip()):
+                continue
+            if not (match := _RULE.fullmatch(line)):
+                self.bad_lines.append(number)
+                continue
+            source, query, to, status, force, conditions = match.groups()
+            # The others are for another domain, or for some countries, languages or roles.
+            if source.startswith("/") and not conditions:
+                pairs = dict(pair.split("=", 1) for pair in query.split())
+                self._rules.append(_Rule(*_compiled(source), pairs, to, int(status or 301), bool(force)))
+
+    def apply(self, target: str, base: str, *, has_content: bool) -> tuple[int, str] | None:
+        """Return the status and the location of the first rule that matches. Rules may leave out the site's path."""
+        path, _, query = target.partition("?")
+        given = dict(parse_qsl(query))
+        for rule in self._rules:
+            if (has_content and not rule.is_forced) or not rule.query.keys() <= given.keys():
+                continue
+            for prefix in dict.fromkeys(("", base.removesuffix("/"))):
+                if path.startswith(prefix) and (match := rule.pattern.fullmatch(unquote(path.removeprefix(prefix)))):
+                    values = dict(zip(rule.names, match.groups(""), strict=True))
+                    values |= {value.removeprefix(":"): given[name] for name, value in rule.query.items()}
+                    to = _filled(rule.to, values)
+                    to = base + to[1:] if to.startswith("/") and not to.startswith(("//", base)) else to
+                    # A rewrite shows another page in its place, which for a link is as good as a temporary redirect.
+                    return None if to == path else (302 if rule.status < 300 else rule.status, to)
+        return None
+
+
+def _compiled(source: str) -> tuple[re.Pattern[str], list[str]]:
+    pattern, names = "", []
+    for part in re.split(r"(/\*$|\*|(?<=/):[A-Za-z]\w*)", unquote(source).rstrip("/")):
+        is_placeholder = part in ("*", "/*") or bool(_PLACEHOLDER.fullmatch(part))
+        pattern += {"*": "(.*)", "/*": "(?:/(.*))?"}.get(part, "([^/]+)") if is_placeholder else re.escape(part)
+        names += [part[1:] if part[0] == ":" else "splat"] if is_placeholder else []
+    return re.compile(pattern + "/?"), names
+
+
+def _filled(to: str, values: dict[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), to)

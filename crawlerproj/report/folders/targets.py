@@ -1,0 +1,126 @@
+"""From the paths that a user names to the folders that are served: which files are read, and from which root."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from crawlerproj.errors import InputError
+from crawlerproj.extract.markdown import SUFFIXES
+from crawlerproj.policy.scope import folder_of
+from crawlerproj.report.folders.folder import Folder
+from crawlerproj.report.folders.listing import Listing, list_files, repository_of
+from crawlerproj.report.folders.markdown_folder import MarkdownFolder
+from crawlerproj.report.folders.published_url import work_out
+from crawlerproj.report.folders.site_folder import INDEX_NAMES, PAGE_SUFFIXES, SiteFolder
+from crawlerproj.text import counted
+
+#: Other files that hold links.
+_UNREAD = {".adoc": "AsciiDoc", ".ipynb": "notebook", ".mdx": "MDX", ".rst": "reStructuredText"}
+_UPWARDS = re.compile(rb"""=["']?((?:\.\./)+)""")
+
+
+def folders_for(paths: list[Path]) -> list[Folder]:
+    """Those of one kind that have one root become one."""
+    groups = defaultdict[tuple[Path, bool], list[Folder]](list)
+    for folder in (each for path in paths for each in (_in_folder if path.is_dir() else _for_file)(path)):
+        groups[folder.root, folder.is_markdown].append(folder)
+    for first, *others in groups.values():
+        for other in others:
+            first.pages |= other.pages
+            first.warnings += (warning for warning in other.warnings if warning not in first.warnings)
+            first.notes += other.notes
+    return [first for first, *_ in groups.values()]
+
+
+def place(folder: Folder, site_url: str | None) -> None:
+    """Give a folder the URL that it is published at: the user's, or the one that its files show."""
+    folder.published = site_url
+    if not isinstance(folder, SiteFolder):
+        return
+    if site_url:
+        folder.base = folder_of(site_url)
+    elif sign := work_out(folder):
+        folder.base, folder.published = folder_of(sign.url), None if str(sign).startswith("/") else sign.url
+        folder.notes.append(f"Assumed from its {sign.source} that {folder.path} is published at {sign} (--site-url).")
+
+
+def _in_folder(path: Path) -> list[Folder]:
+    root = path.resolve()
+    has_index, is_top = any((root / name).is_file() for name in INDEX_NAMES), (root / ".git").exists()
+    is_source = is_top or (not has_index and (repository_of(root) is not None or (root / ".gitignore").is_file()))
+    tracked = list_files(root, as_git=True) if is_source else None
+    listing = tracked if tracked and (is_top or _is_mostly_markdown(tracked)) else list_files(root, as_git=False)
+    html, markdown = _ending(listing, PAGE_SUFFIXES), _ending(listing, SUFFIXES)
+    # A repository's HTML is as a rule templates, and a site's Markdown is no page of it.
+    reads_markdown = bool(markdown) and (is_top or not has_index)
+    reads_html = bool(html) and (has_index or not (reads_markdown and listing is tracked))
+    folders: list[Folder] = [SiteFolder(path, html, listing.linked_folders)] if reads_html else []
+    folders += [_markdown_folder(path, [root / name for name in markdown])] if reads_markdown else []
+    if not any(folder.pages for folder in folders):
+        elsewhere = ", only symbolic links to some outside it" if html else ""
+        raise InputError(f"the folder {path} has no HTML files{elsewhere}, and no Markdown")
+    unread = {"HTML": [] if reads_html else html, "Markdown": [] if reads_markdown else markdown}
+    if counts := [
+        f"{counted(len(names), f'{kind} file')}, such as {names[0]}" for kind, names in unread.items() if names
+    ]:
+        folders[0].warnings.append(f"Not read in {path}: {counts[0]}. Name such files, or their folder, to check them.")
+    folders[0].notes += _left_out(path, listing)
+    return [folder for folder in folders if folder.pages]
+
+
+def _left_out(path: Path, listing: Listing) -> Iterator[str]:
+    counts = {kind: len(_ending(listing, (suffix,))) for suffix, kind in _UNREAD.items()}
+    parts = [counted(count, f"{kind} file") for kind, count in counts.items() if count]
+    if ignored := [name for name in listing.ignored if name.lower().endswith(("/", *SUFFIXES, *PAGE_SUFFIXES))]:
+        parts.append(f"{len(ignored):,} of the files and folders that git ignores, such as {ignored[0]}")
+    if parts:
+        yield f"Not read in {path}: {'; '.join(parts)}."
+
+
+def _ending(listing: Listing, suffixes: tuple[str, ...]) -> list[str]:
+    return [name for name in listing.files if name.lower().endswith(suffixes)]
+
+
+def _is_mostly_markdown(listing: Listing) -> bool:
+    return len(_ending(listing, SUFFIXES)) >= max(1, len(_ending(listing, PAGE_SUFFIXES)))
+
+
+def _for_file(path: Path) -> list[Folder]:
+    if not path.is_file() or path.suffix.lower() not in (*SUFFIXES, *PAGE_SUFFIXES):
+        raise InputError(f"{path} is no HTML or Markdown file; a list of URLs goes with --seeds")
+    if path.is_symlink():
+        path = path.resolve()
+    file = path.resolve()
+    if path.suffix.lower() in SUFFIXES:
+        return [_markdown_folder(path.parent, [file], may_be_below_root=True)]
+    root = _site_root(file)
+    return [SiteFolder(_named(root, path.parent), [file.relative_to(root).as_posix()])]
+
+
+def _markdown_folder(path: Path, files: list[Path], *, may_be_below_root: bool = False) -> MarkdownFolder:
+    folder, working = path.resolve(), Path.cwd()
+    is_below = may_be_below_root and not path.is_absolute() and folder.is_relative_to(working)
+    root = repository_of(folder) or (working if is_below else folder)
+    return MarkdownFolder(_named(root, path), [file.relative_to(root).as_posix() for file in files])
+
+
+def _site_root(file: Path) -> Path:
+    """Go up as far as the page's own links do, and on while there is an index page."""
+    try:
+        steps = max((len(dots) // 3 for dots in _UPWARDS.findall(file.read_bytes())), default=0)
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    folders = file.parents
+    for level, folder in enumerate(folders[: steps + 4]):
+        if level > steps and any((folder / name).is_file() for name in INDEX_NAMES):
+            steps = level
+        if (folder / ".git").exists():
+            return folders[min(steps, level)]
+    return folders[min(steps, len(folders) - 1)]
+
+
+def _named(root: Path, like: Path) -> Path:
+    """Return a root's path, relative or absolute as the user's is."""
+    return like if like.resolve() == root else root if like.is_absolute() else Path(os.path.relpath(root))
