@@ -141,7 +141,7 @@ def build(name, folder):
     write_files(folder, generator.files)
     if NODE_MODULES in getattr(generator.command[0], "parents", ()):
         (folder / "node_modules").symlink_to(NODE_MODULES)
-    env = environment({"NO_UPDATE_NOTIFIER": 1})
+    env = environment({"NO_UPDATE_NOTIFIER": 1, "DOCUSAURUS_NO_PERSISTENT_CACHE": "true"})
     built = subprocess.run(generator.command, cwd=folder, env=env, capture_output=True, text=True)
     assert built.returncode == 0, built.stdout + built.stderr
     return folder / "out"
