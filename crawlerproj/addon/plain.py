@@ -41,16 +41,11 @@ def wire_plain(settings: BaseSettings, spider: Spider, *, shows_progress: bool) 
     worker = Worker.of(spider.crawler)
     if OURS not in str(settings.getdict("DOWNLOAD_HANDLERS")):
         worker.setting_names = FOR_ANY_SPIDER
-    config_of(settings, worker.setting_names)
     if settings.getbool("TWISTED_REACTOR_ENABLED") and "asyncio" not in str(settings["TWISTED_REACTOR"]):
         raise InputError("crawlerproj needs Scrapy's asyncio reactor; unset TWISTED_REACTOR")
     worker.arguments_digest = digest_of_arguments(spider)
-    # Otherwise REDIS_HOST and its like are for a pipeline of the project's own.
-    is_shared = _path_in(settings, "SCHEDULER") == _SCRAPY_REDIS or settings["REDIS_URL"] or settings["REDIS_SENTINELS"]
-    is_shared = is_shared or (uses_redis(settings) and (reads_redis_list(spider) or not _has_pipelines(settings)))
-    settings.set("FRONTIER_ON_REDIS", bool(is_shared), "addon")
-    if isinstance(key := getattr(spider, "redis_key", None), str) and uses_redis(settings):
-        settings.set("REDIS_START_URLS_KEY", key.replace("%", "%%"), "cmdline")
+    _choose_frontier(settings, spider)
+    config_of(settings, worker.setting_names)
     for name, (ours, replaced) in _PARTS.items():
         if _path_in(settings, name).startswith(replaced):
             settings.set(name, ours, "cmdline")
@@ -73,6 +68,16 @@ def wire_plain(settings: BaseSettings, spider: Spider, *, shows_progress: bool) 
     if settings.getbool("TWISTED_REACTOR_ENABLED"):
         change_base_table(settings, "DOWNLOAD_HANDLERS", dict.fromkeys(("http", "https"), handler))
     _calm_the_collector()
+
+
+def _choose_frontier(settings: BaseSettings, spider: Spider) -> None:
+    # Otherwise REDIS_HOST and its like are for a pipeline of the project's own.
+    is_shared = _path_in(settings, "SCHEDULER") == _SCRAPY_REDIS or settings["REDIS_URL"] or settings["REDIS_SENTINELS"]
+    is_shared = is_shared or (uses_redis(settings) and (reads_redis_list(spider) or not _has_pipelines(settings)))
+    if bool(is_shared) != uses_redis(settings):
+        settings.set("FRONTIER_ON_REDIS", bool(is_shared), "addon")
+    if isinstance(key := getattr(spider, "redis_key", None), str) and uses_redis(settings):
+        settings.set("REDIS_START_URLS_KEY", key.replace("%", "%%"), "cmdline")
 
 
 def _calm_the_collector() -> None:

@@ -16,7 +16,7 @@ class Ignored(NamedTuple):
 _ON, _OFF = ("true", "1"), ("false", "0")
 _ORDER = "each host's URLs are fetched breadth-first"
 _REFRESH = "a refresh is always followed, as a link"
-_REFERER = "no Referer is sent"
+_REFERER = "no Referer is sent with links"
 _STATUSES = "responses of every status reach `parse`"
 _HTTP = "requests use HTTP/1.1"
 _HANDLER = "DownloadHandler"

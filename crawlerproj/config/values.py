@@ -25,6 +25,8 @@ FOR_SINKS = [name for name in FIELDS if name.startswith(("ELASTICSEARCH_", "KAFK
 
 def config_of(settings: BaseSettings, names: Iterable[str] = FIELDS) -> Config:
     """Return the values of all settings, or of those named, or raise InputError. Keep it: each call reads anew."""
+    if settings["FRONTIER_ON_REDIS"] is not None and not uses_redis(settings):
+        names = [name for name in names if not name.startswith("REDIS_")]
     values = {name: _read(settings, name, KINDS[name]) for name in names if _has_value(settings, name)}
     try:
         return Config.model_validate(values)

@@ -20,7 +20,8 @@ from crawlerproj.config import is_kept
 from crawlerproj.downloader.middleware_chain import MiddlewareChain
 from crawlerproj.downloader.plain_requests import DefaultSlot
 from crawlerproj.downloader.shared_cookies import with_shared_cookies
-from crawlerproj.downloader.shared_robots import SharedRobots, hold_to_rules, is_robots_request
+from crawlerproj.downloader.shared_responses import download_once
+from crawlerproj.downloader.shared_robots import CrawlDelays, hold_to_rules, is_robots_request
 from crawlerproj.downloader.turn_downloader import Fetched, TurnDownloader
 from crawlerproj.errors import UrlError
 from crawlerproj.frontier.messages import LOCK, SLOT
@@ -28,7 +29,10 @@ from crawlerproj.net.dns import DnsResolver
 from crawlerproj.policy.delays import Adjustment
 from crawlerproj.urls import domain_of
 from crawlerproj.worker.visit import Visit
-from crawlerproj.worker.work import CURRENT, Work
+from crawlerproj.worker.work import CURRENT, Work, current_work
+
+#: Of the downloads of one `start()`.
+MAX_SHARED = 100
 
 
 class PlainDownloader(TurnDownloader):
@@ -40,7 +44,7 @@ class PlainDownloader(TurnDownloader):
         self._middlewares = MiddlewareChain(
             with_shared_cookies(self.worker, middlewares) if self._is_kept else middlewares, crawler.spider
         )
-        self._robots = SharedRobots(crawler, self.queue_of, self._release_all)
+        self._crawl_delays = CrawlDelays(crawler, self.queue_of, self._release_all)
         self._in_middlewares: set[Visit] = set()
         self.has_backlog: Callable[[], bool] = lambda: False
         #: Each with what came of its download, from then until the scheduler finds that the spider is done with it.
@@ -73,11 +77,20 @@ class PlainDownloader(TurnDownloader):
         if visit:
             self._in_middlewares.add(visit)
         run = partial(self._middlewares.run, partial(self._transfer, visit))
-        is_shared = self._is_kept and not work and is_robots_request(request)
+        name = self._shared_name(request) if self._is_kept and not work else None
         outcome: Deferred[Fetched] = Deferred()
-        task = self._begin(request, self._robots.fetch(request, run) if is_shared else run(request), context)
+        task = self._begin(request, download_once(self.worker, name, request, run) if name else run(request), context)
         task.add_done_callback(partial(self._hand_on, request, work, outcome), context=context)
         return outcome
+
+    def _shared_name(self, request: Request) -> str | None:
+        """A `start()` that every process runs gets the same answers in each, so that it logs in once."""
+        if is_robots_request(request):
+            return request.url
+        if (work := current_work()) is None or not work.is_for_all or work.downloads >= MAX_SHARED:
+            return None
+        work.downloads += 1
+        return f"{work.key} {work.downloads} {request.method} {request.url.partition('?')[0]}"
 
     def _unused_leases(self) -> Iterable[Visit]:
         return self._in_middlewares

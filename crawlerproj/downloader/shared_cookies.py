@@ -119,7 +119,8 @@ class SharedCookies:
 
     def _holder(self, key: Hashable, host: str) -> str:
         # Python's jar adds .local to a name that has no dot.
-        return f"* cookies {self._worker.run} {domain_of(host.strip('.').removesuffix('.local') or host)} {key!a}"
+        domain = domain_of(host.strip(".").removesuffix(".local") or host)
+        return f"* cookies {self._worker.cookies_run} {domain} {key!a}"
 
 
 def _essence(fields: dict[str, Any] | None) -> object:

@@ -1,21 +1,19 @@
-"""Sharing robots.txt among the workers of a plain spider. Scrapy's own middleware asks for it, and applies it."""
+"""A plain spider's robots.txt. Scrapy's own middleware applies it, and its Crawl-delay holds for all workers."""
 
-import json
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
-from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.httpobj import urlparse_cached
 
-from crawlerproj.frontier.messages import LOCK, Note
-from crawlerproj.policy.robots import DAY, MAX_SIZE
+from crawlerproj.frontier.messages import Note
+from crawlerproj.policy.robots import DAY
 from crawlerproj.worker.component import Component
 
 
@@ -38,27 +36,12 @@ def hold_to_rules(middlewares: Iterable[object]) -> None:
             vars(middleware)["robot_parser"] = partial(ask_twice, middleware.robot_parser)
 
 
-class SharedRobots(Component):
+class CrawlDelays(Component):
     def __init__(self, crawler: Crawler, queue_of: Callable[[Request], str], release: Callable[[str], None]) -> None:
         super().__init__(crawler)
         self._queue_of = queue_of
         self._release = release
         crawler.signals.connect(self._keep_crawl_delay, signals.robots_parsed)
-
-    async def fetch(self, request: Request, download: Callable[[Request], Awaitable[Response | Request]]) -> Response:
-        """One worker downloads it, and the others wait for that."""
-        lease_loop, lock = self.worker.lease_loop, LOCK + request.url
-        async with lease_loop.turn(lock):
-            if notes := (await self.worker.frontier.notes(lock, 0))[1]:
-                status, body = json.loads(notes[0].value)
-                return Response(request.url, status, body=body.encode("latin-1"), flags=["shared"])
-            result = await download(request)
-            while isinstance(result, Request):
-                result = await download(result)
-            if result.status < 500 and result.status != 429 and len(result.body) <= MAX_SIZE:
-                body = result.body.decode("latin-1")
-                lease_loop.batch.notes.append(Note(lock, "response", json.dumps([result.status, body]), DAY))
-            return result
 
     async def _keep_crawl_delay(self, robotparser: RobotParser, request: Request) -> None:
         config = self.worker.config

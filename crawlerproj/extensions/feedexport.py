@@ -13,7 +13,6 @@ from scrapy.exceptions import CloseSpider, NotConfigured
 from scrapy.exporters import CsvItemExporter, JsonItemExporter, JsonLinesItemExporter, XmlItemExporter
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from scrapy.utils.misc import load_object
-from twisted.python.failure import Failure
 
 from crawlerproj.config import is_kept
 from crawlerproj.errors import FatalError, InputError, OutputError
@@ -148,12 +147,12 @@ class Feeds(FeedExporter):
     def _storage_class(self, uri: str) -> type:
         return self.storages.get(urlparse(uri).scheme, self.storages["file"])
 
-    def _item_failed(self, item: Any, failure: Failure) -> None:
-        """A subclass's own item is lost alone. A URL must not be done with no record."""
+    async def _item_failed(self, item: Any, response: Any, spider: Spider) -> None:
+        """A subclass's own item is lost alone. A URL must not be done with no record, so that is written as it is."""
+        self.worker.spider_errors += 1
         if is_item(item) and "fetched_at" in ItemAdapter(item):
-            self.worker.fail(OutputError(f"an item pipeline failed: {failure.value!r}"))
-        else:
-            self.worker.spider_errors += 1
+            arguments = {"item": item, "response": response, "spider": spider}
+            await self.crawler.signals.send_catch_log_async(signals.item_scraped, **arguments)
 
 
 def _framing_of(exporter: type, options: dict[str, Any]) -> Framing | None:

@@ -4,19 +4,22 @@ import asyncio
 import inspect
 import logging
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import Any, cast
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.downloadermiddlewares.redirect import MetaRefreshMiddleware
+from scrapy.exceptions import CloseSpider, IgnoreRequest, NotConfigured
 from scrapy.http import Response
 from scrapy.spidermiddlewares.httperror import HttpError, HttpErrorMiddleware
+from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
 from crawlerproj.downloader.lease_downloader import Replaced
 from crawlerproj.downloader.responses import response_record
-from crawlerproj.downloader.stored_requests import unpack_request
+from crawlerproj.downloader.stored_requests import Added, unpack_request
 from crawlerproj.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from crawlerproj.errors import FatalError, UrlError
 from crawlerproj.frontier.messages import Outcome
@@ -38,6 +41,7 @@ class Dispatcher(Component):
         self._spider = spider
         self._robots = crawler.get_downloader_middleware(RobotsTxtMiddleware) or RobotsTxtMiddleware(crawler)
         self._http_errors = HttpErrorMiddleware.from_crawler(crawler)
+        self._sends_referer = crawler.settings.getbool("REFERER_ENABLED")
         self._reported: Failure | None = None
         crawler.signals.connect(self._on_spider_error, signals.spider_error)
 
@@ -53,6 +57,8 @@ class Dispatcher(Component):
             meta = (unpack_request(own, "meta") or {}) | meta
             names = ("method", "headers", "body", "cookies", "cb_kwargs")
             options = {name: unpack_request(own, name) for name in names if name in own}
+        if own and "callback" in own and self._sends_referer and (referrer := _referer_for(visit)):
+            options["headers"] = {b"Referer": [Added(referrer.encode())]} | (options.get("headers") or {})
         if visit.state.chain:
             meta["redirect_urls"] = [hop.record["url"] for hop in visit.state.chain]
         url = "about:invalid" if entry.flags & INVALID else entry.url
@@ -101,11 +107,19 @@ class Dispatcher(Component):
         try:
             if own and own != self._spider.parse:
                 self._http_errors.process_spider_input(response)
+                if isinstance(onward := self._refreshed(response), Request):
+                    return as_async_generator([_adopt(onward, visit)])
         except HttpError:
             failure = Failure()  # type: ignore[no-untyped-call]
             failure.request = response.request  # type: ignore[attr-defined]
             return self._call(visit, "errback", None, failure, {})
         return self._call(visit, "callback", self._spider.parse, response, arguments)
+
+    def _refreshed(self, response: Response) -> Request | Response:
+        with suppress(IgnoreRequest, NotConfigured):
+            assert response.request is not None
+            return MetaRefreshMiddleware.from_crawler(self.crawler).process_response(response.request, response)
+        return response
 
     async def _on_failure(self, failure: Failure) -> AsyncIterator[Any]:
         request: Request = failure.request  # type: ignore[attr-defined]
@@ -211,6 +225,12 @@ class Dispatcher(Component):
                 visit.raised = type(error).__name__
             self._reported = Failure()  # type: ignore[no-untyped-call]
             self.crawler.engine.scraper.handle_spider_error(self._reported, cast("Request", visit.request), argument)
+
+
+def _referer_for(visit: Visit) -> str | None:
+    """As in Scrapy, for a request with a callback of the spider's own. It is never sent from https to http."""
+    referrer = visit.state.chain[0].record["referrer"] if visit.state.chain else visit.entry.referrer
+    return None if referrer and referrer.startswith("https:") and visit.entry.url.startswith("http:") else referrer
 
 
 def _adopt(output: Any, parent: Visit) -> Any:

@@ -35,7 +35,7 @@ UNLIMITED = 1000
 MAX_LOSSES = 10
 #: After Ctrl-C, a frontier that has been silent for so many seconds is not waited for.
 PATIENCE = 3.0
-_NOT_BY_THE_SPIDER = ("finished", "closespider_", "memusage_")
+_LIMITS = ("closespider_", "memusage_")
 
 
 class PlainScheduler(Component, BaseScheduler):
@@ -127,23 +127,30 @@ class PlainScheduler(Component, BaseScheduler):
         worker = self.worker
         if worker.has_begun:
             self._collect()
-            is_sound = not (worker.error or worker.late_error or reason == "shutdown")
-            has_ended = is_sound and not self.has_pending_requests() and (self._was_idle or reason == "finished")
+            has_work = self.has_pending_requests()
             worker.on_grant = lambda grant: None
             for visit in self._unfinished:
                 visit.give_back()
                 worker.acknowledger.add(visit)
             self._unfinished.clear()
-            if is_sound and not reason.startswith(_NOT_BY_THE_SPIDER):
-                await worker.spawn(self._startup.end_run(is_stopped=True))
-            elif has_ended:
-                await worker.spawn(self._startup.end_run(is_stopped=False))
+            if not worker.error and reason != "shutdown":
+                await worker.spawn(self._end_run(str(reason), has_work=has_work))
             if not self.crawler.crawling:
                 worker.interrupted = True
             await worker.leave()
         for task in self._tasks[:1]:
             task.cancel()
         await ensure_awaitable(self.df.close(reason))
+
+    async def _end_run(self, reason: str, *, has_work: bool) -> None:
+        """A run that a limit or a fault has cut short stays open, for the next process to go on with."""
+        if self.worker.late_error:
+            if uses_redis(self.crawler.settings) and not has_work:
+                await self._startup.end_run(is_stopped=True, has_work=False)
+        elif not reason.startswith(_LIMITS):
+            await self._startup.end_run(is_stopped=has_work or reason != "finished", has_work=has_work)
+        elif self._was_idle and not has_work:
+            await self._startup.end_run(is_stopped=False, has_work=False)
 
     def _work_for(self, visit: Visit) -> Work | None:
         entry = visit.entry

@@ -66,6 +66,8 @@ class RequestQueue(Component):
         entry = Entry(request.url, self._queue_of(request), self._level_of(request), referrer=referrer, key=key)
         self.worker.has_added_work()
         try:
+            if self.worker.start_waits and self.worker.is_starting:
+                raise TypeError("start() may be waiting for it")
             entry = entry._replace(extra=self._codec.pack(request, self._state_for(request, key, parent)))
         except TypeError as reason:
             self._hold(Work(key, root, request, referrer=referrer), entry, reason)

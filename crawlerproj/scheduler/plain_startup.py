@@ -36,7 +36,10 @@ def reads_redis_list(spider: Spider) -> bool:
 
 
 class PlainStartup(Component):
-    """The load `run N` is open until a run has ended, and `stopped N` is closed if the spider itself stopped it."""
+    """The load `run N` is open until a run has ended, and then others are closed to say how.
+
+    They are `stopped N` if the spider itself stopped it, and `unfinished N` if requests were left.
+    """
 
     def __init__(self, crawler: Crawler, spider: Spider) -> None:
         super().__init__(crawler)
@@ -62,15 +65,18 @@ class PlainStartup(Component):
         )
         requested = RequestedSpec(spec, ["throttle_by"] if throttle_by else [])
         joined = await join(frontier, requested, settings)
-        if uses_redis(settings) and not (name or persists) and await frontier.is_loaded("stopped 1"):
+        runs_again = persists or reads_redis_list(spider)
+        if uses_redis(settings) and not (name or runs_again) and await frontier.is_loaded("stopped 1"):
             await frontier.leave()
             frontier = self._frontier(named=False)
             await cast("RedisFrontier", frontier).delete_if_deserted()
             joined = await join(frontier, requested, settings)
         assert joined is not None
         worker.begin(frontier, joined)
-        while await frontier.is_loaded(f"{'run' if persists or reads_redis_list(spider) else 'stopped'} {worker.run}"):
+        while await frontier.is_loaded(f"{'run' if runs_again else 'stopped'} {worker.run}"):
+            has_left_work = await frontier.is_loaded(f"unfinished {worker.run}")
             worker.run += 1
+            worker.cookies_run = worker.cookies_run if has_left_work else worker.run
         worker.start_load = f"start() {worker.run} {self._arguments}"
         worker.was_finished = joined.membership.finished and await frontier.is_loaded(worker.start_load)
         await frontier.open_load(f"run {worker.run}")
@@ -79,8 +85,8 @@ class PlainStartup(Component):
         if joined.membership.created and uses_redis(settings):
             await self._tell_of_old_keys(cast("RedisFrontier", frontier))
 
-    async def end_run(self, *, is_stopped: bool) -> None:
-        for word in ("stopped", "run") if is_stopped else ("run",):
+    async def end_run(self, *, is_stopped: bool, has_work: bool) -> None:
+        for word in ["unfinished"] * has_work + ["stopped"] * is_stopped + ["run"]:
             await self.worker.frontier.close_load(f"{word} {self.worker.run}")
 
     async def _tell_of_old_keys(self, frontier: "RedisFrontier") -> None:

@@ -46,6 +46,9 @@ class Work:
     carried: dict[int, tuple[object, str]] = field(default_factory=dict)
     #: Tells whether it has changed its copy of an object that other requests have too.
     has_changed_copy: Callable[[], bool] | None = None
+    #: For a `start()`: whether every process runs it, and how many downloads it has made itself.
+    is_for_all: bool = False
+    downloads: int = 0
     #: The request that a downloader middleware gave in its place.
     replacement: Request | None = None
     #: Whether its response passed the spider middlewares.

@@ -70,6 +70,10 @@ class Worker:
         self.start_load = ""
         #: A digest of its arguments, and which run of a crawl that keeps its seen set this is.
         self.arguments_digest, self.run = "", 1
+        #: The run whose cookies hold: the last that began with nothing queued.
+        self.cookies_run = 1
+        #: Whether its `start()` waits for callbacks, which then have to run here.
+        self.start_waits = False
         #: Whether its `start()` is running here, and has yet to make the changes that callbacks may need.
         self.is_starting = self.is_setting_up = False
         self.has_begun = self.has_left = False

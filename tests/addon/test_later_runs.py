@@ -44,24 +44,38 @@ def test_after_the_spider_has_closed_itself_the_next_run_begins_with_start(proje
 
 def test_other_arguments_add_to_a_crawl(project, tmp_path):
     for day in ("01", "02"):
-        result = project.run("daily", "-a", f"day=2026-01-{day}", JOBDIR=tmp_path / "job", CLOSESPIDER_ITEMCOUNT=1)
-    assert "began with other arguments" in result.stderr
+        result = project.run("same_url", "-a", f"day={day}", JOBDIR=tmp_path / "job")
+    assert (len(project.items), "began with other arguments" in result.stderr) == (4, True)
+
+
+def test_a_redis_spider_that_closes_itself_loses_no_entry(project, site, redis):
+    redis.client().rpush("listed_closing:start_urls", *map(site.url, TEN))
+    settings = {"REDIS_URL": redis.url, "MAX_IDLE_TIME_BEFORE_CLOSE": 1, "DOWNLOAD_DELAY": 0.2}
+    for is_banned in (True, False):
+        assert project.run("listed_closing", IS_BANNED=is_banned, **settings).code == 0
+    assert paths(project) == sorted(TEN)
+
+
+def test_a_start_that_waits_for_its_login_gets_it_among_workers(project, redis):
+    workers = project.start_together(2, redis, "waiting", REDIS_URL=redis.url)
+    assert ([worker.wait().code for worker in workers], len(project.items)) == ([0, 0], 10)
 
 
 def test_what_start_sets_up_is_there_before_any_callback(project, kept):
     kill_after(4, project, "setting_up", **kept)
     assert project.run("setting_up", **kept).code == 0
-    assert {(item["path"], item.get("token")) for item in project.items} == {(path, 200) for path in TEN}
+    assert {(item["path"], item.get("token")) for item in project.items} == {(path, "/slow/token") for path in TEN}
+    assert project.site.log.paths().count("/slow/token") == 1
 
 
 def test_two_workers_that_both_run_start_make_its_requests_once(project, redis):
     workers = project.start_together(2, redis, "setting_up", REDIS_URL=redis.url, DOWNLOAD_DELAY=0.2)
     assert [worker.wait().code for worker in workers] == [0, 0]
-    assert project.items == [{"path": path, "token": 200} for path in sorted(TEN)]
+    assert project.items == [{"path": path, "token": "/slow/token"} for path in sorted(TEN)]
 
 
 def test_a_start_that_waits_for_its_login_is_resumed(project, tmp_path):
-    kill_after(4, project, "waiting", JOBDIR=tmp_path / "job")
+    kill_after(5, project, "waiting", JOBDIR=tmp_path / "job")
     assert project.run("waiting", JOBDIR=tmp_path / "job").code == 0
     assert len(set(paths(project))) == 10
 

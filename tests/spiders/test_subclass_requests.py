@@ -86,12 +86,27 @@ def test_error_pages_other_domains_priorities_and_repeats(site, run_spider):
     assert [path for path in site.log.paths() if "slow" in path] == ["/slow/3", "/slow/2", "/slow/1"]
 
 
+def test_referer_and_meta_refresh(site, run_spider):
+    site.routes = ShopRoutes(site)
+    source = """
+        class Mine(LinksSpider):
+            name = "mine"
+
+            def parse(self, response):
+                yield from (response.follow(path, self.show) for path in ("/echo/1", "/refresh"))
+
+            def show(self, response):
+                yield {response.json()["path"]: response.json()["headers"]["referer"]}
+    """
+    assert own_items(run_spider(source)) == [{"/echo/1": site.url()}, {"/echo/refreshed": site.url("/refresh")}]
+
+
 def test_a_bad_item_costs_only_itself(site, run_spider):
     site.routes |= {"/": page("/a"), "/a": page()}
     source = """
         class Pipeline:
             def process_item(self, item):
-                if item.get("own") == "SITE/":
+                if item["own"] == "SITE/":
                     raise ValueError("bad")
                 return item
 
@@ -105,7 +120,7 @@ def test_a_bad_item_costs_only_itself(site, run_spider):
     """
     result = run_spider(source)
     assert (own_items(result), len(result.records)) == ([{"own": site.url("/a")}], 3)
-    assert "The spider's own code failed on 1 URL" in result.stderr
+    assert "The spider's own code failed on 3 URLs" in result.stderr
 
 
 def test_images_keep_robots_txt_and_the_delay(site, frontier, run_spider, tmp_path):

@@ -32,6 +32,15 @@ class ListedLambdas(RedisSpider):
         return Shop(self.name, site=self.site).get(data.decode(), path_of)
 
 
+class ListedClosing(RedisSpider):
+    name = "listed_closing"
+
+    def parse(self, response):
+        yield path_of(response)
+        if self.settings.getbool("IS_BANNED"):
+            raise CloseSpider(429)
+
+
 class Daily(Shop):
     name = "daily"
 
@@ -55,12 +64,12 @@ class SettingUp(Shop):
     names = {}
 
     async def start(self):
-        await self.load()
+        await self.__load()
         for number in range(10):
             yield self.get(f"/slow/{number}", self.label if number % 2 else lambda response: self.label(response))
 
-    async def load(self):
-        self.names.update(token=(await self.crawler.engine.download_async(self.get("/slow/token"))).status)
+    async def __load(self):
+        self.names.update(token=(await self.crawler.engine.download_async(self.get("/slow/token"))).json()["path"])
 
     def label(self, response):
         yield path_of(response) | self.names
@@ -71,11 +80,14 @@ class Waiting(Shop):
     is_inside = asyncio.Event()
 
     async def start(self):
-        yield self.get("/echo/login", self.inside)
+        yield self.get("/echo/form", self.log_in)
         await self.is_inside.wait()
         for number in range(10):
             await asyncio.sleep(0.1)
             yield self.get(f"/echo/{number}")
+
+    def log_in(self, response):
+        yield self.get("/echo/login", self.inside)
 
     def inside(self, response):
         self.is_inside.set()
