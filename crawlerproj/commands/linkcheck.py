@@ -85,7 +85,7 @@ class Command(BaseCommand, SpiderCommand):
             with ExitStack() as servers:
                 naming = Naming([servers.enter_context(serve(folder)) for folder in folders])
                 for folder in folders:
-                    folder.ignores = lambda url: rules.ignores(naming.show(url))
+                    folder.ignores = lambda url: any(map(rules.ignores, naming.names_of(url)))
                     _bypass_proxy(folder.origin)
                 arguments = self._crawl_arguments(arguments, urls, folders, rules)
                 assert self.crawler_process is not None
@@ -98,7 +98,8 @@ class Command(BaseCommand, SpiderCommand):
                     stopped = f"{error}; --no-external checks a site without asking others"
             with load_records([str(records)] if records.exists() else [], naming) as (store, warnings):
                 incomplete = stopped or _held_elsewhere(crawler, store)
-                report = build_report(store, rules, order.baseline, warnings, incomplete, with_pages=order.needs_pages)
+                options = {"with_pages": order.needs_pages, "is_of_a_site": arguments.get("scope") != "page"}
+                report = build_report(store, rules, order.baseline, warnings, incomplete, **options)
                 exit_code = order.deliver(report)
             if not stopped:
                 records.unlink(missing_ok=True)

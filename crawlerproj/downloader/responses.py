@@ -56,13 +56,13 @@ def response_record(visit: Visit, request: Request, response: Response, *, check
         record["warning"] = warning
     if "dataloss" in response.flags:
         record["truncated"] = True
-    if check and (sign := bot_wall(response.headers) or (status >= 400 and _same_refusal(visit, status))):
+    if check and (sign := bot_wall(status, response.headers, response.body) or _same_refusal(visit, status)):
         record["bot_wall"] = sign
     return record
 
 
 def _same_refusal(visit: Visit, status: int) -> str | None:
-    rules = visit.notes.parsed(origin_of(visit.entry.url), RobotsRules.unpack)
+    rules = visit.notes.parsed(origin_of(visit.entry.url), RobotsRules.unpack) if status >= 400 else None
     return "its robots.txt gets the same answer" if rules and rules.refusal == status else None
 
 

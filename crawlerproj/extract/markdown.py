@@ -12,13 +12,16 @@ import turbohtml
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.gfm import gfm_plugin
 
 SUFFIXES = (".md", ".markdown", ".mdown", ".mkd")
 #: GitHub puts this before each id, and a script leads the plain fragment there.
 ID_PREFIX = "user-content-"
 
-_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?=[#\w\"'\[-])(?s:.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
+_FRONT_MATTER = re.compile(
+    r"\A(---|\+\+\+)[ \t]*\n(?=\s*(?:#.*\s+)*(?:\[\w|.+?(?::\s|\s?=)))(?s:.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|\Z)"
+)
 #: GitHub shows these tags as text, or drops them.
 _FILTERED_TAG = re.compile(
     r"<(?=/?(?:base|iframe|link|meta|noembed|noframes|plaintext|script|style|textarea|title|xmp)[\s/>])", re.IGNORECASE
@@ -70,7 +73,7 @@ def _pieces(blocks: list[Token]) -> Iterator[tuple[int, str]]:
     for block in blocks:
         line = block.map[0] if block.map else line
         if block.type == "html_block":
-            yield line, _FILTERED_TAG.sub("&lt;", block.content)
+            yield line, _filtered(block.content)
         elif block.type in ("heading_open", "paragraph_open"):
             yield line, f"<{block.tag}>"
         elif block.type in ("heading_close", "paragraph_close"):
@@ -91,8 +94,12 @@ def _inline(token: Token) -> str:
         case "image":
             return f'<img src="{_escaped(token.attrs["src"])}" alt="{_escaped(token.content)}">'
         case "html_inline":
-            return _FILTERED_TAG.sub("&lt;", token.content)
+            return _filtered(token.content)
     return _escaped(token.content)
+
+
+def _filtered(html: str) -> str:
+    return re.sub(r"(?i)(?<=\s)style(?=\s*=)", "data-style", _FILTERED_TAG.sub("&lt;", html))
 
 
 def _escaped(text: object) -> str:
@@ -101,7 +108,8 @@ def _escaped(text: object) -> str:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": 100}).use(gfm_plugin, dollarmath=False)
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).use(gfm_plugin)
+    parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, allow_blank_lines=False, double_inline=True)
     # Links are checked as they are written, `file:` too.
     vars(parser).update(validateLink=lambda url: True, normalizeLink=lambda url: url)
     ruler = parser.inline.ruler

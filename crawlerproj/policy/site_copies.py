@@ -78,9 +78,9 @@ def _root_of(start: str, base: str) -> str:
 def published_prefix(path: str, declared: str) -> str | None:
     """Return what a page's declared URL has before the page's `path` in its site, or None if it names another page."""
     declared, path = (_INDEX.sub("", each.partition("#")[0]) for each in (declared, path))
+    if not path:
+        return declared if declared.endswith("/") and "?" not in declared else None
     declared, path = (each.removesuffix("/").removesuffix(".html") + "/" for each in (declared, path))
-    if path == "/":
-        return None if "?" in declared else declared
     return declared.removesuffix(path) if declared.endswith(f"/{path}") else None
 
 

@@ -10,58 +10,80 @@ from crawlerproj.report.store import WEB_ORIGIN, Outgoing, Store, StoredRecord
 from crawlerproj.urls import origin_of
 
 #: A check that read more pages than this has seen a site.
-FEW_PAGES = 5
-_LOGIN_URL = re.compile(r"(?i)(?<![a-z])(?:log-?[io]n|sign[-_]?in|sso|saml|o?auth2?|authorize)(?![a-z])")
-_HOME = ("home", "home page", "homepage", "start")
+FEW_PAGES = 10
+#: So many links to one origin, none of which could be checked, leave a check with nothing to show.
+MANY_LINKS = 4
+_LOGIN_WORDS = re.compile(r"(?i)(?<![a-z])(?:log[-_ ]?[io]n|sign[-_ ]?in|sso|saml|o?auth\w*|sessions?)(?![a-z])")
+_LOGIN_URL = re.compile(r"(?i)/(?:log-?in|sign[-_]?in|authorize)(?:\.\w+|/)?(?:\?|$)")
+_OWN_RESOURCE = re.compile(r"<link rel=(?:stylesheet|canonical|alternate)")
+_STARTS = "SELECT url FROM records WHERE depth = 0 AND referrer IS NULL AND role IS NOT 'sitemap'"
 
 
-def why_blind(store: Store, pages: int) -> str | None:
-    if store.value("SELECT count(*) FROM records WHERE is_page AND json_extract(facts, '$.shell')") == pages:
+def why_blind(store: Store, pages: int, *, is_of_a_site: bool) -> str | None:
+    """A check of single pages may well see only links to elsewhere."""
+    folders = store.naming.folders
+    homes = [folder.url_of("index.html") for folder in folders if "index.html" in folder.pages]
+    starts = homes if folders else (url for (url,) in store.db.execute(_STARTS + " LIMIT 100"))
+    ends = [(start, end) for start in starts if (end := _end_of(store, start))]
+    if ends and not folders and all(_is_login(start, end, pages) for start, end in ends):
+        login = ends[0][1].url.partition("?")[0]
+        return f"the start ends at a login form, {login}; give a session with --header 'Cookie: …', or HOST_HEADERS"
+    shells = store.value("SELECT count(*) FROM records WHERE is_page AND json_extract(facts, '$.shell')")
+    if shells == pages or (ends and pages <= FEW_PAGES and all(end.fact("shell") for _, end in ends)):
         return (
             "its pages are empty shells that scripts fill, and there is no option yet to render them in a browser; "
             "check a prerendered build of the site"
         )
-    if store.naming.folders:
-        return None
-    starts = store.db.execute("SELECT url FROM records WHERE depth = 0 AND referrer IS NULL AND role IS NOT 'sitemap'")
-    if login := _login_of_all(store, (store.chain(url).hops for (url,) in starts), pages):
-        return f"the start ends at a login form, {login}; give a session with --header 'Cookie: …', or HOST_HEADERS"
-    if pages <= FEW_PAGES and (site := _site_elsewhere(store)):
+    if is_of_a_site and not folders and pages <= FEW_PAGES and (site := _site_elsewhere(store)):
         return f"the pages' own links lead to {site}; if this is a copy of that site, say so with --site-url {site}"
     return None
 
 
-def _login_of_all(store: Store, chains: Iterator[list[StoredRecord]], pages: int) -> str | None:
-    found = None
-    for first, last in ((hops[0], hops[-1]) for hops in chains):
-        form, is_few = last.fact("login"), pages <= FEW_PAGES
-        has_login_url = bool(_LOGIN_URL.search(last.url.partition("?")[0]))
-        is_sent_there = has_login_url and not _LOGIN_URL.search(first.url)
-        if not (
-            (is_sent_there and (form or is_few)) or (is_few and form == "page") or (form and has_login_url and is_few)
-        ):
-            return None
-        found = found or last.url.partition("?")[0]
-    return found
+def _end_of(store: Store, start: str) -> StoredRecord | None:
+    """Return the page that a visitor sees, after redirects and a refresh."""
+    hops = store.chain(start).hops
+    if hops and (onward := hops[-1].fact("refresh")):
+        hops = store.chain(onward.partition("#")[0]).hops or hops
+    return hops[-1] if hops else None
+
+
+def _is_login(start: str, end: StoredRecord, pages: int) -> bool:
+    was_sent, form = end.url != start, end.fact("login")
+    is_named = _LOGIN_WORDS.search(f"{end.url.partition('?')[0].split('/', 3)[-1]} {end.title} {end.fact('h1')}")
+    if form and (is_named or form == "page"):
+        return was_sent or pages <= FEW_PAGES
+    # Some ask for the password only in a second step.
+    return was_sent and not _LOGIN_WORDS.search(start) and bool(_LOGIN_URL.search(end.url))
 
 
 def _site_elsewhere(store: Store) -> str | None:
-    """A page of links to one other site is no copy of it. A copy also has its styles, or its home, there."""
+    """A page of links to one other site is no copy of it. A copy also has its home, or its styles, there."""
     pages = [page for page in store.outgoing() if store.value("SELECT is_page FROM records WHERE url = ?", page.url)]
     links = {url for page in pages for url, _ in _web_links(page, embeds=False)} - {page.url for page in pages}
     outside = Counter(origin_of(url) for url in links if not store.is_on_crawled_site(url))
     for origin, count in outside.most_common(1):
-        own = [
-            url
-            for page in pages
-            for url, text in (*_web_links(page, embeds=True), *_web_links(page, embeds=False))
-            if origin_of(url) == origin
-            and (re.match("<link rel=(stylesheet|canonical)", text) or text.lower() in _HOME)
-        ]
-        if own and count >= max(2, len(pages), len(links) / 2):
-            shared = commonprefix([*own, *(url for url in links if origin_of(url) == origin)])  # noqa: RUF071
-            return origin + folder_of(shared)
+        theirs = [url for url in links if origin_of(url) == origin]
+        resources = [url for page in pages for url in _own_resources(page) if origin_of(url) == origin]
+        site = origin + folder_of(commonprefix(theirs + resources))  # noqa: RUF071
+        records = [store.chain(page.url).hops[0] for page in pages]
+        if len(pages) == 1 and (onward := records[0].fact("refresh")) and onward.startswith(site):
+            return origin + "/"
+        has_home = any(_links_home(page, record, site) for page, record in zip(pages, records, strict=True))
+        if (resources or has_home) and count >= max(2, len(pages), len(links) / 2):
+            return site
+        is_unseen = all((record := store.record(url)) is None or record.error == "dns_failed" for url in theirs)
+        if is_unseen and count >= max(MANY_LINKS * len(pages), 0.8 * len(links)):
+            return site
     return None
+
+
+def _own_resources(page: Outgoing) -> list[str]:
+    return [url for url, label in _web_links(page, embeds=True) if _OWN_RESOURCE.match(label)]
+
+
+def _links_home(page: Outgoing, record: StoredRecord, site: str) -> bool:
+    texts = {text.lower() for url, text in _web_links(page, embeds=False) if url in (site, site[:-1])}
+    return "home" in texts or any(len(text) > 2 and text in (record.title or "").lower() for text in texts)
 
 
 def _web_links(page: Outgoing, *, embeds: bool) -> Iterator[tuple[str, str]]:

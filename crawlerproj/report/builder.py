@@ -27,6 +27,7 @@ def build_report(
     incomplete: str | None = None,
     *,
     with_pages: bool = True,
+    is_of_a_site: bool = True,
 ) -> Report:
     """Judge the records in a store. `warnings` and `incomplete` are what the caller knows and the records do not."""
     judge = Judge(store, rules)
@@ -40,7 +41,7 @@ def build_report(
     advise(store)
     list_hosts(store)
     summary = _summarize(store, links) | ({"clean_url_links": join.clean_url_links} if store.naming.folders else {})
-    incomplete = incomplete or why_incomplete(store, summary)
+    incomplete = incomplete or why_incomplete(store, summary, is_of_a_site=is_of_a_site)
     if baseline is not None:
         missed = summary["unchecked_internal"] or summary["beyond_depth"] or store.has_record(UNSEEN)
         compare(store, judge, baseline, is_complete=not incomplete, read_all_pages=not missed)

@@ -25,7 +25,7 @@ EXTERNAL = "NOT is_on_crawled_site(url)"
 PROXY_IS_DOWN = f"error = 'proxy' AND error_detail NOT GLOB '*answered 5?? to CONNECT*' AND {EXTERNAL}"
 
 
-def why_incomplete(store: Store, summary: dict[str, int]) -> str | None:
+def why_incomplete(store: Store, summary: dict[str, int], *, is_of_a_site: bool) -> str | None:
     """Return why the check proves nothing, where that is so."""
     if not summary["urls"]:
         return "there are no records"
@@ -35,7 +35,9 @@ def why_incomplete(store: Store, summary: dict[str, int]) -> str | None:
         return f"{web_authority(url)} stopped answering, so some of its pages were not read"
     if store.has_record(PROXY_IS_DOWN) and not _another_site_answered(store):
         return "the proxy failed, and no other site could be reached"
-    return None if store.has_record("is_page AND role IS NULL") else why_blind(store, summary["pages"])
+    if store.has_record("is_page AND role IS NULL"):
+        return None
+    return why_blind(store, summary["pages"], is_of_a_site=is_of_a_site)
 
 
 def coverage_warnings(report: Report) -> list[str]:

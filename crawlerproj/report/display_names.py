@@ -28,6 +28,14 @@ class Naming:
             text = text.replace(f"{folder.origin}/", "/").replace(f"{ABOVE}/", "../")
         return text
 
+    def names_of(self, url: str) -> list[str]:
+        """Return what a pattern to ignore may be for: also the path in the folder, and the published URL."""
+        folder = self.folder_of(url)
+        if folder is None or not url.startswith(root := folder.origin + folder.base):
+            return [self.show(url)]
+        prefixes = filter(None, (folder.published, None if self._are_several else "/"))
+        return [self.show(url), *(prefix + url.removeprefix(root) for prefix in prefixes)]
+
     def under_site_path(self, name: str) -> str:
         """Return what a name from a folder's root becomes, once the path that the site is published under is known."""
         is_rooted = self.folders and not self._are_several and name.startswith("/")

@@ -52,7 +52,7 @@ class FragmentJudge:
             return None
         if page.status in INCOMPLETE_STATUSES:
             return found._replace(verdict="unverified", cause=status_in_words(page.status))
-        if is_route or "=" in fragment or page.fact("shell"):
+        if is_route or "=" in fragment or page.fact("shell") or page.fact("keeps_fragment"):
             return found._replace(verdict="unverified", cause="a route that scripts handle")
         return found._replace(suggestion=anchors.nearest(fragment))
 

@@ -87,7 +87,7 @@ class Judge:
                     self._db.execute(MARK_REACHED, (url, by_page))
 
     def ignores(self, url: str) -> bool:
-        return self._rules.ignores(self._show(url))
+        return any(map(self._rules.ignores, self._store.naming.names_of(url)))
 
     def _split(self, url: str) -> tuple[str, str]:
         """Return the URL that a link's record would have, and its fragment."""

@@ -6,10 +6,10 @@ from crawlerproj.policy.false_alarms import DECOY
 from crawlerproj.policy.site_copies import is_on_this_machine
 from crawlerproj.report.store import WEB_ORIGIN, Chain, Store
 from crawlerproj.report.verdicts import BOT_WALL, HOME_PAGE, Finding, redirects_of
-from crawlerproj.urls import host_of, origin_of
+from crawlerproj.urls import authority_of, host_of, origin_of
 
 #: A host that refuses so many URLs alike, and serves none, refuses the crawler.
-MANY_REFUSALS = 3
+MANY_REFUSALS = 2
 LOCAL_ADDRESS = "an address on its author's computer"
 #: A manual may well tell its readers to open such an address, and then it shows it.
 EXCUSE_SHOWN_ADDRESSES = """
@@ -48,7 +48,8 @@ class Suspicions:
         if self._store.is_on_crawled_site(url) or (is_number and failed and failed.status):
             return None
         is_fault = (failed or not is_number) and not all(folder.is_markdown for folder in naming.folders)
-        return Finding(url, "broken" if is_fault else "unverified", None, None, LOCAL_ADDRESS, host_of(url))
+        shown = authority_of(url) if authority_of(url) != host_of(url) else origin_of(url)
+        return Finding(url, "broken" if is_fault else "unverified", None, None, LOCAL_ADDRESS, shown)
 
     def soft_404(self, chain: Chain) -> Finding | None:
         first, last = chain.hops[0], chain.hops[-1]

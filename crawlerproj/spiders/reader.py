@@ -90,7 +90,8 @@ class Reader(Component):
     def _prepare_check(self, visit: Visit, response: Response, page: Page) -> None:
         """Complete a page's facts, and turn its links to the published site into links to the copy."""
         facts = page.facts
-        note_declared_site(self.worker, visit, page.canonical or page.meta.get("og:url"), page.targets)
+        if "refresh" not in facts:
+            note_declared_site(self.worker, visit, page.canonical or page.meta.get("og:url"), page.targets)
         copy = copy_at(self.worker, visit)
         if says_noindex(page.meta_tags, response.headers.getlist(b"X-Robots-Tag")):
             facts["noindex"] = True
@@ -119,7 +120,7 @@ class Reader(Component):
         if spec.soft_404:
             self.worker.discovery.decoy(visit.entry)
         if flags & CHECK:
-            if page.facts.get("keeps_fragment") and not flags & NOFOLLOW:
+            if page.facts.get("keeps_fragment") and "refresh" in page.facts and not flags & NOFOLLOW:
                 self.worker.discovery.check(visit, filter(None, [normalize(page.facts["refresh"])]))
             record.update({"links": [], "feeds": [], "scripts": [], "images": [], "assets": []})
             return

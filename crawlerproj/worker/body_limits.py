@@ -5,6 +5,7 @@ from functools import partial
 from crawlerproj.extract.mime import HTML_TYPES, essence
 from crawlerproj.job.entry_state import CHECK, OUTSIDE, SITEMAP, START
 from crawlerproj.net.response_parser import BodyLimit
+from crawlerproj.policy.false_alarms import WALL_BYTES, WALL_STATUSES
 from crawlerproj.worker.visit import Visit
 from crawlerproj.worker.worker import Worker
 
@@ -37,7 +38,7 @@ def _pages_only(limit: int | None, status: int, content_type: str | None) -> int
     """Read HTML for its anchors, and our own style sheets for their URLs. For all else, the status is enough."""
     kind = essence(content_type)
     if status >= 300:
-        return 0
+        return WALL_BYTES if status in WALL_STATUSES else 0
     if kind in _UNTYPED:
         return limit or ERROR_BODY
     return limit if kind in HTML_TYPES or (kind == "text/css" and limit is None) else 0

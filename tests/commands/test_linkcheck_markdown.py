@@ -109,6 +109,12 @@ def test_a_built_sites_markdown_is_counted(tmp_path):
     assert (verdicts(report), "1 Markdown file, such as a.md" in result.stdout) == ({}, True)
 
 
+def test_a_repositorys_pages_are_checked_and_its_templates_are_not(tmp_path):
+    files = {".git/HEAD": "", ".gitignore": "!\n\\", "README.md": "$[a](b)$", "a.html": "<a href=gone>"}
+    _, report = linkcheck(tmp_path, write_files(tmp_path / "site", files | {"b.html": '<a href="{{ url }}">'}))
+    assert (verdicts(report), "1 HTML file, such as b.html" in report["warnings"][0]) == ({"/gone": "broken"}, True)
+
+
 def test_on_github_actions_faults_are_annotations(tmp_path):
     folder = write_files(tmp_path / "work", {"docs, old/a.md": "\n[x](100%25.md)"})
     env = {"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": folder}

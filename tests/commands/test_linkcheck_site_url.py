@@ -41,12 +41,26 @@ def test_absolute_links_are_checked_against_the_folder(site, tmp_path):
 
 
 def test_cname_names_the_host_and_signs_that_disagree_ask_for_the_option(tmp_path):
-    files = {"index.html": '<a href="http://www.docs.test/gone"></a>', "CNAME": "docs.test\n"}
+    files = {"index.html": '<a href="http://www.docs.test/gone"></a>', "CNAME": "www.docs.test\n"}
     folder = write_files(tmp_path / "site", files)
     assert verdicts(linkcheck(tmp_path, folder)[1]) == {"/gone": "broken"}
-    result = run("linkcheck", write_files(folder, {"sitemap.xml": SITEMAP, "a/index.html": ""}))
+    result = run("linkcheck", write_files(folder, {"sitemap.xml": SITEMAP, "a/index.html": "", "CNAME": "b.test"}))
     assert (result.code, result.stdout) == (2, "")
-    assert "by its sitemap, but https://docs.test/ by its CNAME; say which with --site-url" in result.stderr
+    assert "by its sitemap, but https://b.test/ by its CNAME; say which with --site-url" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "home",
+    [
+        '<a href="/old/a/"></a><a href="/gone"></a>',
+        '<link rel=canonical href="https://docs.test/home"><a href="/a/"></a><a href="/gone"></a>',
+    ],
+    ids=["one wrong link", "a canonical page"],
+)
+def test_what_is_no_sign(tmp_path, home):
+    folder = write_files(tmp_path / "site", FILES | {"index.html": home})
+    _, report = linkcheck(tmp_path, folder, "--no-external")
+    assert (verdicts(report)["/gone"], report["notes"]) == ("broken", [])
 
 
 def test_a_baseline_from_before_the_path_was_known_holds(tmp_path):
@@ -54,6 +68,7 @@ def test_a_baseline_from_before_the_path_was_known_holds(tmp_path):
     baseline = write_files(tmp_path, {"baseline.json": json.dumps({"problems": problems})}) / "baseline.json"
     folder = write_files(tmp_path / "site", FILES)
     assert linkcheck(tmp_path, folder, "--baseline", baseline)[0].code == 0
+    assert linkcheck(tmp_path, folder, "--ignore", "^/a/#gone")[0].code == 0
     baseline.write_text("")
     assert "is empty" in run("linkcheck", folder, "--baseline", baseline).stderr
 

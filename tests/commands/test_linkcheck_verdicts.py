@@ -20,10 +20,10 @@ def check_links(site, tmp_path, links, *options, body="", **more):
 
 def test_bot_walls(site, serve, tmp_path):
     site.routes = {"/503": status(503, CHALLENGE), "/200": page(headers=CHALLENGE), "/406": status(406)}
-    site.routes["/plain"] = status(503)
+    site.routes |= {"/plain": status(503), "/words": Reply("<title>Just a moment...</title>", status=503)}
     refusing = serve(status(400))
     picky = serve(lambda request: None if request.path == "/robots.txt" else status(405))
-    walls = [site.url(path, "127.0.0.2") for path in ("/503", "/200", "/406")] + [refusing.url("/a")]
+    walls = [site.url(path, "127.0.0.2") for path in ("/503", "/200", "/406", "/words")] + [refusing.url("/a")]
     walls += map(picky.url, ("/a", "/b", "/c"))
     broken = [site.url(path, "127.0.0.3") for path in ("/plain", "/a", "/b", "/c")]
     report = check_links(site, tmp_path, walls + broken)
@@ -86,6 +86,7 @@ def test_a_page_that_says_not_found_with_200(site, serve, tmp_path):
 SHELL = (
     '<title>App</title><noscript>Turn on <a href="/a">scripts</a></noscript><div id=root></div><script src=/a></script>'
 )
+REFRESH = '<meta http-equiv="refresh" content="0; url={}">'
 LOGIN = "<form><input name=user><input type=password></form>"
 COPY = '<link rel=stylesheet href="http://docs.test/tea/a.css">'
 
@@ -99,8 +100,20 @@ COPY = '<link rel=stylesheet href="http://docs.test/tea/a.css">'
         ),
         ({"/": redirect("/account/login?next=/", 302), "/account/login?next=/": page("/a", body=LOGIN)}, "--header"),
         ({"/": page(*(f"http://docs.test/tea/{n}/" for n in range(9)), head=COPY)}, "--site-url http://docs.test/tea/"),
+        ({"/": "<a href=#main>Skip</a><div id=root><img src=/a></div><script src=/a></script>"}, "render"),
+        ({"/": REFRESH.format("/app"), "/app": "<my-app>Loading…</my-app><script src=/a></script>"}, "render"),
+        ({"/": REFRESH.format("/session/new"), "/session/new": page(body=LOGIN + "Terms " * 200)}, "--header"),
+        (
+            {"/": '<title>Tea</title><a href="http://docs.test/">Tea</a><a href="http://docs.test/a">A</a>'},
+            "--site-url",
+        ),
+        ({"/": page(*(f"http://docs.test/{n}" for n in range(9)))}, "--site-url http://docs.test/"),
+        (
+            {"/": REFRESH.format("http://docs.test/en/") + '<link rel=canonical href="http://docs.test/en/">'},
+            "--site-url",
+        ),
     ],
-    ids=["shell", "login", "copy"],
+    ids=["shell", "login", "copy", "splash", "stub to a shell", "stub to a login", "home link", "unchecked", "stub"],
 )
 def test_a_check_that_saw_next_to_nothing_does_not_pass(site, tmp_path, routes, option):
     site.routes = {"/a": page()} | routes
@@ -113,12 +126,14 @@ def test_a_check_that_saw_next_to_nothing_does_not_pass(site, tmp_path, routes, 
     [
         "<h1>Closed for the holidays</h1><script src=/a></script>",
         page("/a", body=LOGIN + "<p>All about tea. " * 50),
-        page(*(f"http://docs.test/{n}" for n in range(9))),
+        page(*(f"http://docs.test/{n}" for n in range(3))),
+        "<h1>Coming soon</h1><p>We open in May.</p><div id=countdown></div><script src=/a></script>",
+        redirect("/docs/auth/", 302),
     ],
-    ids=["short", "with a login box", "links to one site"],
+    ids=["short", "with a login box", "links to one site", "with an empty element", "about logins"],
 )
 def test_a_small_site_that_was_read_whole_passes(site, tmp_path, home):
-    site.routes = {"/": home, "/a": page()}
+    site.routes = {"/": home, "/a": page(), "/docs/auth/": page("/a")}
     assert linkcheck(tmp_path, site.url(), "--no-external")[0].code == 0
 
 

@@ -107,9 +107,9 @@ class Elements:
         self._lazy(element, text, line)
 
     def _lazy(self, element: Element, text: str, line: int) -> None:
-        """A script moves these into place. Braces mark what it would fill in first."""
+        """A script moves these into place. What has braces it would fill in first, and holder.js draws its own."""
         for name in _LAZY if self.references.check else ():
-            if (value := element.attr(name)) and "{" not in value:
+            if (value := element.attr(name)) and "{" not in value and "holder.js/" not in value:
                 for href in srcset_urls(value) if name.endswith("set") else (value,):
                     self.references.add_embed(href, text, line)
 

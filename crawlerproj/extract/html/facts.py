@@ -4,14 +4,19 @@ import hashlib
 import re
 from urllib.parse import unquote
 
+from turbohtml import Element
+
 from crawlerproj.extract.html.tree import Tree
 from crawlerproj.extract.references import References, collapse
 from crawlerproj.records import Facts
 
 #: Of text, in characters. More than "Loading…" and a title, and less than any real page.
 _SHELL_TEXT = 100
-_SHORT_TEXT = 600
-_MOUNT_POINT = "div[id]:empty,main:empty,#root,#app,#__next,#__nuxt,app-root"
+_STUB_TEXT = 300
+_SHELL_LINKS = 3
+_MOUNT_POINT = "#root,#app,#main,#__next,#__nuxt,#___gatsby,#svelte,#q-app,app-root"
+_WAITING = re.compile(r"(?i)\bloading\b|\bjavascript\b|\bplease wait\b")
+_HANDS_ON = re.compile(rb"location(?:\.href)?\s*=[^=]|location\.(?:replace|assign)\(")
 _READS_FRAGMENT = re.compile(rb"\.hash\b|location\.href\.|window\.location\.href\s*\+")
 _NO_WORD = "\"'“”‘’«».,:;!?()"
 
@@ -20,11 +25,12 @@ def read_facts(tree: Tree, references: References, markup: bytes, soft_404_url: 
     """This empties the page's `noscript`, and so comes last."""
     facts: Facts = {}
     if references.refresh:
-        facts["refresh"], facts["keeps_fragment"] = references.refresh, bool(_READS_FRAGMENT.search(markup))
+        facts["refresh"] = references.refresh
+        facts["keeps_fragment"] = bool(_READS_FRAGMENT.search(markup) or tree.select("script[src]"))
     for element in tree.caps.each(tree.select("noscript")):
         element.clear()
     if headings := tree.select("h1"):
-        facts["h1"] = collapse(headings[0].text).rstrip("¶#\u200b ")
+        facts["h1"] = _heading(headings[0])
     if lacking := tree.select("img:not([alt],[role=presentation],[aria-hidden=true],[aria-label])"):
         facts["images_without_alt"] = len(lacking)
     for link in tree.caps.each(tree.select("link[hreflang][href][rel~=alternate i]")):
@@ -35,19 +41,33 @@ def read_facts(tree: Tree, references: References, markup: bytes, soft_404_url: 
         facts["text_hash"] = _hash(text)
     if words and soft_404_url:
         facts["wording_hash"] = _hash(" ".join(_wording(words, soft_404_url)))
-    if len(text) < _SHELL_TEXT and not references.refresh and _is_shell(tree):
-        facts["shell"] = True
-    elif tree.select("input[type=password i]"):
-        facts["login"] = "page" if len(text) < _SHORT_TEXT else "part"
-    return facts
+    return facts | _kind_of_page(tree, references, markup, len(text))
+
+
+def _kind_of_page(tree: Tree, references: References, markup: bytes, text_length: int) -> Facts:
+    if tree.select("input[type=password i]"):
+        return {"login": "page" if text_length < _SHELL_TEXT else "part"}
+    if text_length >= _STUB_TEXT or references.refresh:
+        return {}
+    if _HANDS_ON.search(markup) and _READS_FRAGMENT.search(markup):
+        return {"keeps_fragment": True}
+    return {"shell": True} if len(references.links) <= _SHELL_LINKS and _is_shell(tree) else {}
+
+
+def _heading(element: Element) -> str:
+    """Leave out the mark that generators add as a link to it."""
+    text, marks = collapse(element.text), [each.text for each in element.select("a[href^='#']") if len(each.text) < 2]
+    return text.removesuffix(marks[-1]).rstrip() if marks else text
 
 
 def _is_shell(tree: Tree) -> bool:
-    scripts = tree.select("script:not([type*=json])")
-    if not scripts or tree.select("a[href],frame,img"):
+    if not tree.select("script:not([type*=json])") or tree.select("frame"):
         return False
     text = "".join(body.text for body in tree.select("body")).strip()
-    return not text or (len(text) < _SHELL_TEXT and bool(tree.select(_MOUNT_POINT)))
+    if len(text) >= _SHELL_TEXT:
+        return False
+    has_mount_point = any(not each.text.strip() for each in tree.select(_MOUNT_POINT))
+    return has_mount_point or bool(_WAITING.search(text)) or not (text or tree.select("a[href],img,svg,video,iframe"))
 
 
 def _wording(words: list[str], url: str) -> list[str]:

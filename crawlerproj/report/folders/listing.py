@@ -27,14 +27,13 @@ def repository_of(folder: Path) -> Path | None:
 
 
 def list_files(root: Path, *, as_git: bool) -> Listing:
-    """Git follows no symbolic link."""
     listing = Listing()
 
     def walk(folder: Path, ancestors: tuple[Path, ...], rules: _Rules) -> None:
         rules = [*rules, *_rules_in(folder, ".gitignore")] if as_git else rules
         for entry in sorted(folder.iterdir()):
             name, is_folder = entry.relative_to(root).as_posix(), entry.is_dir()
-            if entry.name == ".git" or (as_git and entry.is_symlink()):
+            if entry.name == ".git":
                 continue
             if as_git and (entry.name == "node_modules" or _is_ignored(entry, rules)):
                 listing.ignored.append(name + "/" * is_folder)
@@ -63,10 +62,16 @@ def _rules_above(root: Path) -> _Rules:
 
 def _rules_in(folder: Path, name: str) -> Iterator[tuple[Path, GitIgnoreSpec]]:
     if (file := folder / name).is_file():
-        try:
-            yield folder, GitIgnoreSpec.from_lines(file.read_text("utf-8-sig", "replace").splitlines())
-        except ValueError as error:
-            raise InputError(f"cannot read {file}: {error}") from None
+        yield folder, GitIgnoreSpec.from_lines(filter(_is_pattern, file.read_text("utf-8-sig", "replace").splitlines()))
+
+
+def _is_pattern(line: str) -> bool:
+    """Git lets the others match nothing."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except ValueError:
+        return False
+    return True
 
 
 def _is_ignored(entry: Path, rules: _Rules) -> bool:

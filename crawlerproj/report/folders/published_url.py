@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -45,12 +45,18 @@ def work_out(folder: SiteFolder) -> Sign | None:
     signs.sort(key=lambda sign: sign.url.startswith(_NO_ORIGIN))
     for other in signs[1:]:
         hosts = {authority_of(sign.url).removeprefix("www.") for sign in (signs[0], other)}
-        if folder_of(other.url) != folder_of(signs[0].url) or len(hosts - {authority_of(_RELATIVE)}) > 1:
+        # Sphinx writes a CNAME for a URL with a path too.
+        paths = {folder_of(sign.url) for sign in (signs[0], other) if sign.source != "CNAME" or _has_no_host(signs)}
+        if len(paths) > 1 or len(hosts - {authority_of(_RELATIVE)}) > 1:
             raise InputError(
                 f"cannot tell where {folder.path} is published: {signs[0]} by its {signs[0].source}, "
                 f"but {other} by its {other.source}; say which with --site-url"
             )
     return signs[0] if signs and str(signs[0]) != "/" else None
+
+
+def _has_no_host(signs: list[Sign]) -> bool:
+    return all(sign.source == "CNAME" or sign.url.startswith(_NO_ORIGIN) for sign in signs)
 
 
 def _sample(folder: SiteFolder) -> Iterator[tuple[str, Page]]:
@@ -66,7 +72,7 @@ def _declared(pages: dict[str, Page]) -> Iterator[Sign]:
     urls = {path: url for path, url in urls.items() if "refresh" not in pages[path].facts}
     prefixes = [published_prefix(path, url) for path, url in urls.items() if url and not url.startswith(_RELATIVE)]
     for prefix, count in Counter(prefixes).most_common():
-        if prefix and 2 * count >= len(prefixes):
+        if prefix and 2 * count > len(prefixes):
             yield Sign("canonical links", prefix)
 
 
@@ -107,18 +113,19 @@ def _linked(folder: SiteFolder, pages: Iterable[Page]) -> Iterator[Sign]:
         yield Sign("root-relative links", prefix)
 
 
-def _linked_absolutely(folder: SiteFolder, pages: Iterable[Page]) -> Iterator[Sign]:
+def _linked_absolutely(folder: SiteFolder, pages: Collection[Page]) -> Iterator[Sign]:
     """The weakest sign: another site may have pages of the same names."""
     by_origin = defaultdict[str, set[str]](set)
     for url in (url for page in pages for url in page.targets if not url.startswith(_NO_ORIGIN)):
         by_origin[origin_of(url)].add(url)
     urls = max(by_origin.values(), key=len, default=set[str]())
-    if len(urls) > 2 and (prefix := _shared_prefix(folder, urls)):
+    relative = {url for page in pages for url in page.targets if url.startswith(_NO_ORIGIN)}
+    if len(urls) > max(2, 2 * len(relative)) and (prefix := _shared_prefix(folder, urls)):
         yield Sign("absolute links", prefix)
 
 
-def _shared_prefix(folder: SiteFolder, urls: Iterable[str], *, counts_root: bool = False) -> str | None:
-    """Return the prefix after which most of some URLs name a file of the folder, if half of them do.
+def _shared_prefix(folder: SiteFolder, urls: Collection[str], *, counts_root: bool = False) -> str | None:
+    """Return the prefix after which most of some URLs name a file of the folder, if half of them have it.
 
     Any URL that ends in a slash could be the root's, so that counts only beside others, or with `counts_root`.
     """
@@ -130,4 +137,6 @@ def _shared_prefix(folder: SiteFolder, urls: Iterable[str], *, counts_root: bool
                 (votes if url[slash.end() :] not in ("", "index.html") else roots)[url[: slash.end()]] += 1
     votes.update({prefix: count for prefix, count in roots.items() if prefix in votes or (counts_root and total == 1)})
     best = max(votes, key=lambda prefix: (votes[prefix], -len(prefix)), default=None)
-    return best if best and 2 * votes[best] >= total else None
+    # One link may simply be wrong.
+    is_enough = best and (counts_root or votes[best] > 1) and 2 * sum(url.startswith(best) for url in urls) >= total
+    return best if is_enough else None

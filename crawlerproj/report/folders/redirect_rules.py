@@ -2,7 +2,7 @@
 
 import re
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 _RULE = re.compile(r"(/\S*|https?://\S+)((?:\s+\w+=\S*)*)\s+(\S+)(?:\s+([2-5]\d\d)(!?))?((?:\s+\w+=\S+)*)")
 _PLACEHOLDER = re.compile(r":([A-Za-z]\w*)")
@@ -10,6 +10,8 @@ _PLACEHOLDER = re.compile(r":([A-Za-z]\w*)")
 
 class _Rule(NamedTuple):
     pattern: re.Pattern[str]
+    #: Empty for any.
+    host: str
     #: The placeholders of the pattern's groups.
     names: list[str]
     query: dict[str, str]
@@ -30,24 +32,29 @@ class RedirectRules:
                 self.bad_lines.append(number)
                 continue
             source, query, to, status, force, conditions = match.groups()
-            # The others are for another domain, or for some countries, languages or roles.
-            if source.startswith("/") and not conditions:
+            # The others are for some countries, languages or roles.
+            if not conditions:
+                host, path = urlsplit(source).netloc, re.sub("^https?://[^/]*", "", source)
+                pattern, names = _compiled(path)
                 pairs = dict(pair.split("=", 1) for pair in query.split())
-                self._rules.append(_Rule(*_compiled(source), pairs, to, int(status or 301), bool(force)))
+                self._rules.append(_Rule(pattern, host, names, pairs, to, int(status or 301), bool(force)))
 
-    def apply(self, target: str, base: str, *, has_content: bool) -> tuple[int, str] | None:
+    def apply(self, target: str, base: str, published: str | None, *, has_content: bool) -> tuple[int, str] | None:
         """Return the status and the location of the first rule that matches. Rules may leave out the site's path."""
         path, _, query = target.partition("?")
         given = dict(parse_qsl(query))
         for rule in self._rules:
             if (has_content and not rule.is_forced) or not rule.query.keys() <= given.keys():
                 continue
+            # One that names the domain and leads to a URL changes the scheme or the domain, and no path.
+            if rule.host and (rule.host != urlsplit(published or "").netloc or "://" in rule.to):
+                continue
             for prefix in dict.fromkeys(("", base.removesuffix("/"))):
                 if path.startswith(prefix) and (match := rule.pattern.fullmatch(unquote(path.removeprefix(prefix)))):
                     values = dict(zip(rule.names, match.groups(""), strict=True))
                     values |= {value.removeprefix(":"): given[name] for name, value in rule.query.items()}
                     to = _filled(rule.to, values)
-                    to = base + to[1:] if to.startswith("/") and not to.startswith(("//", base)) else to
+                    to = base + to[1:] if prefix and to.startswith("/") and not to.startswith(("//", base)) else to
                     # A rewrite shows another page in its place, which for a link is as good as a temporary redirect.
                     return None if to == path else (302 if rule.status < 300 else rule.status, to)
         return None

@@ -13,7 +13,7 @@ from crawlerproj.urls import parse
 
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
 INDEX_NAMES = ("index.html", "index.htm")
-ERROR_PAGE = re.compile(r"(?:^|/)404(?:/index)?\.html?$")
+ERROR_PAGE = re.compile(r"(?:(?:^|/)404|^404/index)\.html?$")
 # Python's own table, not the machine's, so that a check gives the same result everywhere.
 MEDIA_TYPES = mimetypes.MimeTypes().types_map[True] | {
     ".gz": "application/gzip",
@@ -78,7 +78,7 @@ class SiteFolder(Folder):
         name = self.locate(target)
         is_file = name is not None and not (self.root / name).is_dir()
         has_content = is_file or (name is not None and self.locate(target.partition("?")[0] + "/") is not None)
-        if redirect := self._rules.apply(target, self.base, has_content=has_content):
+        if redirect := self._rules.apply(target, self.base, self.published, has_content=has_content):
             status, to = redirect
             return Answer(status, location=parse(to, self.origin + target) or to if status < 400 else "")
         if name is None:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from crawlerproj.errors import InputError
@@ -18,6 +19,7 @@ from crawlerproj.text import counted
 
 #: Other files that hold links.
 _UNREAD = {".adoc": "AsciiDoc", ".ipynb": "notebook", ".mdx": "MDX", ".rst": "reStructuredText"}
+_TEMPLATE = re.compile(rb"""(?:href|src)=["']?[^"'>]*(?:\{[{%]|<[%?]|\$\{)|\{%\s*(?:block|extends)""")
 _UPWARDS = re.compile(rb"""=["']?((?:\.\./)+)""")
 
 
@@ -36,11 +38,14 @@ def folders_for(paths: list[Path]) -> list[Folder]:
 
 def place(folder: Folder, site_url: str | None) -> None:
     """Give a folder the URL that it is published at: the user's, or the one that its files show."""
-    folder.published = site_url
     if not isinstance(folder, SiteFolder):
-        return
-    if site_url:
-        folder.base = folder_of(site_url)
+        # The URL of a site that is built from it says nothing of where its files are shown.
+        if site_url and re.search("/(?:blob|tree|src)/", site_url):
+            folder.published = site_url
+        elif site_url:
+            folder.notes.append("For Markdown, --site-url counts only if it is like https://HOST/NAME/blob/main/.")
+    elif site_url:
+        folder.published, folder.base = site_url, folder_of(site_url)
     elif sign := work_out(folder):
         folder.base, folder.published = folder_of(sign.url), None if str(sign).startswith("/") else sign.url
         folder.notes.append(f"Assumed from its {sign.source} that {folder.path} is published at {sign} (--site-url).")
@@ -49,25 +54,31 @@ def place(folder: Folder, site_url: str | None) -> None:
 def _in_folder(path: Path) -> list[Folder]:
     root = path.resolve()
     has_index, is_top = any((root / name).is_file() for name in INDEX_NAMES), (root / ".git").exists()
-    is_source = is_top or (not has_index and (repository_of(root) is not None or (root / ".gitignore").is_file()))
-    tracked = list_files(root, as_git=True) if is_source else None
-    listing = tracked if tracked and (is_top or _is_mostly_markdown(tracked)) else list_files(root, as_git=False)
-    html, markdown = _ending(listing, PAGE_SUFFIXES), _ending(listing, SUFFIXES)
-    # A repository's HTML is as a rule templates, and a site's Markdown is no page of it.
-    reads_markdown = bool(markdown) and (is_top or not has_index)
-    reads_html = bool(html) and (has_index or not (reads_markdown and listing is tracked))
-    folders: list[Folder] = [SiteFolder(path, html, listing.linked_folders)] if reads_html else []
-    folders += [_markdown_folder(path, [root / name for name in markdown])] if reads_markdown else []
-    if not any(folder.pages for folder in folders):
+    listing = list_files(root, as_git=is_top or not has_index)
+    if not (is_top or has_index or _ending(listing, SUFFIXES)):
+        listing = list_files(root, as_git=False)
+    all_html, all_markdown = _ending(listing, PAGE_SUFFIXES), _ending(listing, SUFFIXES)
+    # A built site's Markdown is no page of it, and a project's HTML is as a rule the source of one.
+    is_source = bool(all_markdown) and (is_top or not has_index)
+    markdown = [name for name in all_markdown if is_source and (root / name).resolve().is_relative_to(root)]
+    is_project = (root / "package.json").exists() or (not has_index and len(markdown) > len(all_html))
+    html = [name for name in all_html if not (is_source and (is_project or _is_template(root / name)))]
+    folders: list[Folder] = [SiteFolder(path, html, listing.linked_folders), _markdown_folder(path, markdown)]
+    if not (read := [folder for folder in folders if folder.pages]):
         elsewhere = ", only symbolic links to some outside it" if html else ""
         raise InputError(f"the folder {path} has no HTML files{elsewhere}, and no Markdown")
-    unread = {"HTML": [] if reads_html else html, "Markdown": [] if reads_markdown else markdown}
-    if counts := [
-        f"{counted(len(names), f'{kind} file')}, such as {names[0]}" for kind, names in unread.items() if names
-    ]:
-        folders[0].warnings.append(f"Not read in {path}: {counts[0]}. Name such files, or their folder, to check them.")
-    folders[0].notes += _left_out(path, listing)
-    return [folder for folder in folders if folder.pages]
+    for kind, names in (("HTML", set(all_html) - set(html)), ("Markdown", set(all_markdown) - set(markdown))):
+        if names:
+            unread = f"{counted(len(names), f'{kind} file')}, such as {min(names)}"
+            read[0].warnings.append(f"Not read in {path}: {unread}. Name such files to check them.")
+    read[0].notes += _left_out(path, listing)
+    return read
+
+
+def _is_template(file: Path) -> bool:
+    with suppress(OSError):
+        return bool(_TEMPLATE.search(file.read_bytes()))
+    return False
 
 
 def _left_out(path: Path, listing: Listing) -> Iterator[str]:
@@ -83,10 +94,6 @@ def _ending(listing: Listing, suffixes: tuple[str, ...]) -> list[str]:
     return [name for name in listing.files if name.lower().endswith(suffixes)]
 
 
-def _is_mostly_markdown(listing: Listing) -> bool:
-    return len(_ending(listing, SUFFIXES)) >= max(1, len(_ending(listing, PAGE_SUFFIXES)))
-
-
 def _for_file(path: Path) -> list[Folder]:
     if not path.is_file() or path.suffix.lower() not in (*SUFFIXES, *PAGE_SUFFIXES):
         raise InputError(f"{path} is no HTML or Markdown file; a list of URLs goes with --seeds")
@@ -94,16 +101,17 @@ def _for_file(path: Path) -> list[Folder]:
         path = path.resolve()
     file = path.resolve()
     if path.suffix.lower() in SUFFIXES:
-        return [_markdown_folder(path.parent, [file], may_be_below_root=True)]
+        return [_markdown_folder(path.parent, [file.name])]
     root = _site_root(file)
     return [SiteFolder(_named(root, path.parent), [file.relative_to(root).as_posix()])]
 
 
-def _markdown_folder(path: Path, files: list[Path], *, may_be_below_root: bool = False) -> MarkdownFolder:
+def _markdown_folder(path: Path, names: list[str]) -> MarkdownFolder:
+    """With no repository around it, the working folder stands for one."""
     folder, working = path.resolve(), Path.cwd()
-    is_below = may_be_below_root and not path.is_absolute() and folder.is_relative_to(working)
-    root = repository_of(folder) or (working if is_below else folder)
-    return MarkdownFolder(_named(root, path), [file.relative_to(root).as_posix() for file in files])
+    is_below = not path.is_absolute() and folder.is_relative_to(working)
+    root = repository_of(folder) or (working if is_below and not (folder / "README.md").exists() else folder)
+    return MarkdownFolder(_named(root, path), [(folder / name).relative_to(root).as_posix() for name in names])
 
 
 def _site_root(file: Path) -> Path:
