@@ -50,7 +50,7 @@ def _end_of(store: Store, start: str) -> StoredRecord | None:
 def _is_login(start: str, end: StoredRecord, pages: int) -> bool:
     was_sent, form = end.url != start, end.fact("login")
     is_named = _LOGIN_WORDS.search(f"{end.url.partition('?')[0].split('/', 3)[-1]} {end.title} {end.fact('h1')}")
-    if form and (is_named or form == "page"):
+    if form and (is_named or (form == "page" and (was_sent or pages == 1))):
         return was_sent or pages <= FEW_PAGES
     # Some ask for the password only in a second step.
     return was_sent and not _LOGIN_WORDS.search(start) and bool(_LOGIN_URL.search(end.url))

@@ -14,7 +14,8 @@ class Naming:
 
     def __init__(self, folders: Sequence[Folder] = ()) -> None:
         self.folders = list(folders)
-        self._are_several = len(self.folder_paths()) > 1
+        # One folder can be served twice, for its HTML and for its Markdown.
+        self._are_several = len({folder.is_markdown for folder in folders}) < len(folders)
         self._locate = lru_cache(maxsize=100_000)(self._find)
 
     def folder_paths(self) -> list[str]:
