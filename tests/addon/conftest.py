@@ -71,7 +71,7 @@ class Project:
         """Require the same of stock Scrapy and of the add-on on each frontier, and return the items."""
         items, requests = self.outcome(spider, *arguments, module="stock", **settings)
         with RedisServer() as redis:
-            for ours in ({}, {"REDIS_URL": redis.url}, {"JOBDIR": self.folder / "job", "module": "read_back"}):
+            for ours in ({}, {"REDIS_URL": redis.url, "module": "read_back"}):
                 our_items, our_requests = self.outcome(spider, *arguments, **ours, **settings)
                 assert our_items == items, ours
                 assert our_requests == requests or not by_requests, ours

@@ -47,7 +47,7 @@ def test_the_command_line_wins(site, tmp_path, name, depth):
 
 def test_linkcheck_takes_a_folder_from_the_file_and_adds_to_its_patterns(tmp_path, below):
     table = "[tool.crawlerproj.linkcheck]\nstart = ['my site']\nignore = '/a'\nreport = 'r.json'\nexternal = false"
-    links = "".join(f'<a href="{href}"></a>' for href in ("a", "b", "c", "http://127.0.0.1:1/"))
+    links = "".join(f'<a href="{href}"></a>' for href in ("a", "b", "c", "http://127.0.0.2:1/"))
     write_files(tmp_path, {"pyproject.toml": table, "my site/index.html": links, "below/pyproject.toml": "not ours ="})
     assert run_in(below, "linkcheck", "--ignore", "/b").code == 1
     assert verdicts(json.loads((tmp_path / "r.json").read_text())) == {"/c": "broken"}
@@ -64,7 +64,7 @@ def test_report_takes_what_is_let_pass_and_warns_of_settings(tmp_path):
         "Using crawlerproj.toml.",
         "warning: unknown setting 'DOWNLOAD_DELY'; did you mean DOWNLOAD_DELAY?",
         "warning: unknown setting 'COLOUR', which nothing has read",
-        "warning: setting REFERER_ENABLED has no effect: no Referer is sent",
+        "warning: setting REFERER_ENABLED has no effect: no Referer is sent with links",
     ]
 
 

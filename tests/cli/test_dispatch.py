@@ -32,7 +32,7 @@ def test_the_help_page_fits_a_screen_and_has_an_example_of_each_command():
 @pytest.mark.parametrize(("command", "depth"), [("crawl", 3), ("linkcheck", 0)])
 def test_a_commands_help_has_every_argument(command, depth):
     page = " ".join(exactly("help", command).stdout.split())
-    assert all(f"--{name} " in page for name in LinksParams.model_fields)
+    assert all(f"--{name.replace('_', '-')} " in page for name in LinksParams.model_fields)
     assert f"no limit. [default: {depth}]" in page
     assert "scrapy" not in page
 

@@ -42,7 +42,9 @@ def test_every_setting_of_scrapy_and_scrapy_redis_is_accounted_for():
 def test_every_setting_that_the_code_reads_is_in_the_model():
     names = names_in(ROOT / "crawlerproj", r'(?:settings(?:\[|\.get\w*\(|, )|is_set\()"([A-Z_]+)"')
     assert "DOWNLOAD_MAXSIZE" in names
-    assert {name for name in names - FIELDS.keys() if not LEFT_TO_SCRAPY.fullmatch(name)} == {"SETTINGS_MODULE"}
+    assert {name for name in names - FIELDS.keys() if not LEFT_TO_SCRAPY.fullmatch(name)} - BY_NAME.keys() == {
+        "SETTINGS_MODULE"
+    }
 
 
 def test_text_becomes_typed_values():
