@@ -6,7 +6,7 @@ from typing import Any
 from scrapy import Request, Spider
 from scrapy.utils.request import request_from_dict
 
-from crawlerproj.downloader.stored_values import class_at, decode, encode, path_of
+from crawlerproj.downloader.stored_values import class_at, decode, encode, headers_as_text, path_of
 from crawlerproj.job.entry_state import EntryState
 
 
@@ -28,10 +28,7 @@ class RequestCodec:
         if extra := getattr(request, "__dict__", {}).keys() - {*values, *(f"_{name}" for name in values)}:
             raise TypeError(f"{type(request).__name__}.attributes lacks {min(extra)!r}")
         values["callback"], values["errback"] = self._name_of(request.callback), self._name_of(request.errback)
-        values["headers"] = {
-            name.decode("latin-1"): [line.decode("latin-1") for line in lines]
-            for name, lines in request.headers.items()
-        }
+        values["headers"] = headers_as_text(request.headers)
         if type(request.meta.get("download_slot")) is DefaultSlot:
             values["meta"] = {name: value for name, value in request.meta.items() if name != "download_slot"}
         if type(request) is Request:

@@ -7,6 +7,7 @@ from scrapy import Request
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
+from crawlerproj.downloader.stored_values import headers_as_text
 from crawlerproj.frontier.messages import LOCK, Note
 from crawlerproj.policy.robots import DAY, MAX_SIZE
 from crawlerproj.worker.worker import Worker
@@ -27,10 +28,7 @@ async def download_once(worker: Worker, name: str, request: Request, download: D
         while isinstance(result, Request):
             result = await download(result)
         if result.status < 500 and result.status != 429 and len(result.body) <= MAX_SIZE:
-            fields = {
-                key.decode("latin-1"): [line.decode("latin-1") for line in lines]
-                for key, lines in result.headers.items()
-            }
+            fields = headers_as_text(result.headers)
             stored = json.dumps([result.url, result.status, fields, result.body.decode("latin-1")])
             lease_loop.batch.notes.append(Note(lock, "response", stored, DAY))
         return result

@@ -15,6 +15,7 @@ from uuid import UUID
 from itemadapter import ItemAdapter, is_item
 from pydantic import BaseModel
 from scrapy import Item
+from scrapy.http import Headers
 from scrapy.utils.misc import load_object
 
 _TAG = "\0"
@@ -78,6 +79,11 @@ def decode(value: Any) -> Any:
         kind, content = value[_TAG]
         return _DECODERS[kind](decode(content))
     return {key: decode(item) for key, item in value.items()}
+
+
+def headers_as_text(headers: Headers) -> dict[str, list[str]]:
+    """Latin-1 gives every byte back."""
+    return {name.decode("latin-1"): [line.decode("latin-1") for line in lines] for name, lines in headers.items()}
 
 
 def path_of(kind: type) -> str:

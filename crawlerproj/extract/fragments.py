@@ -3,6 +3,9 @@
 from collections.abc import Collection
 from urllib.parse import unquote
 
+#: GitHub puts this before each id, and a script leads the plain fragment there.
+ID_PREFIX = "user-content-"
+
 
 def names_anchor(fragment: str, anchors: Collection[str]) -> bool:
     """Tell whether a browser finds `fragment`, given without its `#`, on a page with these ids and anchor names."""

@@ -15,9 +15,7 @@ from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.gfm import gfm_plugin
 
-SUFFIXES = (".md", ".markdown", ".mdown", ".mkd")
-#: GitHub puts this before each id, and a script leads the plain fragment there.
-ID_PREFIX = "user-content-"
+from crawlerproj.extract.fragments import ID_PREFIX
 
 _FRONT_MATTER = re.compile(
     r"\A(---|\+\+\+)[ \t]*\n(?=\s*(?:#.*\s+)*(?:\[\w|.+?(?::\s|\s?=)))(?s:.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|\Z)"

@@ -16,6 +16,8 @@ MANY_LINKS = 4
 _LOGIN_WORDS = re.compile(r"(?i)(?<![a-z])(?:log[-_ ]?[io]n|sign[-_ ]?in|sso|saml|o?auth\w*|sessions?)(?![a-z])")
 _LOGIN_URL = re.compile(r"(?i)/(?:log-?in|sign[-_]?in|authorize)(?:\.\w+|/)?(?:\?|$)")
 _OWN_RESOURCE = re.compile(r"<link rel=(?:stylesheet|canonical|alternate)")
+#: A condition on the table of records.
+SHELL = "is_page AND json_extract(facts, '$.shell')"
 _STARTS = "SELECT url FROM records WHERE depth = 0 AND referrer IS NULL AND role IS NOT 'sitemap'"
 
 
@@ -28,7 +30,7 @@ def why_blind(store: Store, pages: int, *, is_of_a_site: bool) -> str | None:
     if ends and not folders and all(_is_login(start, end, pages) for start, end in ends):
         login = ends[0][1].url.partition("?")[0]
         return f"the start ends at a login form, {login}; give a session with --header 'Cookie: …', or HOST_HEADERS"
-    shells = store.value("SELECT count(*) FROM records WHERE is_page AND json_extract(facts, '$.shell')")
+    shells = store.value(f"SELECT count(*) FROM records WHERE {SHELL}")
     if shells == pages or (ends and pages <= FEW_PAGES and all(end.fact("shell") for _, end in ends)):
         return (
             "its pages are empty shells that scripts fill, and there is no option yet to render them in a browser; "

@@ -1,7 +1,7 @@
 """What a check did not see, so that a clean result is not taken for more than it is."""
 
 from crawlerproj.report.baseline import GONE
-from crawlerproj.report.blind_checks import why_blind
+from crawlerproj.report.blind_checks import SHELL, why_blind
 from crawlerproj.report.phrases import EXAMPLES
 from crawlerproj.report.result import Report
 from crawlerproj.report.store import Store, web_authority
@@ -19,7 +19,6 @@ UNFOLLOWED = "is_unfollowed AND is_on_crawled_site(url)"
 UNSEEN = (
     f"{IN_SCOPE} AND error NOT NULL AND error != 'invalid_url' AND may_be_html AND coalesce(status, 0) NOT IN {GONE}"
 )
-SHELL = "is_page AND json_extract(facts, '$.shell')"
 EXTERNAL = "NOT is_on_crawled_site(url)"
 #: With a 5xx to CONNECT, the proxy works and cannot reach that one host.
 PROXY_IS_DOWN = f"error = 'proxy' AND error_detail NOT GLOB '*answered 5?? to CONNECT*' AND {EXTERNAL}"

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from crawlerproj.extract.markdown import SUFFIXES
 from crawlerproj.report.folders.folder import Folder
-from crawlerproj.report.folders.markdown_folder import ABOVE
+from crawlerproj.report.folders.markdown_folder import ABOVE, SUFFIXES
 from crawlerproj.report.folders.site_folder import ERROR_PAGE, PAGE_SUFFIXES, SiteFolder
 
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from urllib.parse import unquote
 
-from crawlerproj.extract.markdown import ID_PREFIX
+from crawlerproj.extract.fragments import ID_PREFIX
 from crawlerproj.policy.false_alarms import is_script_state
 from crawlerproj.report.anchors import Anchors
 from crawlerproj.report.store import Chain, Store, StoredRecord

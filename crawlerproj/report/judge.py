@@ -10,11 +10,7 @@ from crawlerproj.report.fragments import FragmentJudge
 from crawlerproj.report.ignore_rules import IgnoreRules
 from crawlerproj.report.store import Chain, Store, web_authority
 from crawlerproj.report.suspicions import Suspicions
-from crawlerproj.report.verdicts import (
-    Finding,
-    judge_failure,
-    judge_redirects,
-)
+from crawlerproj.report.verdicts import Finding, judge_failure, judge_redirects
 from crawlerproj.urls import WEB_SCHEMES, normalize
 
 LONG_CHAIN = 3

@@ -44,7 +44,6 @@ class PlainStartup(Component):
     def __init__(self, crawler: Crawler, spider: Spider) -> None:
         super().__init__(crawler)
         self._spider = spider
-        self._arguments = self.worker.arguments_digest
 
     async def join(self) -> None:
         worker, spider, settings = self.worker, self._spider, self.crawler.settings
@@ -59,7 +58,7 @@ class PlainStartup(Component):
             scope="any",
             depth=0,
             exact=False,
-            extra={"arguments": self._arguments},
+            extra={"arguments": worker.arguments_digest},
             throttle_by=throttle_by or "host",  # type: ignore[arg-type]
             is_plain=True,
         )
@@ -77,7 +76,7 @@ class PlainStartup(Component):
             has_left_work = await frontier.is_loaded(f"unfinished {worker.run}")
             worker.run += 1
             worker.cookies_run = worker.cookies_run if has_left_work else worker.run
-        worker.start_load = f"start() {worker.run} {self._arguments}"
+        worker.start_load = f"start() {worker.run} {worker.arguments_digest}"
         worker.was_finished = joined.membership.finished and await frontier.is_loaded(worker.start_load)
         await frontier.open_load(f"run {worker.run}")
         if not (joined.membership.created or worker.was_finished):
@@ -116,7 +115,7 @@ class PlainStartup(Component):
         return SqliteFrontier(path)
 
     def _tell_of_joining(self) -> None:
-        if self.worker.spec.extra["arguments"] == self._arguments:
+        if self.worker.spec.extra["arguments"] == self.worker.arguments_digest:
             logger.info("Going on with crawl %s", self.worker.name)
         else:
             apart = "-a crawl=NAME" if uses_redis(self.crawler.settings) else "another JOBDIR"
@@ -130,6 +129,5 @@ class PlainStartup(Component):
 def digest_of_arguments(spider: Spider) -> str:
     arguments = {name: value for name, value in spider_arguments(spider.crawler).items() if name not in _NO_ARGUMENTS}
     urls = sorted(map(str, spider.start_urls)) if isinstance(spider.start_urls, list | tuple | set) else []
-    return hashlib.sha256(_ADDRESS.sub("", ascii([sorted(map(ascii, arguments.items())), urls])).encode()).hexdigest()[
-        :12
-    ]
+    text = _ADDRESS.sub("", ascii([sorted(map(ascii, arguments.items())), urls]))
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -4,9 +4,9 @@ import os
 import re
 from http import HTTPStatus
 
-from crawlerproj.extract.markdown import SUFFIXES, markdown_as_html
 from crawlerproj.report.folders.folder import HTML_TYPE, Answer, Folder, anchors_only, segments_of
 
+SUFFIXES = (".md", ".markdown", ".mdown", ".mkd")
 #: In a URL, stands for the folder above the root. A browser would stop at the root.
 ABOVE = "[..]"
 _UPWARDS = re.compile(r"""(\b(?:href|src|srcset)=["']?)(?:\./)?((?:\.\./)+)""", re.IGNORECASE)
@@ -28,6 +28,9 @@ class MarkdownFolder(Folder):
         return name if os.path.exists(self.root / name) else None  # noqa: PTH110 (Path raises for a name too long)
 
     def answer(self, target: str) -> Answer:
+        # Every report imports this module, and few need the parser.
+        from crawlerproj.extract.markdown import markdown_as_html
+
         if (name := self.locate(target)) is None:
             return Answer(HTTPStatus.OK if _GITHUB_PAGES.match(target) else HTTPStatus.NOT_FOUND)
         file = self.root / name

@@ -13,13 +13,13 @@ from crawlerproj.policy.scope import folder_of
 from crawlerproj.policy.site_copies import is_on_this_machine, published_prefix
 from crawlerproj.report.folders.site_folder import ERROR_PAGE, SiteFolder
 from crawlerproj.urls import WEB_SCHEMES, authority_of, normalize, origin_of
+from crawlerproj.worker.body_limits import MAX_SITEMAP_SIZE
 
 #: How many pages, and how many URLs of a sitemap, are looked at.
 SAMPLE = 40
 #: Pages are read as if they lay here, so that root-relative links can be told from the others.
 _NO_ORIGIN = "http://unknown.invalid"
 _RELATIVE = _NO_ORIGIN + "/~"
-_MAX_SITEMAP = 50 * 1024 * 1024
 
 
 class Sign(NamedTuple):
@@ -79,7 +79,7 @@ def _declared(pages: dict[str, Page]) -> Iterator[Sign]:
 def _listed(folder: SiteFolder) -> Iterator[Sign]:
     for name in ("sitemap.xml", "sitemap.xml.gz", "sitemap-index.xml", "sitemap_index.xml"):
         with suppress(UrlError):
-            sitemap = read_sitemap(folder.content(name), f"{_RELATIVE}/", _MAX_SITEMAP)
+            sitemap = read_sitemap(folder.content(name), f"{_RELATIVE}/", MAX_SITEMAP_SIZE)
             urls = [url for url in sitemap.pages + sitemap.sitemaps if not url.startswith(_RELATIVE)]
             if prefix := _shared_prefix(folder, urls[:: 1 + len(urls) // SAMPLE], counts_root=True):
                 yield Sign("sitemap", prefix)
@@ -129,9 +129,8 @@ def _shared_prefix(folder: SiteFolder, urls: Collection[str], *, counts_root: bo
 
     Any URL that ends in a slash could be the root's, so that counts only beside others, or with `counts_root`.
     """
-    votes, roots, total = Counter[str](), Counter[str](), 0
+    votes, roots, total = Counter[str](), Counter[str](), len(urls)
     for url in (each.partition("?")[0] for each in urls):
-        total += 1
         for slash in list(re.finditer("/", url))[2:]:
             if folder.locate(url[slash.start() :]) is not None:
                 (votes if url[slash.end() :] not in ("", "index.html") else roots)[url[: slash.end()]] += 1

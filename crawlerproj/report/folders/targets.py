@@ -8,11 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from crawlerproj.errors import InputError
-from crawlerproj.extract.markdown import SUFFIXES
 from crawlerproj.policy.scope import folder_of
 from crawlerproj.report.folders.folder import Folder
 from crawlerproj.report.folders.listing import Listing, list_files, repository_of
-from crawlerproj.report.folders.markdown_folder import MarkdownFolder
+from crawlerproj.report.folders.markdown_folder import SUFFIXES, MarkdownFolder
 from crawlerproj.report.folders.published_url import work_out
 from crawlerproj.report.folders.site_folder import INDEX_NAMES, PAGE_SUFFIXES, SiteFolder
 from crawlerproj.text import counted

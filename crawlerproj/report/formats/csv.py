@@ -23,21 +23,21 @@ def write(report: Report, out: TextIO) -> None:
 
 
 def write_hosts(report: Report, out: TextIO) -> None:
-    rows = csv.writer(out)
-    rows.writerow(HostRow._fields)
-    rows.writerows(map(_cells, report.hosts()))
+    _write_table(HostRow._fields, report.hosts(), out)
 
 
 def write_pages(report: Report, out: TextIO) -> None:
-    rows = csv.writer(out)
-    rows.writerow(PageRow._fields)
-    rows.writerows(map(_cells, report.pages()))
+    _write_table(PageRow._fields, report.pages(), out)
 
 
 def write_advice(report: Report, out: TextIO) -> None:
-    rows = csv.writer(out)
-    rows.writerow(Advice._fields)
-    rows.writerows(_cells(advice) for kind in report.advice_counts() for advice in report.advice(kind))
+    _write_table(Advice._fields, (advice for kind in report.advice_counts() for advice in report.advice(kind)), out)
+
+
+def _write_table(heading: Iterable[str], rows: Iterable[Iterable[object]], out: TextIO) -> None:
+    writer = csv.writer(out)
+    writer.writerow(heading)
+    writer.writerows(map(_cells, rows))
 
 
 def _cells(values: Iterable[object]) -> list[str]:
