@@ -22,6 +22,7 @@ ErrorKind = Literal[
     "invalid_url",
     "given_up",
     "failed",
+    "blocked",
 ]
 
 

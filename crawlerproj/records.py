@@ -21,6 +21,11 @@ class Position(TypedDict):
     lon: float
 
 
+class WarcPlace(TypedDict):
+    file: str
+    offset: int
+
+
 class Facts(TypedDict, total=False):
     """What a check notes of a page. Each is left out where it does not apply."""
 
@@ -89,6 +94,23 @@ class Record(TypedDict):
     # Failures in transit
     truncated: NotRequired[bool]
     proxy: NotRequired[str]
+
+    # With `render`
+    rendered: NotRequired[bool]
+
+    # With `text`
+    text: NotRequired[str]
+    author: NotRequired[str]
+    published: NotRequired[str]
+
+    # For a later crawl's `since`, and with it
+    etag: NotRequired[str]
+    last_modified: NotRequired[str]
+    digest: NotRequired[str]
+    change: NotRequired[Literal["new", "changed", "unchanged"]]
+
+    # With WARC_STORE
+    warc: NotRequired[WarcPlace]
 
 
 def new_record(url: str, depth: int, referrer: str | None, status: int | None = None) -> Record:

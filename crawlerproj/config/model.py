@@ -109,6 +109,15 @@ class Config(BaseModel):
     )
     HTTPCACHE_ENABLED: kinds.Switch = _any(False, "Answer from Scrapy's HTTP cache.")
 
+    # Rendering
+    BROWSER_EXECUTABLE: kinds.Text = _any(None, "The browser. Unset, Chromium or Chrome on `PATH`, else Playwright's.")
+    BROWSER_TIMEOUT: kinds.Positive = _any(15, "Seconds for one page's scripts, apart from waiting for its requests.")
+    BROWSER_WAIT_FOR: kinds.Text = _any(None, "A CSS selector. A page is not read before something matches it.")
+    BROWSER_SCROLLS: kinds.Count = _any(5, "How often a page that keeps growing is scrolled to its end.")
+    BROWSER_TABS: kinds.PositiveCount = _any(4, "Pages that one process renders at once.")
+    BROWSER_RECYCLE_PAGES: kinds.PositiveCount = _any(500, "A browser is replaced after this many pages.")
+    BROWSER_MAX_MEMORY: kinds.PositiveCount = _any(1024 * _MIB, "Bytes that one page may take.")
+
     # The crawl's state
     JOBDIR: kinds.Text = _any(None, "The folder that keeps one process's crawl, so that it can be resumed.")
     REDIS_URL: kinds.Text = _any(None, "The Redis that workers share a crawl through. Of a cluster, any node.")
@@ -137,6 +146,10 @@ class Config(BaseModel):
     FEED_EXPORT_FIELDS: kinds.Unchecked = _any(None, "The fields that feeds keep. Unset, all.")
     RECORDS_FILE: kinds.Text = _any(None, "For a plain spider: a file that gets a JSON line for each request.")
     IMAGES_STORE: kinds.Text = _any(None, "With `exif`: the local folder for thumbnails.")
+    TEXT_STORE: kinds.Text = _any(None, "With `text`: a folder that gets one `.md` file for each page.")
+    TEXT_TIMEOUT: kinds.Positive = _any(20, "With `text`: the seconds that extracting one page may take.")
+    WARC_STORE: kinds.Text = _any(None, "A folder that gets all requests and responses, as `*.warc.gz`.")
+    WARC_MAX_SIZE: kinds.PositiveCount = _any(1_000_000_000, "The bytes after which the next WARC file is begun.")
     KAFKA_RECORDS_URL: kinds.Text = _any(None, "Also send records to `kafka://HOST:PORT/TOPIC`.")
     KAFKA_PARAMS: kinds.Table = _any({}, "librdkafka's properties, for records and for seeds.")
     ELASTICSEARCH_URL: kinds.Text = _any(None, "Also send records to `http[s]://[USER:PASSWORD@]HOST:PORT/INDEX`.")
@@ -145,6 +158,8 @@ class Config(BaseModel):
     SINK_START_TIMEOUT: kinds.Positive = _any(30, "Seconds to wait for Kafka's or Elasticsearch's first answer.")
     PROGRESS_ENABLED: kinds.Switch = _any(True, "Show progress on stderr.")
     PROGRESS_INTERVAL: kinds.Positive = _any(30, "Seconds between lines of progress, where stderr is no terminal.")
+    METRICS_PORT: kinds.Count = _any(0, "Serve Prometheus metrics on this port; 0 is off.")
+    METRICS_HOST: kinds.Text = _any("127.0.0.1", "The address that `METRICS_PORT` listens on.")
     LOG_ENABLED: kinds.Switch = _any(True, "Write the log, its warnings and the closing summary.")
     LOG_FILE: kinds.Text = _any(None, "The file that takes the log in place of stderr.")
     LOG_LEVEL: kinds.Unchecked = _any(None, "Unset, `WARNING`, or `INFO` with `LOG_FILE`.")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from typing import Any, Literal
 
 from crawlerproj.frontier.messages import CUT, LAST, Barrier, Definition, Entry, ThrottleBy
 from crawlerproj.job.entry_state import BARE, START, EntryState
@@ -13,7 +13,10 @@ from crawlerproj.policy.scope import Scope, root_for
 #: pages wait for the rest of their site, whose depths would otherwise depend on timing.
 LATE = LAST // 2
 #: A crawl that an earlier release began lacks these, and a subclass of its spider may have its own of these names.
-LATER_FIELDS = ("site_url", "soft_404")
+LATER_FIELDS = ("site_url", "soft_404", "render", "text", "whole_page", "assets", "since")
+
+Render = Literal["never", "always", "auto"]
+TextForm = Literal["plain", "markdown"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,11 @@ class CrawlSpec:
     #: Words of the form PUBLISHED=COPY.
     site_url: str | None = None
     soft_404: bool = False
+    render: Render = "never"
+    text: TextForm | None = None
+    whole_page: bool = False
+    assets: bool = False
+    since: str | None = None
 
     @classmethod
     def from_definition(cls, definition: Definition) -> "CrawlSpec":
@@ -63,7 +71,8 @@ class CrawlSpec:
 
     def default_name(self, seeds: str = "") -> str:
         """Return the name that every worker with these arguments, and this list of seeds, arrives at."""
-        left_out = ("throttle_by", "is_plain", *(name for name in LATER_FIELDS if not getattr(self, name)))
+        unused = (name for name in LATER_FIELDS if getattr(self, name) == getattr(CrawlSpec, name))
+        left_out = ("throttle_by", "is_plain", *unused)
         coverage = {name: value for name, value in asdict(self).items() if name not in left_out}
         digest = hashlib.sha256(json.dumps([coverage, seeds]).encode()).hexdigest()
         return f"{self.spider}-{digest[:10]}"

@@ -37,6 +37,12 @@ MAPPING: dict[str, Any] = {
         "role": _KEYWORD,
         "gps": {"type": "geo_point", "ignore_malformed": True},
         "thumbnail": _KEYWORD,
+        "rendered": {"type": "boolean"},
+        "text": _TEXT,
+        "author": _KEYWORD,
+        "published": {"type": "date", "ignore_malformed": True},
+        "digest": _KEYWORD,
+        "change": _KEYWORD,
         "sink_error": _TEXT,
     },
 }

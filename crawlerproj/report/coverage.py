@@ -11,7 +11,7 @@ from crawlerproj.text import counted
 IN_SCOPE = "coalesce(role, 'page') = 'page'"
 UNREAD = f"{IN_SCOPE} AND error IN ('too_large', 'too_complex', 'failed') AND status < 400 AND may_be_html"
 BLOCKED = f"""{IN_SCOPE} AND (
-    error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed', 'proxy', 'given_up')
+    error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed', 'proxy', 'given_up', 'blocked')
     OR status IN (401, 403, 429) OR bot_wall NOT NULL
 )"""
 UNFOLLOWED = "is_unfollowed AND is_on_crawled_site(url)"

@@ -36,6 +36,7 @@ ERRORS: dict[str, tuple[Verdict, str]] = {
     "throttled": ("unverified", "host asks for a long wait"),
     "given_up": ("unverified", "its host stopped answering"),
     "failed": ("unverified", "could not be read"),
+    "blocked": ("unverified", "its host was blocked"),
     "truncated": ("unverified", "the response breaks off"),
     "trap": ("unverified", "crawler trap"),
     "private_address": ("unverified", "private address"),

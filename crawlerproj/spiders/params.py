@@ -12,7 +12,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from crawlerproj.config import config_of, is_set
 from crawlerproj.errors import InputError
 from crawlerproj.job.joining import RequestedSpec, chosen_throttle_by
-from crawlerproj.job.spec import LATER_FIELDS, CrawlSpec
+from crawlerproj.job.spec import LATER_FIELDS, CrawlSpec, Render, TextForm
 from crawlerproj.policy.scope import Scope
 from crawlerproj.policy.site_copies import read_site_url
 from crawlerproj.seeds.parsing import Seed, parse_seed
@@ -41,6 +41,13 @@ class LinksParams(BaseModel):
     exif: bool = Field(False, description="Look for a GPS position in each image.")
     site_url: str | None = Field(None, min_length=1, description="The start is a copy of the site at this URL.")
     soft_404: bool = Field(False, description="With check: ask each host for a page that cannot exist, to compare.")
+    render: Render = Field(
+        "never", description="Run pages in a browser: never, always, or auto for those that need it."
+    )
+    text: TextForm | None = Field(None, description="Keep each page's main content, as plain or markdown.")
+    whole_page: bool = Field(False, description="With text: keep the whole page, menus and all.")
+    assets: bool = Field(False, description="Also fetch, whole, what a page needs in order to be shown.")
+    since: str | None = Field(None, min_length=1, description="An earlier crawl's records: download only what changed.")
     crawl: str | None = Field(None, min_length=1, description="The name of the shared crawl.")
 
     @field_validator("start", mode="before")
@@ -119,5 +126,7 @@ class LinksParams(BaseModel):
             plain["site_url"] = read_site_url(plain["site_url"], start)
         if plain.get("soft_404") and not self.check:
             raise InputError("soft_404 needs check=true")
+        if plain.get("whole_page") and not plain.get("text"):
+            raise InputError("whole_page needs text=plain or text=markdown")
         plain["throttle_by"] = throttle_by or ("domain" if self.scope == "domain" else "host")
         return RequestedSpec(CrawlSpec(spider, start, depth=depth, exact=exact, bare=bare, extra=extra, **plain), given)
