@@ -20,7 +20,7 @@ _FRONTIER_WORDS = (
 )
 #: What is read for any spider. For a plain one, the other settings are for Scrapy alone to read and to judge.
 FOR_ANY_SPIDER = [name for name in FIELDS if name.startswith(_FRONTIER_WORDS)]
-FOR_SINKS = [name for name in FIELDS if name.startswith(("ELASTICSEARCH_", "KAFKA_", "SINK_"))]
+FOR_SINKS = [name for name in FIELDS if name.startswith(("ELASTICSEARCH_", "KAFKA_", "SINK_", "TEXT_STORE"))]
 
 
 def config_of(settings: BaseSettings, names: Iterable[str] = FIELDS) -> Config:

@@ -34,6 +34,12 @@ def decode_css(body: bytes, content_type: str | None) -> tuple[str, str]:
     return whatwg.decode(body[start:], name or UTF8).replace("\r\n", "\n").replace("\r", "\n"), name or UTF8
 
 
+def decode_text(body: bytes, url: str, content_type: str | None) -> str:
+    """Return plain text in the encoding of the BOM, the header, or a guess."""
+    name, start = whatwg.bom_encoding(body) or (_labelled(charset_of(content_type)), 0)
+    return whatwg.decode(body[start:], name or _guess(body, url))
+
+
 def _declared(body: bytes) -> str | None:
     # A browser drops a tag that the page ends in. frostwork would take its charset, or panic on a bare `<meta`.
     return whatwg.declared_encoding(body[: body.rfind(b">") + 1])

@@ -24,4 +24,9 @@ def sinks_from_settings(settings: BaseSettings, *, by_url: bool = True) -> list[
             ) from None
 
         sinks.append(ElasticsearchSink(config, by_url=by_url))
+    # A plain spider's items are no records.
+    if config.TEXT_STORE and by_url:
+        from crawlerproj.output.text_store import TextStore
+
+        sinks.append(TextStore(config.TEXT_STORE))
     return sinks

@@ -1,0 +1,1 @@
+"""A response's text: its main content, as plain text or Markdown."""

@@ -1,0 +1,103 @@
+"""The author and the date of publication, where a page states them. What it states for machines comes first."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from datetime import date
+from itertools import chain
+from typing import Any
+
+from turbohtml import Document, Element
+from turbohtml.extract import DateExtraction, dates
+
+from crawlerproj.extract.text.source import TextFields
+
+_META_AUTHORS = ("author", "article:author", "citation_author", "dc.creator", "dcterms.creator", "parsely-author")
+_META_DATES = (
+    *("article:published_time", "datepublished", "citation_publication_date", "citation_date", "dcterms.issued"),
+    *("dc.date.issued", "dc.date", "dcterms.date", "date", "pubdate", "publishdate", "publish-date"),
+)
+_SHOWN_AUTHORS = ("[itemprop~=author]", "a[rel~=author]", ".author-name,.p-author,.author,.byline")
+_SHOWN_DATES = ("[itemprop~=datePublished],time[pubdate],.published,.dt-published", "time")
+#: A name or a date in one of these belongs to something else than the page.
+_ELSEWHERE = "aside,nav,body>footer,pre,#comments,.comments,.comment"
+_ITEMS_OF_OTHERS = re.compile("Comment|Image|Video|Audio|WebSite|Organization")
+_BY = re.compile(r"^(?:(?:written|posted) )?by:? |^author: ", re.IGNORECASE)
+_ANY_DATE = DateExtraction(original=True, min_date=date(1900, 1, 1), max_date=date(2100, 1, 1), extensive_search=False)
+_MAX_NAME = 200
+
+
+class Statements:
+    """What a page says of itself in `<meta>` and in JSON-LD."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self.meta: dict[str, list[str]] = {}
+        for element in document.select("meta[content]"):
+            if name := element.attr("name") or element.attr("property"):
+                self.meta.setdefault(name.lower(), []).append(element.attr("content") or "")
+        items = [item for top in _objects(document.json_ld()) for item in (top, *_objects(top.get("@graph")))]
+        self._names = {str(item["@id"]): item["name"] for item in items if "@id" in item and "name" in item}
+        self._items = [item for item in items if not _ITEMS_OF_OTHERS.search(str(item.get("@type")))]
+
+    @property
+    def is_article(self) -> bool:
+        types = (*self.meta.get("og:type", ()), *(str(item.get("@type")) for item in self._items))
+        return "article:published_time" in self.meta or bool(re.search("article|posting", " ".join(types).lower()))
+
+    def byline(self) -> TextFields:
+        authors = chain(
+            ("; ".join(self._authors_of(item)) for item in self._items),
+            ("; ".join(dict.fromkeys(self.meta.get(name, ()))) for name in _META_AUTHORS),
+            (
+                _value(element.select_one("[itemprop~=name],.fn,a") or element)
+                for element in self._shown(_SHOWN_AUTHORS)
+            ),
+        )
+        published = chain(
+            (str(item.get("datePublished", "")) for item in self._items),
+            (value for name in _META_DATES for value in self.meta.get(name, ())),
+            (element.attr("datetime") or _value(element) for element in self._shown(_SHOWN_DATES)),
+        )
+        return byline_fields(authors, published)
+
+    def _authors_of(self, item: dict[str, Any]) -> Iterator[str]:
+        for author in _listed(item.get("author")):
+            named = author.get("name") or self._names.get(str(author.get("@id"))) if type(author) is dict else author
+            yield from (html.unescape(name) for name in _listed(named) if name and isinstance(name, str))
+
+    def _shown(self, selectors: Iterable[str]) -> Iterator[Element]:
+        for selector in selectors:
+            for element in self._document.select(selector)[:5]:
+                entry = element.closest("article") or element.closest("li")
+                is_teaser = entry and not entry.select_one("h1") and entry.select_one("h2 a,h3 a,a h2,a h3")
+                if not (is_teaser or element.closest(_ELSEWHERE)):
+                    yield element
+
+
+def byline_fields(authors: Iterable[str], published: Iterable[str]) -> TextFields:
+    """Return the first of `authors` that can be a name, and the first of `published` that is a date."""
+    fields = TextFields()
+    for author in authors:
+        name = _BY.sub("", " ".join(author.split()))
+        if 0 < len(name) <= _MAX_NAME and "://" not in name:
+            # JSON can spell half of a surrogate pair, which no output could encode.
+            fields["author"] = name.encode(errors="replace").decode()
+            break
+    for text in filter(None, published):
+        if found := dates(f'<meta name="date" content="{html.escape(text[:100])}">', _ANY_DATE):
+            fields["published"] = found.date
+            break
+    return fields
+
+
+def _value(element: Element) -> str:
+    return element.attr("content") or element.text
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [item for each in _listed(value) for item in _listed(each) if isinstance(item, dict)]
