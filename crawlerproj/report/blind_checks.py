@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from os.path import commonprefix
 
 from crawlerproj.policy.scope import folder_of
-from crawlerproj.report.store import WEB_ORIGIN, Outgoing, Store, StoredRecord
+from crawlerproj.report.store import STARTS, WEB_ORIGIN, Outgoing, Store, StoredRecord
 from crawlerproj.urls import origin_of
 
 #: A check that read more pages than this has seen a site.
@@ -18,14 +18,13 @@ _LOGIN_URL = re.compile(r"(?i)/(?:log-?in|sign[-_]?in|authorize)(?:\.\w+|/)?(?:\
 _OWN_RESOURCE = re.compile(r"<link rel=(?:stylesheet|canonical|alternate)")
 #: A condition on the table of records.
 SHELL = "is_page AND json_extract(facts, '$.shell')"
-_STARTS = "SELECT url FROM records WHERE depth = 0 AND referrer IS NULL AND role IS NOT 'sitemap'"
 
 
 def why_blind(store: Store, pages: int, *, is_of_a_site: bool) -> str | None:
     """A check of single pages may well see only links to elsewhere."""
     folders = store.naming.folders
     homes = [folder.url_of("index.html") for folder in folders if "index.html" in folder.pages]
-    starts = homes if folders else (url for (url,) in store.db.execute(_STARTS + " LIMIT 100"))
+    starts = homes if folders else (url for (url,) in store.db.execute(STARTS + " LIMIT 100"))
     ends = [(start, end) for start in starts if (end := _end_of(store, start))]
     if ends and not folders and all(_is_login(start, end, pages) for start, end in ends):
         login = ends[0][1].url.partition("?")[0]

@@ -17,8 +17,11 @@ class Naming:
         self._are_several = len({folder.is_markdown for folder in folders}) < len(folders)
         self._locate = lru_cache(maxsize=100_000)(self._find)
 
-    def folder_paths(self) -> list[str]:
-        return list(dict.fromkeys(folder.path.as_posix() for folder in self.folders))
+    def targets(self) -> list[str]:
+        """Name each folder, or its one file. `.` and `..` would tell the reader of a report nothing."""
+        paths = (each.root if each.path.name in ("", "..") else each.path for each in self.folders)
+        pages = (min(each.pages) if len(each.pages) == 1 else "" for each in self.folders)
+        return list(dict.fromkeys((path / page).as_posix() for path, page in zip(paths, pages, strict=True)))
 
     def show(self, text: str) -> str:
         """Return a URL, or a text that holds some, as a report shows it."""

@@ -29,16 +29,19 @@ def headline(report: Report) -> str:
     return counted(report.failing, noun) if report.failing else f"No {noun}s"
 
 
-def totals(report: Report) -> list[str]:
+def totals(report: Report, *, with_verdicts: bool = True) -> list[str]:
     """Return the summary as sentences."""
     summary = report.summary
     lines = [
         *report.notes,
         f"{counted(summary['pages'], 'page')} with {counted(summary['links'], 'link')}; "
         f"{counted(summary['urls'], 'URL')} on {counted(summary['hosts'], 'host')}.",
-        f"{summary['broken']:,} broken, {counted(summary['missing_fragment'], 'missing fragment')}, "
-        f"{summary['unverified']:,} unverified, {summary['moved']:,} moved.",
     ]
+    if with_verdicts:
+        lines.append(
+            f"{summary['broken']:,} broken, {counted(summary['missing_fragment'], 'missing fragment')}, "
+            f"{summary['unverified']:,} unverified, {summary['moved']:,} moved."
+        )
     if report.has_baseline:
         lines.append(
             f"Against the baseline: {summary['new']:,} new, {summary['known']:,} known, {summary['mended']:,} mended."

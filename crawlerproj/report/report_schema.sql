@@ -29,6 +29,7 @@ CREATE TABLE records (
     canonical TEXT,
     bot_wall TEXT,
     facts TEXT,  -- JSON
+    fetched_at TEXT,
     content INTEGER  -- in `contents`
 );
 

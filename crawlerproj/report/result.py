@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import orjson
 
 from crawlerproj.report.advice import ADVICE
-from crawlerproj.report.store import Store
+from crawlerproj.report.store import STARTS, Store
 from crawlerproj.report.verdicts import FAULTS, VERDICTS, Finding, Verdict
 
 NO_LIMIT = -1
-#: How many folders or hosts `subject` names.
+#: How many folders, starts or hosts `subject` names.
 NAMED = 3
 SELECT_PROBLEMS = f"""
     SELECT {", ".join(Finding._fields)}, id, known, fold,
-        (SELECT count(*) FROM referrers WHERE problem = id),
-        (SELECT count(DISTINCT page) FROM referrers WHERE problem = id)
+        (SELECT count(*) FROM referrers WHERE problem = id) AS links,
+        (SELECT count(DISTINCT page) FROM referrers WHERE problem = id) AS pages
     FROM problems
 """
 SELECT_PAGES = """
@@ -131,16 +131,32 @@ class Report:
         return self.store.has_record("is_page AND role IS NULL")
 
     def subject(self) -> str:
-        """Name what was checked: the folders, or the first few hosts with pages."""
-        query = "SELECT DISTINCT host FROM records WHERE is_page AND host NOT NULL ORDER BY host LIMIT ?"
-        names = self.store.naming.folder_paths() or [host for (host,) in self.store.db.execute(query, (NAMED + 1,))]
+        """Name what was checked: the folders, or else the first few starts, or else hosts."""
+        names = self.store.naming.targets()
+        for query in (STARTS, "SELECT DISTINCT host FROM records WHERE host NOT NULL"):
+            names = names or [name for (name,) in self.store.db.execute(f"{query} ORDER BY 1 LIMIT {NAMED + 1}")]
         return ", ".join(names[:NAMED]) + (" and more" if len(names) > NAMED else "")
 
-    def problems(self, per_verdict: int = NO_LIMIT) -> Iterator[Problem]:
+    def period(self) -> tuple[str | None, str | None]:
+        """Return the minutes, in UTC, in which the first and the last URL were fetched."""
+        query = "SELECT min(time), max(time) FROM (SELECT strftime('%Y-%m-%d %H:%M', fetched_at) AS time FROM records)"
+        first, last = self.store.db.execute(query).fetchone()
+        return first, last
+
+    def problems(self) -> Iterator[Problem]:
         """Yield problems by verdict, the worst first, then those that are new, then by URL."""
-        query = f"{SELECT_PROBLEMS} WHERE verdict = ? ORDER BY known, url LIMIT ?"
+        query = f"{SELECT_PROBLEMS} WHERE verdict = ? ORDER BY known, url"
         for verdict in VERDICTS:
-            yield from map(_problem, self.store.db.execute(query, (verdict, per_verdict)))
+            yield from map(_problem, self.store.db.execute(query, (verdict,)))
+
+    def most_urgent(self, limit: int) -> Iterator[Problem]:
+        """Yield new faults, known ones and then the rest, and of each those on most pages first."""
+        query = f"{SELECT_PROBLEMS} ORDER BY verdict NOT IN (?, ?), known, pages DESC, links DESC, url, verdict LIMIT ?"
+        return map(_problem, self.store.db.execute(query, (*FAULTS, limit)))
+
+    def place_counts(self) -> list[int]:
+        """Return how many places link each problem."""
+        return [count for (count,) in self.store.db.execute("SELECT count(*) FROM referrers GROUP BY problem")]
 
     def entries(self, verdict: Verdict, *, shown_per_fold: int) -> Iterator[ProblemGroup]:
         """Yield a verdict's problems for people to read: folded, the largest fold first, and without the known."""

@@ -30,7 +30,7 @@ ROLE_PRECEDENCE = {"checked": 0, "sitemap": 1, None: 2, "page": 3}
 COLUMNS = (
     "url", "precedence", "host", "role", "depth", "referrer", "status", "error", "error_detail", "redirect_to",
     "redirect_fragment", "may_be_html", "is_page", "is_unfollowed", "indexable", "title", "description", "canonical",
-    "bot_wall", "facts", "content",
+    "bot_wall", "facts", "fetched_at", "content",
 )  # fmt: skip
 FACT_TYPES = {name: get_origin(kind) or kind for name, kind in Facts.__annotations__.items()} | {"login": str}
 UPSERT = f"""
@@ -81,6 +81,7 @@ class Outgoing(NamedTuple):
     hyperlinks: int
 
 
+STARTS = "SELECT url FROM records WHERE depth = 0 AND referrer IS NULL AND role IS NOT 'sitemap'"
 SELECT_RECORD = f"SELECT {', '.join(StoredRecord._fields)} FROM records WHERE url = ?"
 
 
@@ -227,8 +228,9 @@ class Store:
         )
         # The later record wins. The checksum settles ties, so that the order of the files never matters.
         checksum = zlib.crc32(b"".join(filter(None, blobs)), zlib.crc32(orjson.dumps(fields)))
-        precedence = f"{ROLE_PRECEDENCE[role]}{_text(record, 'fetched_at') or ''} {checksum:08x}"
-        self.db.execute(UPSERT, (url, precedence, *fields, content))
+        fetched_at = _text(record, "fetched_at")
+        precedence = f"{ROLE_PRECEDENCE[role]}{fetched_at or ''} {checksum:08x}"
+        self.db.execute(UPSERT, (url, precedence, *fields, fetched_at, content))
 
     def _pack(self, value: object) -> bytes:
         return self._compressor.compress(orjson.dumps(value), zstd.ZstdCompressor.FLUSH_FRAME)

@@ -46,7 +46,7 @@ class ReportRequest:
                 raise InputError(f"--{name} writes CSV, so {table} must end in .csv")
             self.outputs += [(table, TABLES[name])] if table else []
         #: Counting the links between pages takes time and memory.
-        self.needs_pages = any(write in (json.write, csv.write_pages) for _, write in self.outputs)
+        self.needs_pages = any(write in (json.write, html.write, csv.write_pages) for _, write in self.outputs)
         taken = {path.resolve() for path in record_files}
         for path, _ in self.outputs:
             if path.resolve() in taken:

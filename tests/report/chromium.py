@@ -44,11 +44,23 @@ class Tab:
         assert "error" not in message, message
         return message["result"]
 
-    def open(self, file):
-        self.events.clear()
-        self.call("Page.navigate", url=file.as_uri())
-        while self.evaluate("[location.href, document.readyState]") != [file.as_uri(), "complete"]:
-            pass
+    def open(self, file, fragment=""):
+        """Load a file anew, as one who was sent its URL, and wait until it is painted."""
+        for url in ("about:blank", file.as_uri() + fragment):
+            self.events.clear()
+            self.call("Page.navigate", url=url)
+            while not self.heard("Page.loadEventFired"):
+                self.events.append(self._read())
+        self.evaluate("new Promise((go) => requestAnimationFrame(() => setTimeout(go)))")
+
+    def back(self):
+        self.evaluate("history.back(); new Promise((go) => addEventListener('popstate', () => go()))")
+
+    def resize(self, width, height):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+
+    def press_tab(self, *, shift=False):
+        self.call("Input.dispatchKeyEvent", type="rawKeyDown", key="Tab", windowsVirtualKeyCode=9, modifiers=8 * shift)
 
     def evaluate(self, expression):
         reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
@@ -57,6 +69,10 @@ class Tab:
 
     def texts(self, selector):
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((node) => node.textContent)")
+
+    def rows(self):
+        cells = "[...row.cells].map((cell) => cell.textContent)"
+        return self.evaluate(f"[...document.querySelectorAll('#results tbody tr')].map((row) => {cells})")
 
     def click(self, selector):
         """Click, and let the events that follow run."""
