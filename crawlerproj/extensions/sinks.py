@@ -20,7 +20,7 @@ class Sinks(Component):
             raise NotConfigured
         self.worker.flushes += [sink.flush for sink in self._sinks]
         crawler.signals.connect(self._open, signals.spider_opened)
-        crawler.signals.connect(self._add, signals.item_scraped)
+        crawler.signals.connect(self.add, signals.item_scraped)
         crawler.signals.connect(self._close, signals.spider_closed)
 
     async def _open(self) -> None:
@@ -31,7 +31,7 @@ class Sinks(Component):
             self.worker.fail(error)
             raise CloseSpider("error") from None
 
-    def _add(self, item: Any) -> None:
+    def add(self, item: Any) -> None:
         try:
             record = item if type(item) is dict else ItemAdapter(item).asdict()
             for sink in self._sinks:

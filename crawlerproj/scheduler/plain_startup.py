@@ -47,6 +47,9 @@ class PlainStartup(Component):
 
     async def join(self) -> None:
         worker, spider, settings = self.worker, self._spider, self.crawler.settings
+        if worker.join_parent:
+            await worker.join_parent()
+            return
         name = self._chosen_name()
         worker.name = name or spider.name
         # As in scrapy-redis: what was seen stays seen, and each run begins with `start()`.
@@ -85,6 +88,8 @@ class PlainStartup(Component):
             await self._tell_of_old_keys(cast("RedisFrontier", frontier))
 
     async def end_run(self, *, is_stopped: bool, has_work: bool) -> None:
+        if self.worker.join_parent:
+            return
         for word in ["unfinished"] * has_work + ["stopped"] * is_stopped + ["run"]:
             await self.worker.frontier.close_load(f"{word} {self.worker.run}")
 

@@ -45,6 +45,12 @@ class Startup(Component):
 
     async def join(self, create_frontier: CreateFrontier, name: str | None) -> None:
         arguments, worker, settings = self._arguments, self.worker, self.crawler.settings
+        if worker.join_parent:
+            # The parent loads the starts.
+            await worker.join_parent()
+            arguments.adopt(worker.spec.extra)
+            await self._settle_limits()
+            return
         if not (arguments.has_starts or is_kept(settings)):
             needs = "-a crawl=NAME joins a shared crawl, which needs -s REDIS_URL=…" if arguments.name else ""
             raise InputError(needs or "nothing to crawl: give -a start=URL or -a seeds=FILE")
@@ -66,9 +72,7 @@ class Startup(Component):
             # In case the crawl's first worker died before it could load them.
             starts = [Seed(url, host_of(url), url in joined.spec.bare, None) for url in joined.spec.start]
             self._loading.add_starts(starts)
-        self._throttle.prepare()
-        await self._judge_starts()
-        self._throttle.publish()
+        await self._settle_limits()
         is_loading = await self._loading.open()
         worker.was_finished = joined.membership.finished and not (is_loading or worker.has_stream)
         if joined.membership.created and not (is_loading or worker.has_stream):
@@ -127,7 +131,9 @@ class Startup(Component):
             url, self.worker.name, config.KAFKA_PARAMS, on_bad_row, start_timeout=config.SINK_START_TIMEOUT
         )
 
-    async def _judge_starts(self) -> None:
+    async def _settle_limits(self) -> None:
+        self._throttle.prepare()
         urls = {host_of(url): url for url in (*self.worker.spec.start, *(seed.url for seed in self._arguments.starts))}
         if judging := [self.worker.spawn(judge_start(self.worker, self._throttle, url)) for url in urls.values()]:
             await asyncio.wait(judging, timeout=RESOLVE_PATIENCE)
+        self._throttle.publish()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -92,6 +92,10 @@ class Worker:
         self.late_error: FatalError | None = None
         #: Whether one of our commands runs the crawl, and so gives its summary, its error and its exit code.
         self.has_command = False
+        #: In the parent of `--workers`: makes the frontier one that its children can use too.
+        self.share: Callable[[Frontier], Frontier] = lambda frontier: frontier
+        #: In a child: joins the crawl through the parent, in place of the settings' frontier.
+        self.join_parent: Callable[[], Awaitable[None]] | None = None
         self.interrupted = False
         self.last_status: Status | None = None
         self.bad_rows = 0
@@ -124,6 +128,7 @@ class Worker:
         return is_set(self.settings, name) or name in self.joined.shared_settings.chosen
 
     def begin(self, frontier: Frontier, joined: Joined) -> None:
+        frontier = self.share(frontier)
         self.frontier, self.joined, self.spec = frontier, joined, joined.spec
         self.config = config = self.config.model_copy(update=joined.shared_settings.chosen)
         self.lease_loop = LeaseLoop(frontier, config.CONCURRENT_REQUESTS, self._granted)
