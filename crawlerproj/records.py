@@ -24,6 +24,9 @@ class Position(TypedDict):
 class WarcPlace(TypedDict):
     file: str
     offset: int
+    #: The payload's digest, and the date of the record that holds it. A later `revisit` record names both.
+    digest: str
+    date: str
 
 
 class Facts(TypedDict, total=False):
@@ -75,6 +78,8 @@ class Record(TypedDict):
     scripts: NotRequired[list[str]]
     images: NotRequired[list[str]]
     assets: NotRequired[list[str]]
+    invalid: NotRequired[list[str]]
+    nofollow: NotRequired[bool]
 
     # With `check`; sitemaps have their role in any crawl
     role: NotRequired[Role]
@@ -107,6 +112,7 @@ class Record(TypedDict):
     etag: NotRequired[str]
     last_modified: NotRequired[str]
     digest: NotRequired[str]
+    read_with: NotRequired[str]
     change: NotRequired[Literal["new", "changed", "unchanged"]]
 
     # With WARC_STORE

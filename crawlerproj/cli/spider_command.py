@@ -19,7 +19,7 @@ _FIELDS = LinksParams.model_fields
 _SWITCHES = [name for name, field in _FIELDS.items() if field.annotation is bool]
 _SWITCH_VALUES = ("true", "false", "yes", "no", "on", "off", "1", "0")
 _METAVARS = {"start": "URL", "seeds": "FILE", "depth": "N", "allow": "REGEX", "deny": "REGEX", "crawl": "NAME"}
-_METAVARS |= {"site_url": "URL", "render": "WHEN", "text": "FORM", "since": "FILE"}
+_METAVARS |= {"site_url": "URL", "render": "WHEN", "text": "FORM", "since": "FILE", "max_age": "AGE"}
 
 
 class SpiderCommand(BaseRunSpiderCommand):

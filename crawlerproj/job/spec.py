@@ -13,7 +13,7 @@ from crawlerproj.policy.scope import Scope, root_for
 #: pages wait for the rest of their site, whose depths would otherwise depend on timing.
 LATE = LAST // 2
 #: A crawl that an earlier release began lacks these, and a subclass of its spider may have its own of these names.
-LATER_FIELDS = ("site_url", "soft_404", "render", "text", "whole_page", "assets", "since")
+LATER_FIELDS = ("site_url", "soft_404", "render", "text", "whole_page", "assets", "since", "max_age")
 
 Render = Literal["never", "always", "auto"]
 TextForm = Literal["plain", "markdown"]
@@ -50,6 +50,8 @@ class CrawlSpec:
     whole_page: bool = False
     assets: bool = False
     since: str | None = None
+    #: In seconds.
+    max_age: float | None = None
 
     @classmethod
     def from_definition(cls, definition: Definition) -> "CrawlSpec":

@@ -21,6 +21,7 @@ from crawlerproj.text import did_you_mean
 logger = logging.getLogger(__name__)
 
 _PLAIN_FIELDS = ("scope", "allow", "deny", "sitemap", "check", "external", "exif")
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 class LinksParams(BaseModel):
@@ -48,6 +49,7 @@ class LinksParams(BaseModel):
     whole_page: bool = Field(False, description="With text: keep the whole page, menus and all.")
     assets: bool = Field(False, description="Also fetch, whole, what a page needs in order to be shown.")
     since: str | None = Field(None, min_length=1, description="An earlier crawl's records: download only what changed.")
+    max_age: str | None = Field(None, description="With since: skip outside links that were good this lately, as 7d.")
     crawl: str | None = Field(None, min_length=1, description="The name of the shared crawl.")
 
     @field_validator("start", mode="before")
@@ -128,5 +130,15 @@ class LinksParams(BaseModel):
             raise InputError("soft_404 needs check=true")
         if plain.get("whole_page") and not plain.get("text"):
             raise InputError("whole_page needs text=plain or text=markdown")
+        if plain.get("max_age") is not None:
+            plain["max_age"] = _seconds_in(plain["max_age"])
+            if not (plain.get("since") and self.check):
+                raise InputError("max_age needs since=FILE, and linkcheck or check=true")
         plain["throttle_by"] = throttle_by or ("domain" if self.scope == "domain" else "host")
         return RequestedSpec(CrawlSpec(spider, start, depth=depth, exact=exact, bare=bare, extra=extra, **plain), given)
+
+
+def _seconds_in(age: str) -> float:
+    if not (parts := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdw]?)", age)):
+        raise InputError(f"bad argument max_age={age!r}: it must be an age such as 90s, 30m, 12h, 7d or 2w")
+    return float(parts[1]) * _SECONDS_IN[parts[2]]
