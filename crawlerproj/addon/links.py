@@ -22,6 +22,7 @@ ADDED: dict[str, dict[str, Any]] = {
         f"{OURS}.downloadermiddlewares.crawled_sites.CrawledSitesMiddleware": 50,
         f"{OURS}.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": 100,
         f"{OURS}.downloadermiddlewares.headers.HeadersMiddleware": 400,
+        f"{OURS}.downloadermiddlewares.text.TextMiddleware": 500,
         f"{OURS}.downloadermiddlewares.exif.ExifMiddleware": 530,
         f"{OURS}.downloadermiddlewares.redirect.RedirectMiddleware": 540,
         f"{OURS}.downloadermiddlewares.retry.RetryMiddleware": 550,

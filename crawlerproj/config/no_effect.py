@@ -102,7 +102,7 @@ IGNORED_IF_PLAIN = [
     Ignored("SCHEDULER_DUPEFILTER_KEY", "the frontier keeps the seen set; -a crawl=NAME names a crawl"),
     Ignored(
         "ALLOW_PRIVATE_ADDRESSES CHECK_MAXSIZE FRONTIER_EXACT_DEPTH HOST_HEADERS MAX_PAGES_PER_HOST START_HEADERS "
-        "TRAPS_ENABLED",
+        "TEXT_STORE TEXT_TIMEOUT TRAPS_ENABLED",
         "it is for the links spider and its subclasses",
     ),
     *(BY_NAME[name] for name in ("SCHEDULER_IDLE_BEFORE_CLOSE", "SCHEDULER_SERIALIZER")),
