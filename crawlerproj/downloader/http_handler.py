@@ -39,6 +39,7 @@ class HttpHandler(Component):
             meta.get("body_limit"),
             meta.get("on_send"),
             self._proxy(request) if "proxy" in meta or http.proxies else None,
+            meta.get("transcript"),
         )
         reply = await http.fetch(fetch)
         meta["download_latency"] = reply.head_at - reply.sent_at

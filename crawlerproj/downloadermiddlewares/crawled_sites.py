@@ -15,21 +15,14 @@ from scrapy.exceptions import NotConfigured
 from crawlerproj.frontier.messages import Note
 from crawlerproj.job.entry_state import START
 from crawlerproj.policy.robots import DAY
+from crawlerproj.policy.secret_headers import is_secret
 from crawlerproj.urls import authority_of, domain_of, host_of
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import Visit, VisitHandled
 from crawlerproj.worker.worker import Worker
 
 PREFIX = "start "
-#: What browsers tell every site. Any other header may be a secret.
-_ORDINARY = (b"Cache-Control", b"Connection", b"Dnt", b"Pragma", b"Priority", b"Referer", b"Te", b"User-Agent")
-_ORDINARY_PREFIXES = (b"Accept", b"Sec-Ch-", b"Sec-Fetch-", b"Sec-Gpc", b"Upgrade-Insecure-Requests")
 LOOKUP_PAUSE = 0.02
-
-
-def is_secret(header: bytes) -> bool:
-    # The download handler gives Proxy-Authorization to the proxy alone.
-    return not (header in (*_ORDINARY, b"Proxy-Authorization") or header.startswith(_ORDINARY_PREFIXES))
 
 
 class Origin(NamedTuple):

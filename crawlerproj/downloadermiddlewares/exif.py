@@ -54,6 +54,7 @@ class ExifMiddleware(Component):
         if "gps" in state:
             visit.fields = {"gps": state["gps"]}
             request.meta["body_limit"] = None
+        if "gps" in state or self.worker.spec.assets:
             return
         offset, length = state.get("want", (0, HEAD_BYTES))
         expected = bool("want" in state or visit.entry.flags & IMAGE or _IMAGE_NAME(request.url))
@@ -81,11 +82,12 @@ class ExifMiddleware(Component):
         try:
             position = state.get("gps") or self._search(visit, response, state)
             if position:
-                visit.fields = {"gps": position}
+                visit.fields = (visit.fields or {}) | {"gps": position}
                 if self._store:
                     visit.fields |= await self._thumbnail(visit, response, position, self._store)
         except OverBudgetError:
-            visit.fields = {"warning": "only a part of the image was searched for a position"}
+            warning = "only a part of the image was searched for a position"
+            visit.fields = (visit.fields or {}) | {"warning": warning}
         except VisitHandled:
             raise
         except BaseException as raised:

@@ -11,10 +11,11 @@ from scrapy.settings import SETTINGS_PRIORITIES, default_settings
 
 from crawlerproj.config import Config
 from crawlerproj.downloader.stored_requests import Added, own_headers
-from crawlerproj.downloadermiddlewares.crawled_sites import CrawledSitesMiddleware, Origin, first_origin, is_secret
+from crawlerproj.downloadermiddlewares.crawled_sites import CrawledSitesMiddleware, Origin, first_origin
 from crawlerproj.downloadermiddlewares.named_headers import NamedHeaders
 from crawlerproj.errors import InputError
 from crawlerproj.job.entry_state import START
+from crawlerproj.policy.secret_headers import is_secret
 from crawlerproj.urls import normalize, origin_of
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import Visit

@@ -22,6 +22,7 @@ from crawlerproj.net.resource_limits import is_shortage, open_files_limit
 from crawlerproj.net.response_head import Fields
 from crawlerproj.net.response_parser import BodyLimit, Reply
 from crawlerproj.net.tls import Tls
+from crawlerproj.net.transcript import Transcript
 
 #: How long a request waits for a free file, port or buffer before the run is given up.
 SHORTAGE_SECONDS = 60
@@ -44,6 +45,13 @@ class Fetch:
     body_limit: BodyLimit | None = None
     on_send: Callable[[], None] | None = None
     proxy: Proxy | None = None
+    transcript: Transcript | None = None
+
+    def transcribe(self, message: bytes, address: str) -> Transcript | None:
+        """Begin the transcript, if one is wanted."""
+        if self.transcript:
+            self.transcript.request, self.transcript.address = message, None if self.proxy else address
+        return self.transcript
 
 
 class HttpClient:
@@ -136,6 +144,7 @@ class HttpClient:
                 self._pool.put(route, connection)
                 raise
         reply = Reply(fetch.method, fetch.max_size, fetch.body_limit)
+        reply.transcript = fetch.transcribe(message, connection.address)
         try:
             await connection.exchange(message, reply, seconds)
             if reply.status == 408 and connection.reused:

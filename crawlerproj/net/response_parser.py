@@ -8,6 +8,7 @@ from crawlerproj.net.chunked import Dechunker
 from crawlerproj.net.content_codings import CodingError, Decoder, LayerTooLargeError, decoder_for
 from crawlerproj.net.response_head import HEAD_END, HEAD_START, MAX_HEAD_BYTES, Fields, not_http, parse_head, tokens
 from crawlerproj.net.spool import Spool
+from crawlerproj.net.transcript import Transcript
 
 BodyLimit = Callable[[int, str | None], int | None]
 
@@ -45,6 +46,7 @@ class Reply:
     received = 0
     sent_at = 0.0
     head_at = 0.0
+    transcript: Transcript | None = None
 
     _start = b""
     _chunks: Dechunker | None = None
@@ -97,6 +99,8 @@ class Reply:
             self.warning = "the server kept the connection open after a whole compressed stream"
         elif reset:
             self.warning, self.broken_off = "the connection was reset, so the body may be cut short", True
+        if self.transcript and self._length is None and self._chunks is None:
+            self.transcript.is_whole = not reset and (closed or not self.partial)
         self._finish(reusable=False)
 
     def abandon(self) -> None:
@@ -124,6 +128,8 @@ class Reply:
                 self._start = data
                 return None
             status, modern, fields = parse_head(data[: blank.start()])
+            if self.transcript and status >= 200:
+                self.transcript.head = data[: blank.start()]
             data, searched = data[blank.end() :], 0
             if status == 101:
                 raise self.error("protocol", "the server switched to another protocol unasked")
@@ -176,6 +182,9 @@ class Reply:
         elif self._chunks is not None:
             data = self._chunks.decode(data)
             complete, tail = self._chunks.ended, self._chunks.tail
+        if self.transcript:
+            self.transcript.content.append(data)
+            self.transcript.is_whole = complete
         if data:
             self._content_bytes += len(data)
             self._keep(data)

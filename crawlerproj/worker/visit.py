@@ -9,6 +9,7 @@ from scrapy.exceptions import IgnoreRequest
 from crawlerproj.errors import UrlError
 from crawlerproj.frontier.messages import Entry, Lease, Outcome, Result
 from crawlerproj.job.entry_state import CHECK, SITEMAP, EntryState
+from crawlerproj.policy.changes import change_between
 from crawlerproj.policy.delays import Adjustment
 from crawlerproj.records import Record, new_record
 from crawlerproj.worker.host_cache import HostNotes
@@ -33,11 +34,13 @@ class Visit:
         "attempted",
         "awaits",
         "began",
+        "earlier",
         "entry",
         "epoch",
         "fields",
         "has_turn",
         "is_changed",
+        "is_conditional",
         "lease",
         "notes",
         "outcome",
@@ -78,6 +81,10 @@ class Visit:
         self.raised = ""
         #: What middlewares add to its record.
         self.fields: dict[str, Any] | None = None
+        #: With `since`: the earlier crawl's record of the URL, which is empty if it had none.
+        self.earlier: dict[str, Any] | None = None
+        #: Whether a 304 means that the earlier record still holds.
+        self.is_conditional = False
 
     @classmethod
     def without_lease(cls, entry: Entry) -> "Visit":
@@ -127,7 +134,12 @@ class Visit:
         record["error"], record["error_detail"] = error.kind, error.detail
         if error.proxy:
             record["proxy"] = error.proxy
+        self.compare(record)
         return record
+
+    def compare(self, record: Record) -> None:
+        if self.earlier is not None:
+            record["change"] = change_between(self.earlier, record)
 
     def count(self, record: Record) -> None:
         """Have the crawl's counters take in how it ended."""
