@@ -5,6 +5,7 @@ from urllib.parse import quote_from_bytes
 
 from scrapy import Request
 from scrapy.http import Response
+from xxhash import xxh3_128_hexdigest
 
 from crawlerproj.policy.false_alarms import bot_wall
 from crawlerproj.policy.robots import RobotsRules
@@ -58,7 +59,24 @@ def response_record(visit: Visit, request: Request, response: Response, *, check
         record["truncated"] = True
     if check and (sign := bot_wall(status, response.headers, response.body) or _same_refusal(visit, status)):
         record["bot_wall"] = sign
+    if status < 300:
+        _add_validators(record, response)
+    visit.compare(record)
     return record
+
+
+def digest_of(body: bytes) -> str:
+    return xxh3_128_hexdigest(body)
+
+
+def _add_validators(record: Record, response: Response) -> None:
+    # Headers.get() would normalize each name again.
+    if etag := dict.get(response.headers, b"Etag"):
+        record["etag"] = etag[-1].decode("latin-1")
+    if modified := dict.get(response.headers, b"Last-Modified"):
+        record["last_modified"] = modified[-1].decode("latin-1")
+    if not ("digest" in record or "truncated" in record or "partial" in response.flags or response.status == 206):
+        record["digest"] = digest_of(response.body)
 
 
 def _same_refusal(visit: Visit, status: int) -> str | None:

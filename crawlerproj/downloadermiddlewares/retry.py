@@ -26,7 +26,7 @@ class RetryMiddleware(Component):
                 raise VisitHandled
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if (visit := self.worker.downloading.get(request)) is None:
+        if (visit := self.worker.downloading.get(request)) is None or "skipped" in response.flags:
             return response
         status, health = response.status, None
         is_cut_short = status < 300 and "dataloss" in response.flags

@@ -68,6 +68,7 @@ class LinksSpider(Args[LinksParams], Spider):
             column=spider.args.column,
             spider_started=None if cls.start is LinksSpider.start else asyncio.Event(),
             adopt=spider._fill_in,
+            has_own_parse=cls.parse is not LinksSpider.parse,
         )
         return spider
 

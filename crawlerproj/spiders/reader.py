@@ -1,7 +1,7 @@
 """From a final response to its record, taking up the URLs in it on the way."""
 
-import re
 from collections.abc import Iterable
+from itertools import chain
 
 from scrapy import Request
 from scrapy.http import Response
@@ -12,19 +12,20 @@ from crawlerproj.errors import UrlError
 from crawlerproj.extract.failures import as_url_error
 from crawlerproj.extract.html.page import Page, read_html
 from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
-from crawlerproj.job.entry_state import CHECK, IMAGE, NOFOLLOW, OUTSIDE, START, EntryState
+from crawlerproj.job.entry_state import CHECK, OUTSIDE, START, EntryState
 from crawlerproj.policy.false_alarms import is_added_by_cdn
 from crawlerproj.policy.robots_meta import says_nofollow, says_noindex
 from crawlerproj.policy.site_copies import SiteCopy
 from crawlerproj.records import Link, Record
-from crawlerproj.urls import WEB_SCHEMES, normalize, origin_of, without_credentials
+from crawlerproj.recrawl.reuse import read_with, reused_record
+from crawlerproj.spiders.outlinks import is_loaded, take_up_earlier, take_up_embeds, take_up_page
+from crawlerproj.urls import normalize, origin_of, without_credentials
 from crawlerproj.worker.body_limits import MAX_SITEMAP_SIZE
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import VISIT, Visit
 
 #: The protocol lets no index name another, though some sites do it.
 MAX_SITEMAP_NESTING = 4
-_LOADED_KINDS = re.compile("stylesheet|icon|preload|manifest")
 
 
 class Reader(Component):
@@ -32,7 +33,10 @@ class Reader(Component):
         request: Request = response.request  # type: ignore[assignment]
         visit: Visit = request.meta[VISIT]
         record = response_record(visit, request, response, check=self.worker.spec.check)
-        if response.status < 300 and not record["error"]:
+        if response.status == 304 and visit.is_conditional:
+            record = reused_record(self.worker, visit, record)
+            take_up_earlier(self.worker, visit, record)
+        elif response.status < 300 and not record["error"]:
             try:
                 self._read_body(visit, response, record)
             except BaseException as raised:
@@ -41,6 +45,9 @@ class Reader(Component):
         elif location := location_of(response):
             # It came here only because redirects are turned off.
             record["redirect_to"] = normalize(location, visit.entry.url) or without_credentials(location)
+        if record["status"] == 200 and (words := read_with(self.worker, visit)):
+            record["read_with"] = words
+        visit.compare(record)
         visit.count(record)
         return record
 
@@ -48,7 +55,7 @@ class Reader(Component):
         return bool(visit.entry.flags & START) and self.worker.spec.sitemap
 
     def _read_body(self, visit: Visit, response: Response, record: Record) -> None:
-        flags, content_type = visit.entry.flags, record["content_type"]
+        spec, url, content_type = self.worker.spec, visit.entry.url, record["content_type"]
         kind = essence(content_type)
         if self._may_be_sitemap(visit):
             self._judge_start(visit, response, record)
@@ -62,20 +69,20 @@ class Reader(Component):
             if "partial" in response.flags:
                 raise UrlError("too_large", "the page is there, but is too large to read for anchors (CHECK_MAXSIZE)")
             refresh = header_text(response.headers.get(b"Refresh"))
-            spec, url = self.worker.spec, visit.entry.url
-            page = read_html(
-                response.body, url, content_type, check=spec.check, refresh=refresh, soft_404=spec.soft_404
-            )
+            check = spec.check or spec.assets
+            page = read_html(response.body, url, content_type, check=check, refresh=refresh, soft_404=spec.soft_404)
             if spec.check or spec.site_url:
                 self._prepare_check(visit, response, page)
             self._take_page(visit, response, page, record)
-        elif kind == "text/css" and self.worker.spec.check and not flags & OUTSIDE:
+        elif kind == "text/css" and (spec.assets or (spec.check and not visit.entry.flags & OUTSIDE)):
             from crawlerproj.extract.css import read_css
 
-            sheet = read_css(response.body, visit.entry.url, content_type)
-            record["embeds"], copy = sheet.embeds, copy_at(self.worker, visit)
-            self.worker.discovery.check(visit, _to_fetch(copy, sheet.embed_targets, sheet.embeds))
-            self.worker.discovery.invalid(visit, sheet.invalid)
+            sheet = read_css(response.body, url, content_type)
+            record["embeds"] = sheet.embeds
+            if sheet.invalid:
+                record["invalid"] = sheet.invalid
+            _point_at(copy_at(self.worker, visit), sheet.embeds)
+            take_up_embeds(self.worker, visit, record)
 
     def _judge_start(self, visit: Visit, response: Response, record: Record) -> None:
         from crawlerproj.extract.sitemap import is_sitemap
@@ -96,12 +103,12 @@ class Reader(Component):
         if says_noindex(page.meta_tags, response.headers.getlist(b"X-Robots-Tag")):
             facts["noindex"] = True
         if (copy.published if copy else visit.entry.url).startswith("https:"):
-            loaded = (embed["url"] for embed in page.embeds if _is_loaded(embed))
+            loaded = (embed["url"] for embed in page.embeds if is_loaded(embed))
             own = origin_of(visit.entry.url) + "/"
             if insecure := [url for url in loaded if url.startswith("http:") and not url.startswith(own)]:
                 facts["insecure"] = list(dict.fromkeys(insecure))
-        page.targets = _to_fetch(copy, page.targets, page.links)
-        page.embed_targets = _to_fetch(copy, page.embed_targets, page.embeds)
+        page.targets = _to_fetch(copy, page.targets)
+        _point_at(copy, chain(page.links, page.embeds))
         if copy and page.canonical:
             facts["canonical"] = copy.locate(page.canonical)
         if copy and "refresh" in facts:
@@ -117,31 +124,19 @@ class Reader(Component):
             record["warning"] = "; ".join(filter(None, (record.get("warning"), page.warning)))
         if spec.check:
             record["anchors"], record["facts"] = page.anchors, page.facts
-        if spec.soft_404:
-            self.worker.discovery.decoy(visit.entry)
         if flags & CHECK:
-            if page.facts.get("keeps_fragment") and "refresh" in page.facts and not flags & NOFOLLOW:
-                self.worker.discovery.check(visit, filter(None, [normalize(page.facts["refresh"])]))
             record.update({"links": [], "feeds": [], "scripts": [], "images": [], "assets": []})
-            return
-        record["links"], record["feeds"], record["scripts"] = page.links, page.feeds, page.scripts
-        record["images"], record["assets"] = page.images, page.assets
-        if flags & OUTSIDE:
-            return
-        discovery = self.worker.discovery
-        if spec.exif:
-            discovery.check(visit, (url.partition("#")[0] for url in page.images if url.startswith(WEB_SCHEMES)), IMAGE)
-        nofollow = self.worker.config.ROBOTSTXT_OBEY and says_nofollow(
-            page.meta_tags, response.headers.getlist(b"X-Robots-Tag"), self.worker.robots_token
-        )
-        discovery.follow(visit, page.targets, nofollow=nofollow)
-        if page.invalid:
-            discovery.invalid(visit, page.invalid)
-        if spec.check:
-            record["embeds"] = page.embeds
-            discovery.check(visit, page.embed_targets)
-            if beyond := discovery.beyond_depth(visit, page.targets):
-                record["beyond_depth"] = beyond
+        else:
+            record["links"], record["feeds"], record["scripts"] = page.links, page.feeds, page.scripts
+            record["images"], record["assets"] = page.images, page.assets
+        if not flags & (CHECK | OUTSIDE):
+            if spec.check or spec.assets:
+                record["embeds"] = page.embeds
+            if page.invalid:
+                record["invalid"] = page.invalid
+            if says_nofollow(page.meta_tags, response.headers.getlist(b"X-Robots-Tag"), self.worker.robots_token):
+                record["nofollow"] = True
+        take_up_page(self.worker, visit, record, page.targets)
 
     def _read_sitemap(self, visit: Visit, response: Response, record: Record) -> None:
         from crawlerproj.extract.sitemap import read_sitemap
@@ -162,15 +157,13 @@ class Reader(Component):
         self.worker.discovery.sitemaps(sitemap.sitemaps, visit.entry.url, state)
 
 
-def _is_loaded(embed: Link) -> bool:
-    """Tell whether a browser loads it with the page."""
-    return not embed["text"].startswith(("<link", "<meta")) or bool(_LOADED_KINDS.search(embed.get("rel", "")))
-
-
-def _to_fetch(copy: SiteCopy | None, targets: list[str], links: Iterable[Link] = ()) -> list[str]:
-    """Return the URLs to fetch for some targets, and point their links at those."""
+def _to_fetch(copy: SiteCopy | None, targets: list[str]) -> list[str]:
     if copy:
         targets = list(dict.fromkeys(map(copy.locate, targets)))
+    return [url for url in targets if not is_added_by_cdn(url)]
+
+
+def _point_at(copy: SiteCopy | None, links: Iterable[Link]) -> None:
+    if copy:
         for link in links:
             link["url"] = copy.locate(link["url"])
-    return [url for url in targets if not is_added_by_cdn(url)]

@@ -20,7 +20,7 @@ def body_limit(worker: Worker, visit: Visit) -> BodyLimit:
     flags = visit.entry.flags
     if flags & SITEMAP or (flags & START and worker.spec.sitemap):
         return _all_but_errors if worker.is_set("DOWNLOAD_MAXSIZE") else _as_for_a_sitemap
-    if visit.state.request or not (worker.spec.check or flags & CHECK):
+    if visit.state.request or worker.spec.assets or not (worker.spec.check or flags & CHECK):
         return _all_but_errors
     return partial(_pages_only, worker.config.CHECK_MAXSIZE if flags & OUTSIDE and flags & CHECK else None)
 

@@ -22,6 +22,8 @@ class CrawlArguments:
     spider_started: asyncio.Event | None
     #: Gives the spider the crawl's values of its own arguments.
     adopt: Callable[[dict[str, Any]], None]
+    #: Whether a subclass has overridden `parse`, and so may read any body.
+    has_own_parse: bool
 
     @property
     def has_starts(self) -> bool:
