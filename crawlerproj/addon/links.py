@@ -18,6 +18,7 @@ _FROM_SCRAPY_REDIS = ("scrapy_redis.scheduler.Scheduler", "scrapy_redis.dupefilt
 
 ADDED: dict[str, dict[str, Any]] = {
     "DOWNLOADER_MIDDLEWARES": {
+        f"{OURS}.recrawl.middleware.RecrawlMiddleware": 30,
         f"{OURS}.downloadermiddlewares.preflight.PreflightMiddleware": 40,
         f"{OURS}.downloadermiddlewares.crawled_sites.CrawledSitesMiddleware": 50,
         f"{OURS}.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": 100,

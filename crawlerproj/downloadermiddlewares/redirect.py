@@ -70,6 +70,7 @@ class RedirectMiddleware(Component):
         if new := _cookie_names(response.headers.getlist(b"Set-Cookie")[:MAX_GATE_COOKIES]) - sent:
             self.worker.lease_loop.batch.notes.append(Note(entry.host, GATE + entry.url, " ".join(new), GATE_LIFETIME))
         following = self._next_hop(visit, record, location)
+        visit.compare(record)
         # The URL that is visited again will be counted again.
         if following is None or not following.force:
             visit.count(record)
