@@ -62,6 +62,8 @@ class Lease(NamedTuple):
     slot: str = ""
     #: Whether the entry has been leased before, so that some of its work may have been done.
     is_repeat: bool = False
+    #: Its host is blocked: it has passed none of the limits, and must end with no request.
+    is_blocked: bool = False
 
     @property
     def is_turn(self) -> bool:
@@ -140,11 +142,23 @@ class Limits:
         return ONE_AT_A_TIME if host.startswith(LOCK) else self.by_host.get(host, self.default)
 
 
+class HostControl(NamedTuple):
+    """What an operator has set for a host or a slot. It comes before every worker's `Limits`."""
+
+    #: The gap, in place of `min_delay` and of all adjustments. The floor and pauses still hold.
+    delay: float | None = None
+    concurrency: int | None = None
+    #: Its entries wait only for their barrier, and are leased as `is_blocked`. So are its turns.
+    is_blocked: bool = False
+
+
 ONE_AT_A_TIME = HostLimits(0.0, 0.0, 1)
 NO_GAP = 0.001
 #: Added to every gap, since two requests never take quite the same time to arrive.
 MARGIN = 0.005
 NOTE_SECONDS_MAX = 86400.0
+#: The rate is that of the last one to two such spans.
+RATE_SECONDS = 5
 
 
 @dataclass
@@ -171,7 +185,7 @@ class Grant:
     #: For each of the batch's entries, whether it was taken in: as new, forced, or in place of a higher one.
     admitted: list[bool] = field(default_factory=list)
     leases: list[Lease] = field(default_factory=list)
-    #: Seconds after which asking again may give more. None: only this worker's own results can change anything.
+    #: Seconds after which asking again may give more. None: only this worker or an operator can change anything.
     wait: float | None = None
     #: A load has been closed, none is open, and nothing is queued or leased. Only judged when `want` is not 0.
     finished: bool = False
@@ -183,6 +197,8 @@ class Grant:
     turns: list[Lease] = field(default_factory=list)
     #: Nothing is queued or leased, whatever the loads. Exact only in one shard.
     is_empty: bool = False
+    #: The crawl is paused, and gives no leases. It does give turns, which a worker that is stopping may need.
+    paused: bool = False
 
 
 @dataclass(frozen=True)
@@ -212,14 +228,26 @@ class Membership:
     settings: dict[str, object]
 
 
+HeldBy = Literal["block", "prerequisite", "barrier"]
+
+
 class Wait(NamedTuple):
-    """A host or a slot that has work, and may not be asked yet."""
+    """A host or a slot that has work, and what it waits for."""
 
     name: str
+    #: Until it is due.
     seconds: float
     #: Whether a pause holds it, and not only its gap.
     is_paused: bool
     gap: float
+    floor: float
+    queued: int
+    #: With prerequisites and turns.
+    in_flight: int
+    #: What comes before its limits. An open load counts as a barrier.
+    held_by: HeldBy | None
+    #: The slot in whose line it stands. The times are then that slot's.
+    slot: str
 
 
 @dataclass(frozen=True)
@@ -234,5 +262,6 @@ class Status:
     workers: int
     finished: bool
     tallies: dict[str, int]
-    #: Entries done a second, lately. Only a shared frontier measures it.
+    #: Entries done a second, lately.
     rate: float = 0.0
+    paused: bool = False

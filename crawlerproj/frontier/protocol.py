@@ -3,7 +3,18 @@
 from collections.abc import AsyncIterator
 from typing import Protocol
 
-from crawlerproj.frontier.messages import Batch, Definition, Grant, Kept, Limits, Membership, Note, Status, Wait
+from crawlerproj.frontier.messages import (
+    Batch,
+    Definition,
+    Grant,
+    HostControl,
+    Kept,
+    Limits,
+    Membership,
+    Note,
+    Status,
+    Wait,
+)
 
 
 class Frontier(Protocol):
@@ -67,3 +78,24 @@ class Frontier(Protocol):
 
     async def leave(self) -> None:
         """Give back the leases still held, with no loss counted and each host's delay run from now; disconnect."""
+
+
+class Controls(Frontier, Protocol):
+    """A command's handle on a crawl. It attaches in place of joining, is no worker, and asks for no leases.
+
+    What it changes holds from every worker's next exchange on, and for as long as the crawl is kept.
+    """
+
+    async def attach(self) -> Definition:
+        """Raise FrontierError if there is no such crawl."""
+
+    async def set_paused(self, paused: bool) -> None: ...
+
+    async def set_control(self, name: str, control: HostControl) -> bool:
+        """Replace the control of a host or a slot, and tell whether it has ever had an entry queued."""
+
+    async def controls(self) -> dict[str, HostControl]:
+        """Return those that set anything."""
+
+    async def backlogs(self, count: int) -> list[Wait]:
+        """Return the hosts that have work, those with most queued first."""

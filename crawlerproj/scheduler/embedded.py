@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections import Counter
-from pathlib import Path
 
 from scrapy import Request, Spider, signals
 from scrapy.core.scheduler import BaseScheduler
@@ -17,8 +16,8 @@ from crawlerproj.downloader.lease_downloader import LeaseDownloader
 from crawlerproj.downloader.stored_requests import UnstorableError
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.frontier.messages import Grant
+from crawlerproj.frontier.opening import frontier_for
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.frontier.sqlite import SqliteFrontier
 from crawlerproj.scheduler.dispatcher import Dispatcher
 from crawlerproj.scheduler.dupefilter import ENTRY
 from crawlerproj.scheduler.own_requests import entry_for
@@ -62,8 +61,7 @@ class FrontierScheduler(Component, BaseScheduler):
         return self.worker.arguments.name if self.worker.arguments else None
 
     def create_frontier(self, name: str, *, named: bool) -> Frontier:
-        folder = self.worker.config.JOBDIR
-        return SqliteFrontier(Path(folder, "frontier.sqlite") if folder else None)
+        return frontier_for(self.crawler.settings, name, named=named)
 
     def open(self, spider: Spider) -> Deferred[None]:
         return deferred_from_coro(self._open(spider))

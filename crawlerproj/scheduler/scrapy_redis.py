@@ -55,8 +55,9 @@ class RedisScheduler(FrontierScheduler, Scheduler):  # type: ignore[misc]
         return super().crawl_name() or filled_in(self.queue_key, self.spider, "SCHEDULER_QUEUE_KEY")
 
     def create_frontier(self, name: str, *, named: bool) -> Frontier:
-        frontier = RedisFrontier.from_settings(self.crawler.settings, name, named=named)
-        frontier.persist, frontier.flush_on_start = self.persist, self.flush_on_start
+        frontier = super().create_frontier(name, named=named)
+        if isinstance(frontier, RedisFrontier):
+            frontier.persist, frontier.flush_on_start = self.persist, self.flush_on_start
         return frontier
 
     def __len__(self) -> int:

@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.errors import FrontierError, InputError
+from crawlerproj.errors import FatalError, FrontierError, InputError
 from crawlerproj.frontier.messages import Status
-from crawlerproj.frontier.redis.stored_crawl import StoredCrawl, crawl_names
+from crawlerproj.frontier.redis.stored_crawl import Manifest, StoredCrawl, crawl_names
 from crawlerproj.frontier.redis.transport import Transport
 
 NAMES_SHOWN = 20
@@ -15,9 +15,7 @@ NAMES_SHOWN = 20
 
 async def read_status(settings: BaseSettings, name: str | None) -> Status:
     async with _stored_crawl(settings, name) as (connection, crawl):
-        manifest = await crawl.manifest()
-        if manifest is None:
-            raise await _no_such_crawl(connection, crawl)
+        manifest = await existing_manifest(connection, crawl)
         if not manifest.ready:
             return Status(queued=0, in_flight=0, done=0, cut=0, hosts=0, workers=0, finished=False, tallies={})
         return await crawl.status(manifest)
@@ -25,8 +23,14 @@ async def read_status(settings: BaseSettings, name: str | None) -> Status:
 
 async def reset(settings: BaseSettings, name: str | None) -> None:
     async with _stored_crawl(settings, name) as (connection, crawl):
-        if not await crawl.delete():
+        if not (name and await crawl.delete()):
             raise await _no_such_crawl(connection, crawl)
+
+
+async def existing_manifest(connection: Transport, crawl: StoredCrawl) -> Manifest:
+    if (manifest := await crawl.manifest()) is None:
+        raise await _no_such_crawl(connection, crawl)
+    return manifest
 
 
 @asynccontextmanager
@@ -34,14 +38,14 @@ async def _stored_crawl(settings: BaseSettings, name: str | None) -> AsyncIterat
     connection = Transport.from_settings(settings)
     try:
         await connection.open()
-        if not name:
-            raise InputError(f"name a crawl with --crawl NAME; {await _crawls_there(connection)}")
-        yield connection, StoredCrawl(connection, name)
+        yield connection, StoredCrawl(connection, name or "")
     finally:
         await connection.close()
 
 
-async def _no_such_crawl(connection: Transport, crawl: StoredCrawl) -> FrontierError:
+async def _no_such_crawl(connection: Transport, crawl: StoredCrawl) -> FatalError:
+    if not crawl.name:
+        return InputError(f"name a crawl with --crawl NAME; {await _crawls_there(connection)}")
     return FrontierError(f"there is no crawl {crawl.name!r}; {await _crawls_there(connection)}")
 
 

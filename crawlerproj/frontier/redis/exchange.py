@@ -71,13 +71,11 @@ class Exchanger:
         await fan_out(shard.call({"release": True, "limits": self.limits}) for shard in self.shards)
         for shard in self.shards:
             shard.rewound = False
-        return Grant(grant.admitted, wait=0.0, rewound=True)
+        return Grant(grant.admitted, wait=0.0, rewound=True, paused=grant.paused)
 
-    async def waits(self, count: int) -> list[Wait]:
-        request = {"count": count, "limits": self.limits} if self.limits else {"count": count}
+    async def waits(self, request: wire.Request) -> list[Wait]:
         replies = await fan_out(shard.read(scripts.READ_WAITS, request) for shard in self.shards)
-        waits = (Wait(*wire.loads(fields)) for reply in replies for fields in reply)
-        return sorted(waits, key=lambda wait: -wait.seconds)[:count]
+        return [Wait(*wire.loads(fields)) for reply in replies for fields in reply]
 
     async def _with_one_shard(self, batch: Batch) -> Grant:
         shard, entries, admitted = self.shards[0], batch.entries, ""
@@ -96,6 +94,7 @@ class Exchanger:
         grant.leases = [wire.unpack_lease(fields) for fields in reply.get("leases", ())]
         readings = _readings_of([reply])
         grant.turns, grant.is_empty = _turns_in([reply]), readings.is_empty
+        grant.paused = "paused" in reply
         grant.finished, grant.abandoned_loads = readings.finished and batch.want > 0, readings.abandoned
         grant.wait = _wait([reply], readings)
         return grant
@@ -122,6 +121,7 @@ class Exchanger:
         replies = await self._spread_results(batch)
         readings = _readings_of(replies)
         grant.turns, grant.is_empty = _turns_in(replies), readings.is_empty
+        grant.paused = "paused" in replies[0]
         if readings.abandoned or (batch.want and (readings.finished or readings.low != self._low)):
             if not readings.is_confirmed_by(await self._readings()):
                 grant.wait = POLL_CONTESTED

@@ -204,7 +204,7 @@ class RedisFrontier:
         return await self._crawl.status(self._manifest)
 
     async def waits(self, count: int) -> list[Wait]:
-        return await self._exchanger.waits(count)
+        return sorted(await self._exchanger.waits({"longest": count}), key=lambda wait: -wait.seconds)[:count]
 
     async def waiting_starts(self, spider: str, limit: int) -> list[bytes]:
         """Return the first items of scrapy-redis's start URLs, and leave them there."""

@@ -14,7 +14,7 @@ PREFIX = "crawlerproj:"
 SLOTS = 16384
 SHARD_KEYS = (
     *("state", "seen", "hosts", "chunks", "due", "fresh", "held", "parked", "thawing"),
-    *("leases", "workers", "alive", "loads", "closed", "notes", "expiries", "failures"),
+    *("leases", "workers", "alive", "loads", "closed", "notes", "expiries", "failures", "backlogs", "controls"),
 )
 MANIFEST_PATTERN = PREFIX + "{*}:charter"
 

@@ -11,7 +11,17 @@ from crawlerproj.frontier.redis.keys import SHARD_KEYS
 _CONSTANTS = {
     **{
         name: getattr(messages, name)
-        for name in ("CUT", "PREREQUISITE", "LAST", "MARGIN", "NO_GAP", "NOTE_SECONDS_MAX", "SLOT", "LOCK")
+        for name in (
+            "CUT",
+            "PREREQUISITE",
+            "LAST",
+            "MARGIN",
+            "NO_GAP",
+            "NOTE_SECONDS_MAX",
+            "RATE_SECONDS",
+            "SLOT",
+            "LOCK",
+        )
     },
     **{name: getattr(wire, name) for name in ("FORCED", "PINNED", "SUPERSEDED", "REQUEUED")},
 }
@@ -44,9 +54,10 @@ _WHOLE_SHARD = (*_HOSTS, "admit", "schedule", "notes", "leases", "turns", "worke
 
 EXCHANGE = Script(*_WHOLE_SHARD, "exchange")
 LEAVE = Script(*_WHOLE_SHARD, "leave", flags="allow-oom")
+CONTROL = Script(*_WHOLE_SHARD, "control", flags="allow-oom")
 READ_COUNTERS = Script("hash", "shard", "read_counters", flags="no-writes")
 READ_NOTES = Script(*_HOSTS, "notes", "read_notes", flags="no-writes")
-READ_WAITS = Script(*_HOSTS, "schedule", "read_waits", flags="no-writes")
+READ_WAITS = Script(*_HOSTS, "read_waits", flags="no-writes")
 CREATE_SHARD = Script("hash", "create_shard")
 MANIFEST = Script("hash", "manifest")
 RETIRE = Script("hash", "manifest", flags="allow-oom")

@@ -126,7 +126,8 @@ class StoredCrawl:
             workers=shards[0]["workers"],
             finished=first.finished and (len(shards) == 1 or first.is_confirmed_by(await self.readings(manifest))),
             tallies=dict(tallies),
-            rate=sum(shard["rate"] for shard in shards),
+            rate=max(0.0, sum(shard["rate"] for shard in shards)),
+            paused=any(shard["paused"] for shard in shards),
         )
 
     async def _read_counters(self, manifest: Manifest) -> list[dict[str, Any]]:

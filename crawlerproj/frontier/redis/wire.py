@@ -101,10 +101,10 @@ def _finite(number: float) -> float:
 
 
 def unpack_lease(fields: list[Any]) -> Lease:
-    token, url, host, kind, version, has_delay, position, slot = fields
+    token, url, host, kind, version, has_delay, position, slot, is_blocked = fields
     entry, mode, losses = unpack_entry(url, host, kind), kind[3], kind[7]
     is_superseded, is_repeat = bool(mode & SUPERSEDED), bool(mode & REQUEUED)
-    return Lease(token, entry, version, has_delay, position, losses, is_superseded, slot, is_repeat)
+    return Lease(token, entry, version, has_delay, position, losses, is_superseded, slot, is_repeat, is_blocked)
 
 
 def unpack_entry(url: str, host: str, kind: list[Any]) -> Entry:

@@ -2,11 +2,12 @@
 
 import random
 import sqlite3
+import sys
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from operator import attrgetter
 
-from crawlerproj.frontier.messages import MARGIN, NO_GAP, SLOT, Barrier, Lease, Limits, Wait
+from crawlerproj.frontier.messages import LOCK, MARGIN, NO_GAP, SLOT, Barrier, HostControl, Lease, Limits
 from crawlerproj.policy.delays import Adjustment, HostLimits
 from crawlerproj.urls import domain_of
 
@@ -52,12 +53,23 @@ class Host:
     #: The names of the notes that it waits for, one a line.
     awaited: str = ""
     slot: str = ""
+    #: Its gap when it was saved, for commands, which know no limits.
+    last_gap: float = 0.0
+    # Its HostControl, which is kept among the facts.
+    fixed_delay: float | None = None
+    concurrency: int | None = None
+    is_blocked: bool = False
 
     def gap(self, limits: HostLimits) -> float:
-        gap = max(limits.min_delay, self.floor, limits.start_delay if self.delay is None else self.delay)
-        return gap if gap >= NO_GAP else 0.0
+        if self.fixed_delay is None:
+            gap = max(limits.min_delay, self.floor, limits.start_delay if self.delay is None else self.delay)
+        else:
+            gap = max(self.fixed_delay, self.floor)
+        return gap if gap >= NO_GAP and not self.is_blocked else 0.0
 
     def next_due(self, limits: HostLimits) -> float:
+        if self.is_blocked:
+            return 0.0
         gap = self.gap(limits)
         return max(self.paused_until, self.last_request + gap * self.stretch + MARGIN if gap else 0.0)
 
@@ -65,7 +77,9 @@ class Host:
         """Return how many leases it can give at once."""
         if self.unsent:
             return 0
-        free = max(0, limits.concurrency - self.in_flight)
+        if self.is_blocked:
+            return sys.maxsize
+        free = max(0, (self.concurrency or limits.concurrency) - self.in_flight)
         return min(free, 1) if self.gap(limits) else free
 
     def start_leases(self, leases: list[Lease]) -> None:
@@ -85,7 +99,7 @@ class Host:
 
 #: Hosts that stay in memory between transactions.
 CACHED_HOSTS = 10_000
-_COLUMNS = [field.name for field in fields(Host)]
+_COLUMNS = [field.name for field in fields(Host)][: -len(HostControl._fields)]
 _row_of = attrgetter(*_COLUMNS)
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM hosts"
 _REPLACE = f"REPLACE INTO hosts ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
@@ -100,12 +114,22 @@ class Hosts:
         self._touched: dict[str, Host] = {}
         self._cached: dict[str, Host] = {}
         self.limits = Limits(HostLimits(0.0, 0.0, 1))
+        self.controls: dict[str, HostControl] = {}
+
+    def reset(self, controls: dict[str, HostControl]) -> None:
+        """Forget the hosts in memory, and read them with these controls from now on."""
+        self.controls = controls
+        self._cached.clear()
+
+    def read(self, name: str) -> Host:
+        row = self._db.execute(f"{_SELECT} WHERE name = ?", (name,)).fetchone()
+        return self._with_control(Host(*row) if row else Host(name, self._site_of(name)))
 
     def get(self, name: str) -> Host:
         """Return a host that is about to change, and so is worth asking for leases again."""
         host = self._touched.get(name)
         if host is None:
-            host = self._touched[name] = self._cached.get(name) or self._read(name)
+            host = self._touched[name] = self._cached[name] = self._cached.get(name) or self.read(name)
             host.state = State.READY
         return host
 
@@ -115,7 +139,7 @@ class Hosts:
             if host.state == State.READY and not (host.queued and host.room(limits)):
                 host.state = State.IDLE
             # Never in the past, so that hosts with no delay take turns.
-            host.due = max(host.next_due(limits), now)
+            host.due, host.last_gap = max(host.next_due(limits), now), host.gap(limits)
         self._db.executemany(_REPLACE, map(_row_of, self._touched.values()))
         self._touched.clear()
         if len(self._cached) > CACHED_HOSTS:
@@ -137,10 +161,20 @@ class Hosts:
         rows = self._db.execute("SELECT name FROM hosts WHERE name GLOB ? AND in_flight", (f"{SLOT}*",))
         return [self.get(name) for (name,) in rows.fetchall()]
 
-    def waits(self, now: float, count: int) -> list[Wait]:
+    def due_last(self, now: float, count: int) -> list[Host]:
         query = f"{_SELECT} WHERE state = 1 AND fresh = 0 AND due > ? ORDER BY due DESC LIMIT ?"
-        hosts = [Host(*row) for row in self._db.execute(query, (now, count))]
-        return [Wait(h.name, h.due - now, h.paused_until >= h.due, h.gap(self.limits.of(h.name))) for h in hosts]
+        return [self._with_control(Host(*row)) for row in self._db.execute(query, (now, count))]
+
+    def most_queued(self, count: int) -> list[Host]:
+        """This reads the whole table, since an index would slow every exchange."""
+        query = """
+            SELECT name FROM hosts WHERE (queued OR in_flight) AND name NOT GLOB ? ORDER BY queued DESC, fresh LIMIT ?
+        """
+        return [self.read(name) for (name,) in self._db.execute(query, (f"[{SLOT}{LOCK}]*", count)).fetchall()]
+
+    def one_that_awaits(self) -> str | None:
+        row = self._db.execute("SELECT name FROM hosts WHERE queued AND awaited != '' LIMIT 1").fetchone()
+        return row[0] if row else None
 
     def earliest_due(self) -> float | None:
         query = "SELECT min(due) FROM hosts WHERE state = 1 AND fresh = ?"
@@ -153,9 +187,9 @@ class Hosts:
     def unpark_all(self) -> None:
         self._db.execute("UPDATE hosts SET state = 1 WHERE state = 2")
 
-    def _read(self, name: str) -> Host:
-        row = self._db.execute(f"{_SELECT} WHERE name = ?", (name,)).fetchone()
-        host = self._cached[name] = Host(*row) if row else Host(name, self._site_of(name))
+    def _with_control(self, host: Host) -> Host:
+        if control := self.controls.get(host.name):
+            host.fixed_delay, host.concurrency, host.is_blocked = control
         return host
 
     def _site_of(self, name: str) -> str:

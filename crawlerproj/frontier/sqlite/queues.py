@@ -22,6 +22,7 @@ class Counts:
     #: Gives entries their ids and their places in line; it only rises.
     serial: int = 0
     queued: int = 0
+    in_flight: int = 0
     done: int = 0
     cut: int = 0
     hosts: int = 0
@@ -29,10 +30,11 @@ class Counts:
 
 
 class Queues:
-    def __init__(self, db: sqlite3.Connection, hosts: Hosts, counts: Counts) -> None:
+    def __init__(self, db: sqlite3.Connection, hosts: Hosts) -> None:
         self._db = db
         self._hosts = hosts
-        self.counts = counts
+        self.counts = Counts()
+        self.open_loads: set[str] = set()
         self.has_barrier = hosts.barrier != "none"
         self._level_changes: Counter[tuple[str, int]] = Counter()
 
@@ -62,10 +64,14 @@ class Queues:
             entry = Entry._make((*values, bool(force), bool(pinned)))
             token = f"{number}:{self._next_serial()}"
             lease = Lease(token, entry, host.notes_version, has_delay, host.position, losses, bool(superseded))
-            leases.append(lease._replace(slot=host.slot, is_repeat=bool(taken)) if host.slot or taken else lease)
+            if host.slot or taken or host.is_blocked:
+                slot = "" if host.is_blocked else host.slot
+                lease = lease._replace(slot=slot, is_repeat=bool(taken), is_blocked=host.is_blocked)
+            leases.append(lease)
             if entry.level != PREREQUISITE:
                 host.position += 1
                 self.counts.queued -= 1
+                self.counts.in_flight += 1
         host.queued -= len(rows)
         self._db.executemany(_TAKE, [row[:1] for row in rows])
         return leases
@@ -75,7 +81,7 @@ class Queues:
         number, entry = self._next_serial(), Entry("", host.name, PREREQUISITE)
         self._db.execute(_INSERT, (number, number, *entry))
         self._db.execute(_TAKE, (number,))
-        return Lease(f"{number}:0", entry, host.notes_version, has_delay, host.position)
+        return Lease(f"{number}:0", entry, host.notes_version, has_delay, host.position, is_blocked=host.is_blocked)
 
     def keep(self, lease: Lease, extra: str, tally: str) -> None:
         entry = json.dumps(lease.entry._replace(extra=extra))
@@ -87,8 +93,9 @@ class Queues:
 
     def retry(self, token: str) -> None:
         query = "DELETE FROM failures WHERE id = ? RETURNING tally, entry"
-        for tally, entry in self._db.execute(query, (int(token),)).fetchall():
-            self.admit(Entry(*json.loads(entry))._replace(force=True))
+        for tally, fields in self._db.execute(query, (int(token),)).fetchall():
+            self.admit(entry := Entry(*json.loads(fields))._replace(force=True))
+            self._hosts.get(entry.host).position -= 1
             self._db.execute("UPDATE entries SET taken = 1 WHERE id = ?", (self.counts.serial,))
             self.counts.done -= 1
             if tally and (left := self.counts.tallies.pop(tally) - 1):
@@ -97,7 +104,9 @@ class Queues:
     def finish(self, host: Host, lease: Lease, tally: str) -> None:
         self._db.execute("DELETE FROM entries WHERE id = ?", (number_of(lease),))
         self._count(host, lease.entry.level, -1)
-        self.counts.done += lease.entry.level != PREREQUISITE
+        if lease.entry.level != PREREQUISITE:
+            self.counts.done += 1
+            self.counts.in_flight -= 1
         if tally:
             self.counts.tallies[tally] = self.counts.tallies.get(tally, 0) + 1
 
@@ -113,6 +122,7 @@ class Queues:
         if level != PREREQUISITE:
             host.position -= 1
             self.counts.queued += 1
+            self.counts.in_flight -= 1
 
     def head(self, host: Host) -> int | None:
         """Return the lowest level that a host has queued."""
@@ -120,8 +130,16 @@ class Queues:
         level: int | None = self._db.execute(query, (host.name,)).fetchone()[0]
         return level
 
-    def barrier(self, site: str) -> int:
+    def prerequisites(self, host: Host) -> int:
+        query = "SELECT count(*) FROM entries WHERE host = ? AND leased = 0 AND level = ?"
+        count: int = self._db.execute(query, (host.name, PREREQUISITE)).fetchone()[0]
+        return count
+
+    def ceiling(self, site: str) -> int:
         """Return the highest level that may be leased on a site."""
+        return 0 if self.open_loads and self.has_barrier else self._barrier(site)
+
+    def _barrier(self, site: str) -> int:
         level: int | None = self._db.execute("SELECT min(level) FROM levels WHERE site = ?", (site,)).fetchone()[0]
         return LAST if level is None else level
 
@@ -141,7 +159,7 @@ class Queues:
                 lifted.add(site)
         self._level_changes.clear()
         for site in lifted:
-            self._hosts.unpark(site, self.barrier(site))
+            self._hosts.unpark(site, self._barrier(site))
 
     def _claim(self, entry: Entry, number: int) -> bool:
         key = entry.key or entry.url

@@ -1,4 +1,4 @@
--- The definition, shared settings and counters of the crawl, as JSON.
+-- The definition, shared settings, counters and controls of the crawl, as JSON.
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE loads (name TEXT PRIMARY KEY, closed INTEGER NOT NULL) WITHOUT ROWID;
@@ -51,7 +51,8 @@ CREATE TABLE hosts (
     counted INTEGER NOT NULL,
     notes_version INTEGER NOT NULL,
     awaited TEXT NOT NULL,
-    slot TEXT NOT NULL
+    slot TEXT NOT NULL,
+    last_gap REAL NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX ready ON hosts (fresh, due) WHERE state = 1;
 CREATE INDEX parked ON hosts (site, head) WHERE state = 2;

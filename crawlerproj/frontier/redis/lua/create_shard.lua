@@ -14,7 +14,7 @@ return call('SET', KEYS[1], pack({
   revived = '',
   -- When it was last found to have lost writes, and with them the times of requests.
   turned_back = 0,
-  open_loads = 0, loaded = false,
+  open_loads = 0, loaded = false, paused = false,
   -- The sizes of the keys with these names.
   fresh = 0, held = 0, thawing = 0,
   -- Two pairs of a time and the count of done entries, for the rate.

@@ -43,8 +43,8 @@ local function apply(worker)
   end
   if request.close then close_load(request.close) end
   if request.turns and not worker.reaped then worker.holding = worker.holding + give_turns(reply) end
-  if request.want and not worker.reaped then grant(worker, reply, share) end
-  reply.progress, reply.company = progress(), company - 1
+  if request.want and not (worker.reaped or state.paused) then grant(worker, reply, share) end
+  reply.progress, reply.company, reply.paused = progress(), company - 1, state.paused or nil
   return cjson.encode(reply)
 end
 

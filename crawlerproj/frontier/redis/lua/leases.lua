@@ -33,7 +33,9 @@ local function start_lease(host, slot, url, kind, granted)
   local token, slot_name = string.format('%s.%010x.%04x', request.worker, request.seq, given), slot and slot.name or false
   local has_delay = gap_of(host) > 0 or slot ~= nil and gap_of(slot) > 0
   lease_records.set(token, pack({host.name, url, kind, host.version, has_delay, false, slot_name}))
-  granted[#granted + 1] = {token, url, host.name, kind, host.version, has_delay, host.position, slot_name or ''}
+  granted[#granted + 1] = {
+    token, url, host.name, kind, host.version, has_delay, host.position, slot_name or '', host.blocked or false,
+  }
   for _, limiter in ipairs({host, slot}) do
     limiter.started, limiter.unsent, limiter.busy, limiter.turn = true, has_delay, limiter.busy + 1, now
   end
@@ -81,7 +83,7 @@ end
 -- Give a host or a slot its turn. Return whether that gave a lease.
 local function lease_from(limiter, granted)
   local is_slot = sub(limiter.name, 1, 1) == SLOT
-  if not (is_slot or limiter.slot) then return lease_entry(limiter, granted) end
+  if not (is_slot or limiter.slot) or limiter.blocked then return lease_entry(limiter, granted) end
   local has_turn = limiter.place ~= IN_LINE and is_due(limiter)
   if not (has_turn and is_slot) then
     if has_turn then join_line(limiter) end
@@ -90,6 +92,7 @@ local function lease_from(limiter, granted)
   end
   local host = host_named(select(2, pop(limiter.name, limiter.queues[1])))
   shorten(limiter, PREREQUISITE)
+  if host.place ~= IN_LINE then return false end
   host.place = NOWHERE
   -- Its slot may have changed while it waited.
   if host.slot == limiter.name then return lease_entry(host, granted, limiter) end
@@ -181,8 +184,9 @@ local function retry(token)
   local url, name, kind, tally = unpack(cjson.decode(record))
   call('HDEL', FAILURES, token)
   kind[MODE], kind[LOSSES] = bor(kind[MODE], FORCED + REQUEUED), 0
+  local host = host_named(name)
   enqueue(name, kind, url)
-  state.done = state.done - 1
+  host.position, state.done = host.position - 1, state.done - 1
   count_tally(tally, -1)
 end
 

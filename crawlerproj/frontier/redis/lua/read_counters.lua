@@ -8,6 +8,6 @@ end
 local is_still = workers == 0 or now - samples[3] > 2 * RATE_SECONDS
 return cjson.encode({
   progress = progress(), queued = state.queued, in_flight = state.in_flight, done = state.done, cut = state.cut,
-  hosts = state.hosts, tallies = state.tallies, workers = workers,
+  hosts = state.hosts, tallies = state.tallies, workers = workers, paused = state.paused or false,
   rate = is_still and 0 or (state.done - samples[2]) / math.max(now - samples[1], 0.001),
 })

@@ -22,9 +22,9 @@ local function limits_of(host)
 end
 
 local function gap_of(host)
-  local own = limits_of(host)
-  local gap = math.max(own[MIN_DELAY], host.floor, host.delay or own[START_DELAY])
-  return gap >= NO_GAP and gap or 0
+  local own, fixed = limits_of(host), host.control and host.control.delay
+  local gap = math.max(host.floor, fixed or own[MIN_DELAY], fixed or host.delay or own[START_DELAY])
+  return gap >= NO_GAP and not host.blocked and gap or 0
 end
 
 local function restart_delay(host)
@@ -34,10 +34,12 @@ local function restart_delay(host)
 end
 
 local function has_room(host)
-  return not host.unsent and host.busy < limits_of(host)[CONCURRENCY]
+  local concurrency = host.control and host.control.concurrency or limits_of(host)[CONCURRENCY]
+  return not host.unsent and (host.busy < concurrency or host.blocked)
 end
 
 local function rested_at(host)
+  if host.blocked then return 0 end
   local gap = gap_of(host)
   local due = gap > 0 and math.max(host.last, state.turned_back) + gap * (1 + jitter * host.jitter) + MARGIN or 0
   return math.max(due, host.pause)
@@ -47,7 +49,7 @@ end
 local function place_of(host)
   local level = host.queues[1] and host.queues[1].level
   if not (level and has_room(host)) then return NOWHERE, 0 end
-  if level ~= PREREQUISITE and host.awaited then return NOWHERE, 0 end
+  if level ~= PREREQUISITE and host.awaited and not host.blocked then return NOWHERE, 0 end
   if level ~= PREREQUISITE and has_barrier then
     if level > host_named(host.site).low then return host.site == WHOLE_CRAWL and IS_HELD or IS_PARKED, level end
     if level > state.ceiling then return IS_HELD, level end
@@ -73,6 +75,8 @@ local function unfile(host)
 end
 
 local function file(host)
+  -- For commands, which know no limits.
+  host.gap = host.queues[1] and gap_of(host) or 0
   -- A list has no cheap removal, so a host stays in one until its turn.
   if host.place == IS_FRESH or host.place == IN_LINE then return end
   local place, rank = place_of(host)

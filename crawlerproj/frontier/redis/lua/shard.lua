@@ -1,9 +1,6 @@
 -- What every script on a shard starts from: its keys, its counters and the request. docs/frontier.md has the layout.
 -- scripts.py declares the names of the keys, and the constants that Python shares.
 
--- How often the count of done entries is sampled, for the rate.
-local RATE_SECONDS = 5
-
 local now = clock()
 local request = cjson.decode(ARGV[1])
 local state = unpack_all(call('GET', STATE) or lost())
