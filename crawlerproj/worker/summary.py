@@ -29,6 +29,7 @@ _REMARKS = {
     "copy": (None, "Assumed from its canonical URL that {} is a copy of {} (--site-url)."),
     "given_up": ("Hosts given up after HOST_WAIT_MAX:", "  {}: {}"),
     "moved_start": ("Starts that redirect to another site, which was crawled in their place:", "  {} redirects to {}"),
+    "no_text": ("Pages whose text could not be extracted:", "  {}: {}"),
 }
 
 
