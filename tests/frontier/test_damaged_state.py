@@ -18,6 +18,7 @@ DAMAGE = [
     "REPLACE INTO facts VALUES ('settings', '{\"other\": 1}')",
     "UPDATE entries SET extra = '{\"attempts\":'",
     "UPDATE notes SET value = '{\"lines\":'",
+    "UPDATE hosts SET awaited = 'junk'",
     "DROP TABLE seen; DROP TABLE entries",
 ]
 

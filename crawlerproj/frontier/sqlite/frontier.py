@@ -26,6 +26,9 @@ from crawlerproj.frontier.sqlite.notes import NoteTable
 from crawlerproj.frontier.sqlite.queues import Counts, Queues
 from crawlerproj.frontier.sqlite.waits import wait_of
 
+#: With nothing due, leased or loading, only a note can free a host, and that follows its prerequisite at once.
+STUCK_SECONDS = 3
+
 
 class SqliteFrontier:
     """A frontier for one process, kept at `path`, or for the length of the run if that is None."""
@@ -36,6 +39,7 @@ class SqliteFrontier:
     def __init__(self, path: Path | None) -> None:
         self._db = Database(path)
         self._own_loads: set[str] = set()
+        self._stuck_since = math.inf
 
     async def join(self, definition: Definition | None) -> Membership | None:
         self._db.open(as_owner=True)
@@ -173,21 +177,21 @@ class SqliteFrontier:
 
     def _grant(self, grant: Grant, want: int, now: float) -> None:
         if self._is_paused:
-            grant.finished = self._finished()
+            grant.finished, self._stuck_since = self._finished(), math.inf
             return
         grant.leases = self._leases.give(want, now)
+        stuck_since, self._stuck_since = min(now, self._stuck_since), math.inf
         if (due := self._hosts.earliest_due()) is not None:
             grant.wait = max(0.0, due - now)
         elif not self._leases.held:
             grant.finished, loads = self._finished(), self._queues.open_loads
             if not loads & self._own_loads:
                 grant.abandoned_loads = sorted(loads)
-            if not (loads or self._queues.is_empty()) and (name := self._hosts.one_that_awaits()):
-                # Only a prerequisite leads to a note, and none is queued or leased.
-                raise FrontierError(
-                    f"the crawl's stored state is damaged in {self._db.path} (host {name!r} waits for a request that "
-                    "is in no queue); start it afresh"
-                )
+            if not (self._queues.is_empty() or (loads and self._queues.has_barrier)):
+                self._stuck_since = stuck_since
+        if now - self._stuck_since > STUCK_SECONDS:
+            cause = "URLs are queued, and their hosts wait for what can never come"
+            raise FrontierError(f"the crawl's stored state is damaged in {self._db.path} ({cause}); start it afresh")
 
     def _finished(self) -> bool:
         primed = self._db.sql.execute("SELECT 1 FROM loads WHERE closed = 1").fetchone() is not None

@@ -172,10 +172,6 @@ class Hosts:
         """
         return [self.read(name) for (name,) in self._db.execute(query, (f"[{SLOT}{LOCK}]*", count)).fetchall()]
 
-    def one_that_awaits(self) -> str | None:
-        row = self._db.execute("SELECT name FROM hosts WHERE queued AND awaited != '' LIMIT 1").fetchone()
-        return row[0] if row else None
-
     def earliest_due(self) -> float | None:
         query = "SELECT min(due) FROM hosts WHERE state = 1 AND fresh = ?"
         times = (self._db.execute(query, (fresh,)).fetchone()[0] for fresh in (False, True))
