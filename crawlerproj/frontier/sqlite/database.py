@@ -69,7 +69,7 @@ class Database:
     def has_changed(self) -> bool:
         """Tell whether another process has written since the last call."""
         before, (self._version,) = self._version, self.sql.execute("PRAGMA data_version").fetchone()
-        return before != self._version
+        return bool(before != self._version)
 
     def fact(self, name: str) -> Any:
         row = self.sql.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
