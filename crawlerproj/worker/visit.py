@@ -96,7 +96,7 @@ class Visit:
 
     def keep(self, failure: Record) -> None:
         """Have it kept with the record of its failure, so that it can be retried."""
-        self.state.failure, self.outcome, self.is_changed = failure, Outcome.FAILED, True
+        self.outcome, self.is_changed = Outcome.FAILED, True
         self.count(failure)
 
     @property
@@ -145,6 +145,7 @@ class Visit:
         """Have the crawl's counters take in how it ended."""
         outcome = record["error"] or (TRUNCATED if "truncated" in record else "ok")
         self.tally = outcome + ("" if record["status"] is None else ANSWERED)
+        self.state.failure = record if record["error"] else None
 
     def result(self) -> Result:
         extra = self.state.pack() if self.is_changed else ""
