@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import AsyncIterator, Coroutine, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import Context
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -37,6 +38,12 @@ class TurnDownloader(Downloader):
         self.throttle = throttle
         self.worker = Worker.of(crawler)
         self._tasks: set[asyncio.Task[Fetched]] = set()
+        if crawler.settings["WARC_STORE"]:
+            from crawlerproj.downloader.archiving import Archiver
+
+            # Every download passes here, whatever its handler and whoever asked for it.
+            archived = partial(Archiver(crawler).download, self.handlers.download_request_async)
+            self.handlers.download_request_async = archived  # type: ignore[method-assign]
 
     @property
     def gives_turns(self) -> bool:
