@@ -5,8 +5,8 @@ import re
 import pypdfium2  # type: ignore[import-untyped]
 
 from crawlerproj.errors import UrlError
-from crawlerproj.extract.text.byline import byline_fields
 from crawlerproj.extract.text.source import TextFields
+from crawlerproj.extract.text.statements import byline_fields
 
 # PDFium marks with one of these the hyphen of a word that it has joined across two lines.
 _HYPHENS = re.compile("[\x02\ufffe]")

@@ -7,10 +7,10 @@ from crawlerproj.extract.html.parsing import parse
 from crawlerproj.extract.html.tree import xhtml_as_html
 from crawlerproj.extract.limits import check_markup
 from crawlerproj.extract.mime import essence
-from crawlerproj.extract.text.byline import Statements
 from crawlerproj.extract.text.content import main_content, visible_body
 from crawlerproj.extract.text.formats import as_markdown, as_plain
 from crawlerproj.extract.text.source import TextFields, TextSource
+from crawlerproj.extract.text.statements import Statements
 from crawlerproj.urls import normalize
 
 
@@ -30,8 +30,11 @@ def _read_page(source: TextSource) -> TextFields:
     markup, encoding = decode_html(source.body, source.url, source.content_type, xml=xml)
     check_markup(markup)
     document = parse(xhtml_as_html(markup) if xml else markup, Caps(), lines=False)
-    byline = Statements(document).byline()
-    content = visible_body(document) if source.whole_page else main_content(document)
+    statements = Statements(document)
+    byline = statements.byline()  # Before the document is taken apart.
+    content = (
+        visible_body(document) if source.whole_page else main_content(document, statements, markdown=source.markdown)
+    )
     if not source.markdown:
         return {"text": as_plain(content), **byline}
     resolver = HrefResolver(normalize(document.base_url(source.url)) or source.url, encoding)

@@ -1,8 +1,9 @@
-"""The author and the date of publication, where a page states them. What it states for machines comes first."""
+"""What a page states of itself: its kind, its author and its date. What it states for machines comes first."""
 
 import html
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import date
 from itertools import chain
 from typing import Any
@@ -23,15 +24,15 @@ _SHOWN_DATES = ("[itemprop~=datePublished],time[pubdate],.published,.dt-publishe
 _ELSEWHERE = "aside,nav,body>footer,pre,#comments,.comments,.comment"
 _ITEMS_OF_OTHERS = re.compile("Comment|Image|Video|Audio|WebSite|Organization")
 _BY = re.compile(r"^(?:(?:written|posted) )?by:? |^author: ", re.IGNORECASE)
-_ANY_DATE = DateExtraction(original=True, min_date=date(1900, 1, 1), max_date=date(2100, 1, 1), extensive_search=False)
+_YEAR_FIRST = re.compile(r"(\d{4})[-/]?(\d\d)[-/]?(\d\d)(?!\d)").match
+_ANY_DATE = DateExtraction(original=True, max_date=date(2100, 1, 1))
 _MAX_NAME = 200
 
 
 class Statements:
-    """What a page says of itself in `<meta>` and in JSON-LD."""
-
     def __init__(self, document: Document) -> None:
         self._document = document
+        self.title = " ".join(title.text.split()) if (title := document.select_one("title")) else ""
         self.meta: dict[str, list[str]] = {}
         for element in document.select("meta[content]"):
             if name := element.attr("name") or element.attr("property"):
@@ -84,11 +85,19 @@ def byline_fields(authors: Iterable[str], published: Iterable[str]) -> TextField
             # JSON can spell half of a surrogate pair, which no output could encode.
             fields["author"] = name.encode(errors="replace").decode()
             break
-    for text in filter(None, published):
-        if found := dates(f'<meta name="date" content="{html.escape(text[:100])}">', _ANY_DATE):
-            fields["published"] = found.date
-            break
+    if day := next(filter(None, map(_date_in, published)), None):
+        fields["published"] = day
     return fields
+
+
+def _date_in(text: str) -> str | None:
+    text = text.strip()[:_MAX_NAME]
+    if (numbers := _YEAR_FIRST(text)) and numbers[1] > "1000":
+        with suppress(ValueError):
+            return date(*map(int, numbers.groups())).isoformat()
+    # Nothing tells whether 03/04 is in March or in April.
+    found = text and "/" not in text and dates(f"<time>{html.escape(text)}</time>", _ANY_DATE)
+    return found.date if found else None
 
 
 def _value(element: Element) -> str:
