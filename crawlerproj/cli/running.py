@@ -1,7 +1,8 @@
 """Running one crawl from a command, so that it ends in a summary or in one clear error."""
 
-import gc
+import argparse
 import logging
+from contextlib import ExitStack
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any
@@ -10,12 +11,16 @@ from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcessBase
 
 from crawlerproj.errors import FatalError, InputError
+from crawlerproj.garbage import collect_less_often
 from crawlerproj.text import say
 from crawlerproj.worker.summary import summary
 from crawlerproj.worker.tallies import Tallies
 from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
+
+#: Far more than one parent can serve. It keeps a slip of the finger from filling the machine's memory.
+MAX_WORKERS = 128
 
 
 @dataclass(frozen=True)
@@ -25,19 +30,33 @@ class RunResult:
     answered: bool
 
 
+def add_workers_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workers", metavar="N", type=int, help="Share the crawl among N processes. [default: 1]")
+
+
 def run_crawl(
-    process: CrawlerProcessBase | None, spider: type[Spider] | Crawler, arguments: dict[str, Any]
+    process: CrawlerProcessBase | None,
+    spider: type[Spider] | Crawler,
+    arguments: dict[str, Any],
+    workers: int | None = None,
 ) -> RunResult:
     """Run a spider to its end, and print the summary. Raise FatalError if it could not run or go on."""
     if not isinstance(process, AsyncCrawlerProcess):
         raise InputError("crawlerproj needs Scrapy's asyncio reactor; unset TWISTED_REACTOR and FORCE_CRAWLER_PROCESS")
+    if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
+        raise InputError(f"workers must be a whole number from 1 to {MAX_WORKERS}, not {workers!r}")
     crawler = process.create_crawler(spider)
     worker = Worker.of(crawler)
     worker.has_command = True
     began = monotonic()
-    task = process.crawl(crawler, **arguments)
-    _calm_the_collector()
-    process.start()
+    with ExitStack() as stack:
+        if workers and workers > 1:
+            from crawlerproj.pool.parent import ProcessPool
+
+            stack.callback(ProcessPool(crawler, workers, process.settings, arguments).kill)
+        task = process.crawl(crawler, **arguments)
+        collect_less_often(freeze=True)
+        process.start()
     if not (task.done() or worker.has_begun or worker.error):
         raise KeyboardInterrupt  # Scrapy took the signal, and stopped its reactor under a crawl that was still opening.
     if task.done() and not task.cancelled() and (error := task.exception()):
@@ -62,9 +81,3 @@ def _tell(crawler: Crawler, lines: list[str]) -> None:
         say("\n".join(lines))
         if crawler.settings["LOG_FILE"]:
             logger.info("\n".join(lines))
-
-
-def _calm_the_collector() -> None:
-    """A page makes thousands of small objects that die with it, and what was imported never dies."""
-    gc.freeze()
-    gc.set_threshold(50_000, 5, 10)

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from scrapy import Spider
 
 from crawlerproj.cli.base_commands import BaseCommand
-from crawlerproj.cli.running import run_crawl
+from crawlerproj.cli.running import add_workers_option, run_crawl
 from crawlerproj.cli.spider_command import SpiderCommand, as_start
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.seeds.parsing import shown
@@ -28,6 +28,10 @@ class Command(BaseCommand, SpiderCommand):
     table_name = "crawl"
     requires_project = True
 
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        add_workers_option(parser)
+
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         from crawlerproj.spiders.links import LinksSpider
 
@@ -43,7 +47,8 @@ class Command(BaseCommand, SpiderCommand):
             raise InputError(f"{spider.name} is no subclass of links, so it takes only -a, and no URL or such option")
         elif unused := sorted(self.table.keys() & LinksParams.model_fields):
             say(f"warning: {spider.name} is no subclass of links, so [crawl] gives it no {', '.join(unused)}")
-        if not run_crawl(self.crawler_process, spider, arguments).answered:
+        workers = self.table.get("workers") if opts.workers is None else opts.workers
+        if not run_crawl(self.crawler_process, spider, arguments, workers).answered:
             raise FatalError("no start URL answered; the crawl's records say why")
         return 0
 

@@ -19,10 +19,10 @@ FILE_PRIORITY = 35
 _NAMES = ("crawlerproj.toml", "pyproject.toml")
 #: Each table's keys beside the arguments of `links`.
 _OPTIONS = {
-    "crawl": ("output", "overwrite-output", "header"),
+    "crawl": ("output", "overwrite-output", "header", "workers"),
     "linkcheck": (
         *("output", "overwrite-output", "header", "report", "baseline", "ignore", "accept"),
-        *("pages", "advice", "clean-urls"),
+        *("pages", "advice", "clean-urls", "workers"),
     ),
 }
 _LISTS = ("start", "header", "output", "overwrite-output", "report", "ignore", "accept")

@@ -1,0 +1,118 @@
+"""The way of a child's items: through the parent's pipelines, and into the parent's feeds and sinks."""
+
+import logging
+import pickle
+from collections.abc import Callable
+from typing import Any, Literal, cast
+
+from itemadapter import ItemAdapter, is_item
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.extensions.closespider import CloseSpider
+from scrapy.extensions.feedexport import FeedExporter
+
+from crawlerproj.errors import FatalError, OutputError
+from crawlerproj.extensions.sinks import Sinks
+from crawlerproj.pool.channel import CallChannel, pickled
+from crawlerproj.worker.component import Component
+from crawlerproj.worker.work import current_work, described
+
+logger = logging.getLogger(__name__)
+
+#: A pickled item, or something else that the CLOSESPIDER_ settings count.
+Event = bytes | Literal["page", "error"]
+#: The signal that the parent sends with the `items` of a child, before it flushes its outputs.
+items_delivered = object()
+
+
+def _channel_of(crawler: Crawler) -> CallChannel:
+    return cast("CallChannel", cast("Any", crawler).channel)
+
+
+class ParentsPipelines(Component):
+    """A child's only pipeline. The real ones run once, so that they may write a file or drop repeated items."""
+
+    async def process_item(self, item: Any) -> Any:
+        return pickle.loads(await _channel_of(self.crawler).call("process_item", pickled(item)))
+
+
+class ItemSender(Component):
+    """A child's only output. Its flush returns once the parent has flushed all of its own."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._events: list[Event] = []
+        self.worker.flushes.append(self.flush)
+        crawler.signals.connect(self._add, signals.item_scraped)
+        if self.worker.arguments:
+            crawler.signals.connect(self._pipeline_failed, signals.item_error)
+        if any(value for name, value in crawler.settings.items() if name.startswith("CLOSESPIDER_")):
+            crawler.signals.connect(lambda: self._events.append("page"), signals.response_received, weak=False)
+            crawler.signals.connect(lambda: self._events.append("error"), signals.spider_error, weak=False)
+
+    async def flush(self) -> None:
+        events, self._events = self._events, []
+        if events:
+            await _channel_of(self.crawler).call("deliver", events)
+
+    def _add(self, item: Any) -> None:
+        try:
+            self._events.append(pickled(item))
+        except Exception as error:
+            failure = OutputError(f"a worker cannot pass an item to its parent: {described(error)}")
+            if work := current_work():
+                self.worker.late_error = failure
+                work.fail("failed", str(failure))
+            else:
+                self.worker.fail(failure)
+
+    def _pipeline_failed(self, item: Any) -> None:
+        """As in one process, a URL's record is then written as it is."""
+        self.worker.spider_errors += 1
+        if is_item(item) and "fetched_at" in ItemAdapter(item):
+            self._add(item)
+
+
+class ItemReceiver(Component):
+    """In the parent. It sends no `item_scraped`, since a user's handlers have had each item in the child."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._spider = spider = cast("Spider", crawler.spider)
+        self._limits: Any = crawler.get_extension(CloseSpider)
+        self._outputs: list[Callable[[Any], object]] = []
+        for extension in crawler.extensions.middlewares:
+            if isinstance(extension, FeedExporter | CloseSpider):
+                self._outputs.append(lambda item, to=extension: to.item_scraped(item, spider))  # type: ignore[misc]
+            elif isinstance(extension, Sinks):
+                self._outputs.append(extension.add)
+        if crawler.settings.getint("CLOSESPIDER_TIMEOUT_NO_ITEM") and self._limits:
+            self._outputs.append(lambda item: self._limits.item_scraped_no_item(item, spider))
+
+    async def process_item(self, item: bytes) -> bytes:
+        return pickled(await self.crawler.engine.scraper.itemproc.process_item_async(pickle.loads(item)))
+
+    async def deliver(self, events: list[Event]) -> None:
+        """Return once the items are safe. Otherwise raise, so that the child acknowledges nothing."""
+        try:
+            items: list[Any] = []
+            for event in events:
+                if isinstance(event, bytes):
+                    items.append(item := pickle.loads(event))
+                    self._write(item)
+                elif self._limits:
+                    count = self._limits.page_count if event == "page" else self._limits.error_count
+                    count(None, None, self._spider)
+            self.crawler.signals.send_catch_log(items_delivered, items=items)
+            await self.worker.acknowledger.flush()
+        except Exception as error:
+            self.worker.fail(error if isinstance(error, FatalError) else OutputError(described(error)))
+        if self.worker.error:
+            raise self.worker.error
+
+    def _write(self, item: Any) -> None:
+        for output in self._outputs:
+            try:
+                output(item)
+            except Exception:
+                logger.exception("A feed could not write an item")
