@@ -47,6 +47,7 @@ class CrawlOptions(TypedDict, total=False):
     whole_page: bool
     assets: bool
     since: str | PathLike[str]
+    max_age: str
     crawl: str
 
 
