@@ -35,7 +35,9 @@ class RetryMiddleware(Component):
         elif trouble := trouble_of_status(status):
             health = self.worker.health.failed(visit, trouble, status_text(status))
         else:
-            self.worker.health.answered(visit, has_body=status == 200 and bool(response.body))
+            # In a recrawl, a healthy host may give nothing but 304.
+            has_page = (status == 200 and bool(response.body)) or (status == 304 and visit.is_conditional)
+            self.worker.health.answered(visit, has_body=has_page)
         if is_cut_short or status in self.worker.config.RETRY_HTTP_CODES or (health and health.is_away):
             self._retry(request, visit, health)
         return response

@@ -1,6 +1,7 @@
 """The downloader middleware behind `-a since`: conditional requests, and none for links that were good lately."""
 
 import logging
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _CONDITIONS = {"etag": b"If-None-Match", "last_modified": b"If-Modified-Since"}
+_IS_HEADER_VALUE = re.compile("[ -~\\x80-\\xff]+").fullmatch
 
 
 class RecrawlMiddleware(Component):
@@ -54,7 +56,7 @@ class RecrawlMiddleware(Component):
             return
         from crawlerproj.recrawl.store import RecordsByUrl
 
-        refuse_as_output(name, self.crawler.settings.getdict("FEEDS"))
+        _refuse_as_output(name, self.crawler.settings.getdict("FEEDS"))
         self._earlier = RecordsByUrl(name)
         if warning := self._earlier.file.warning():
             logger.warning("%s", warning)
@@ -64,9 +66,7 @@ class RecrawlMiddleware(Component):
             logger.warning("The spider has a `parse` of its own, so since compares pages and downloads them all")
 
     def process_request(self, request: Request) -> Response | None:
-        if self._earlier is None or (visit := self.worker.downloading.get(request)) is None:
-            return None
-        if visit.entry.flags & ROBOTS:
+        if self._earlier is None or not (visit := self.worker.downloading.get(request)) or visit.entry.flags & ROBOTS:
             return None
         visit.earlier = old = self._earlier.get(visit.entry.url)
         if not old or self._needs_bodies or visit.state.request or visit.unstored or visit.lease.superseded:
@@ -75,7 +75,7 @@ class RecrawlMiddleware(Component):
             return self._skip(visit, request, old)
         if is_reusable(self.worker, visit, old) and not lacks_archive(self.worker, old):
             for field, header in _CONDITIONS.items():
-                if isinstance(value := old.get(field), str) and value.isprintable() and max(value, default="Ā") < "Ā":
+                if isinstance(value := old.get(field), str) and _IS_HEADER_VALUE(value):
                     request.headers[header] = Added(value.encode("latin-1"))
                     visit.is_conditional = True
         return None
@@ -89,9 +89,7 @@ class RecrawlMiddleware(Component):
             if not record or record["error"] or record.get("bot_wall") or not 0 <= _age_of(record) <= max_age:
                 return False
             if record["status"] not in REDIRECT_STATUSES:
-                return record["status"] == 200 and (
-                    record is not visit.earlier or is_reusable(self.worker, visit, record)
-                )
+                return is_reusable(self.worker, visit, record) if record is visit.earlier else record["status"] < 300
             record = earlier.get(str(record.get("redirect_to")))
         return False
 
@@ -106,7 +104,7 @@ class RecrawlMiddleware(Component):
         return Response(request.url, old["status"], headers, flags=["skipped", "partial"])
 
 
-def refuse_as_output(since: str, feeds: dict[Any, Any]) -> None:
+def _refuse_as_output(since: str, feeds: dict[Any, Any]) -> None:
     for feed in feeds:
         with suppress(OSError):
             if Path(since).samefile(file_uri_to_path(str(feed)) if str(feed).startswith("file:") else feed):

@@ -36,9 +36,10 @@ def read_with(worker: Worker, visit: Visit) -> str:
 
 def is_reusable(worker: Worker, visit: Visit, old: dict[str, Any]) -> bool:
     spec, flags = worker.spec, visit.entry.flags
-    # A script can change a page whose HTML stays. An index's record does not list its sitemaps.
+    # A script can change a page whose HTML stays, and a position needs its thumbnail.
     if old["status"] != 200 or any(map(old.get, ("error", "warning", "truncated", "rendered", "gps"))):
         return False
+    # An index's record does not list its sitemaps.
     if flags & SITEMAP or old.get("role") == "sitemap" or not {"content_type", "size"} <= old.keys():
         return False
     words = [word for word in str(old.get("read_with") or "").split() if spec.text or not word.startswith("text=")]
