@@ -16,6 +16,11 @@ SHOWN = 10
 _HOLDER = "*"
 
 
+def erased(topic: Topic, subject: str) -> Note:
+    """Return the note that takes a subject out of later summaries."""
+    return Note(_HOLDER, f"{topic} {subject}", "", 0.0)
+
+
 class SummaryNotes:
     def __init__(self, lease_loop: LeaseLoop) -> None:
         self._lease_loop = lease_loop
