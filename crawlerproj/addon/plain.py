@@ -1,6 +1,5 @@
 """The components of a plain spider, which keeps all of Scrapy's but the scheduler and the downloader."""
 
-import gc
 import logging
 
 from scrapy import Spider
@@ -11,6 +10,7 @@ from scrapy.utils.misc import load_object
 from crawlerproj.addon.tables import FEED_STORAGES, OURS, change_base_table, extends
 from crawlerproj.config import FOR_ANY_SPIDER, config_of, is_kept, uses_redis
 from crawlerproj.errors import InputError
+from crawlerproj.garbage import collect_less_often
 from crawlerproj.scheduler.plain_startup import digest_of_arguments, reads_redis_list
 from crawlerproj.worker.worker import Worker
 
@@ -22,7 +22,6 @@ _SPIDER_MIDDLEWARES = {
     f"{OURS}.spidermiddlewares.plain.StartOnceMiddleware": -10_000,
     f"{OURS}.spidermiddlewares.plain.AcceptedMiddleware": 10_000,
 }
-_GC_THRESHOLD = 10_000
 _SCRAPY_REDIS = "scrapy_redis.scheduler.Scheduler"
 #: Each with ours, and the classes that ours stands in for.
 _PARTS = {
@@ -67,7 +66,7 @@ def wire_plain(settings: BaseSettings, spider: Spider, *, shows_progress: bool) 
     handler = f"{OURS}.downloader.twisted_handler.TwistedHandler"
     if settings.getbool("TWISTED_REACTOR_ENABLED"):
         change_base_table(settings, "DOWNLOAD_HANDLERS", dict.fromkeys(("http", "https"), handler))
-    _calm_the_collector()
+    collect_less_often(freeze=False)
 
 
 def _choose_frontier(settings: BaseSettings, spider: Spider) -> None:
@@ -78,12 +77,6 @@ def _choose_frontier(settings: BaseSettings, spider: Spider) -> None:
         settings.set("FRONTIER_ON_REDIS", bool(is_shared), "addon")
     if isinstance(key := getattr(spider, "redis_key", None), str) and uses_redis(settings):
         settings.set("REDIS_START_URLS_KEY", key.replace("%", "%%"), "cmdline")
-
-
-def _calm_the_collector() -> None:
-    """Scrapy makes a hundred tasks for each response. At Python's default, collecting takes a sixth of the CPU time."""
-    if 0 < gc.get_threshold()[0] < _GC_THRESHOLD:
-        gc.set_threshold(_GC_THRESHOLD, 5, 10)
 
 
 def _has_pipelines(settings: BaseSettings) -> bool:
