@@ -6,7 +6,8 @@ import asyncio
 from scrapy.settings import Settings
 
 from crawlerproj.cli.base_commands import BaseCommand
-from crawlerproj.commands.status import check_usage
+from crawlerproj.config import uses_redis
+from crawlerproj.errors import InputError
 from crawlerproj.text import say
 
 
@@ -31,7 +32,10 @@ class Command(BaseCommand):
         # Scrapy imports every command on every run, so redis-py waits until here.
         from crawlerproj.frontier.redis.admin import reset
 
-        check_usage(args, self.settings)
+        if args:
+            raise InputError("this command takes no arguments; name the crawl with --crawl NAME")
+        if not uses_redis(self.settings):
+            raise InputError("shared crawls are kept in Redis, and none is set: add -s REDIS_URL=redis://HOST:PORT")
         asyncio.run(reset(self.settings, opts.crawl))
         say(f"Deleted crawl {opts.crawl!r}.")
         return 0

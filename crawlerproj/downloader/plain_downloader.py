@@ -138,6 +138,7 @@ class PlainDownloader(TurnDownloader):
         if wait := self.throttle.asked_wait(response):
             for turn in turns:
                 turn.pause_host(min(wait, self.worker.config.HOST_WAIT_MAX))
+                self.throttle.note_wait(turn, response.status, turn.pause)
         return response
 
     async def _address_slot(self, request: Request) -> list[str]:

@@ -1,5 +1,6 @@
 """A plain spider's robots.txt. Scrapy's own middleware applies it, and its Crawl-delay holds for all workers."""
 
+import asyncio
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from scrapy.robotstxt import RobotParser
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.httpobj import urlparse_cached
 
+from crawlerproj.downloader.turn_downloader import BlockedError
 from crawlerproj.frontier.messages import Note
 from crawlerproj.policy.robots import DAY
 from crawlerproj.worker.component import Component
@@ -31,9 +33,16 @@ def hold_to_rules(middlewares: Iterable[object]) -> None:
     async def ask_twice(ask: Callable[[Request], Any], request: Request) -> object:
         return await ensure_awaitable(ask(request)) or await ensure_awaitable(ask(request))
 
+    def forget_if_blocked(middleware: RobotsTxtMiddleware, error: Exception, netloc: str) -> None:
+        """A robots.txt that could not be read allows all, which must not outlast the block."""
+        type(middleware)._robots_error(middleware, error, netloc)
+        if isinstance(error, BlockedError):
+            asyncio.get_running_loop().call_soon(middleware._parsers.pop, netloc, None)
+
     for middleware in middlewares:
         if isinstance(middleware, RobotsTxtMiddleware):
             vars(middleware)["robot_parser"] = partial(ask_twice, middleware.robot_parser)
+            vars(middleware)["_robots_error"] = partial(forget_if_blocked, middleware)
 
 
 class CrawlDelays(Component):

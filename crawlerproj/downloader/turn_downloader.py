@@ -14,11 +14,12 @@ from typing import Any
 from scrapy import Request, signals
 from scrapy.core.downloader import Downloader
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-from crawlerproj.errors import InputError
+from crawlerproj.errors import InputError, UrlError
 from crawlerproj.extensions.throttle import Throttle
 from crawlerproj.worker.visit import Visit
 from crawlerproj.worker.worker import Worker
@@ -27,6 +28,11 @@ from crawlerproj.worker.worker import Worker
 STALLED_SECONDS = 0.1
 
 Fetched = Response | Request
+
+
+class BlockedError(UrlError, IgnoreRequest):
+    def __init__(self) -> None:
+        super().__init__("blocked", "its host is blocked (`host --block`)")
 
 
 class TurnDownloader(Downloader):
@@ -94,6 +100,8 @@ class TurnDownloader(Downloader):
         while True:
             async with AsyncExitStack() as stack:
                 turns = [await stack.enter_async_context(lease_loop.turn(name)) for name in names]
+                if turns[0].lease.is_blocked:
+                    raise BlockedError
                 if all(map(self._may_send, turns)):
                     yield turns
                     return

@@ -2,10 +2,12 @@
 
 from scrapy import Request
 
+from crawlerproj.downloader.turn_downloader import BlockedError
 from crawlerproj.errors import UrlError
 from crawlerproj.job.entry_state import CHECK, INVALID, ROBOTS, START
 from crawlerproj.policy.traps import trap_reason
 from crawlerproj.worker.component import Component
+from crawlerproj.worker.failures import retried_over_https
 from crawlerproj.worker.host_cache import THROTTLED
 from crawlerproj.worker.visit import VisitHandled
 
@@ -20,8 +22,15 @@ class PreflightMiddleware(Component):
         lease, flags = visit.lease, visit.entry.flags
         if lease.superseded:
             raise VisitHandled
+        if visit.state.failure:
+            instead, visit.state.failure, visit.is_changed = retried_over_https(visit), None, True
+            if instead:
+                self.worker.lease_loop.batch.entries.append(instead)
+                raise VisitHandled
         if flags & INVALID:
             raise UrlError("invalid_url", "it is not a valid http or https URL")
+        if lease.is_blocked:
+            raise BlockedError
         if lease.losses >= MAX_LOSSES and not flags & ROBOTS:
             raise UrlError("too_complex", f"a worker died {lease.losses} times while it had this URL in hand")
         if not flags & (START | ROBOTS):

@@ -16,7 +16,7 @@ from crawlerproj.policy.delays import BUSY_STATUSES, Pace, retry_after
 from crawlerproj.policy.robots import DAY
 from crawlerproj.urls import domain_of
 from crawlerproj.worker.component import Component
-from crawlerproj.worker.host_cache import THROTTLED
+from crawlerproj.worker.host_cache import RETRY_AFTER, THROTTLED
 from crawlerproj.worker.visit import Visit
 
 #: A run of failures doubles a host's delay this often. From then on its health decides the pauses.
@@ -103,6 +103,8 @@ class Throttle(Component):
                 return
         wait, wait_max = self.asked_wait(response), self.worker.config.HOST_WAIT_MAX
         visit.slot_pause = wait if wait is not None and wait <= wait_max else 0.0
+        if visit.slot_pause:
+            self.note_wait(visit, status, visit.slot_pause)
         if status in BUSY_STATUSES:
             self._back_off(visit, status, wait if wait is not None and wait <= wait_max else None)
         elif wait is not None and wait <= wait_max:
@@ -112,6 +114,11 @@ class Throttle(Component):
             self.worker.lease_loop.batch.notes.append(Note(visit.entry.host, THROTTLED, detail, min(wait, DAY)))
             visit.pause_host(0.1)
             raise UrlError("throttled", detail, status=status, connected=True)
+
+    def note_wait(self, visit: Visit, status: int, seconds: float) -> None:
+        """Let `status` tell a Retry-After from the crawler's own pauses."""
+        for name in filter(None, (visit.entry.host, visit.lease.slot)):
+            self.worker.lease_loop.batch.notes.append(Note(name, RETRY_AFTER, str(status), seconds))
 
     @staticmethod
     def asked_wait(response: Response) -> float | None:

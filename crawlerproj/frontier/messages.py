@@ -265,3 +265,5 @@ class Status:
     #: Entries done a second, lately.
     rate: float = 0.0
     paused: bool = False
+    #: Entries that are kept as FAILED.
+    kept: int = 0

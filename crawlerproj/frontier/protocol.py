@@ -46,6 +46,9 @@ class Frontier(Protocol):
     async def share_settings(self, settings: dict[str, object]) -> None:
         """Store JSON values for workers that join later."""
 
+    async def count_workers(self, count: int) -> None:
+        """Have `status` take this handle for so many workers, as it does for one at first."""
+
     def set_limits(self, limits: Limits) -> None:
         """Set the limits for this worker's exchanges. It is called before the first that wants leases."""
 

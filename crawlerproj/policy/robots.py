@@ -78,6 +78,8 @@ class RobotsRules:
 
     @property
     def lifetime(self) -> float:
+        if self.error == "blocked":
+            return 0.0  # The block can be lifted at any moment.
         return FAILURE_LIFETIME if self.error else DAY
 
     @cached_property

@@ -12,6 +12,7 @@ from scrapy.utils.defer import deferred_from_coro
 from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.internet.defer import Deferred
 
+from crawlerproj.config import is_kept
 from crawlerproj.downloader.lease_downloader import LeaseDownloader
 from crawlerproj.downloader.stored_requests import UnstorableError
 from crawlerproj.errors import FatalError, InputError
@@ -25,6 +26,7 @@ from crawlerproj.scheduler.scrapy_internals import requests_being_scraped, wake_
 from crawlerproj.scheduler.startup import Startup
 from crawlerproj.scheduler.unstored_requests import UnstoredRequests
 from crawlerproj.worker.component import Component
+from crawlerproj.worker.failures import keep_if_retriable
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +52,7 @@ class FrontierScheduler(Component, BaseScheduler):
         self._downloader = downloader
         self.df = build_from_crawler(load_object(crawler.settings["DUPEFILTER_CLASS"]), crawler)
         self._unstored = UnstoredRequests(crawler)
+        self._is_kept = is_kept(crawler.settings)
         self._starts: Counter[str] = Counter()
         self._watching: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
@@ -162,6 +165,8 @@ class FrontierScheduler(Component, BaseScheduler):
                 self._downloader.handed_on.append(visit)
             else:
                 visit.request = None
+                if visit.state.failure and self._is_kept and not visit.unstored:
+                    keep_if_retriable(visit)
                 self.worker.acknowledger.add(visit)
 
     async def _watch(self) -> None:

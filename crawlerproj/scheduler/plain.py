@@ -13,9 +13,9 @@ from twisted.internet.defer import Deferred
 
 from crawlerproj.config import uses_redis
 from crawlerproj.downloader.plain_downloader import PlainDownloader
+from crawlerproj.downloader.turn_downloader import BlockedError
 from crawlerproj.errors import FatalError
 from crawlerproj.frontier.messages import Grant
-from crawlerproj.records import new_record
 from crawlerproj.scheduler.plain_outcomes import Outcomes
 from crawlerproj.scheduler.plain_queue import RequestQueue
 from crawlerproj.scheduler.plain_startup import PlainStartup, reads_redis_list
@@ -155,6 +155,9 @@ class PlainScheduler(Component, BaseScheduler):
     def _work_for(self, visit: Visit) -> Work | None:
         entry = visit.entry
         visit.state.failure = None
+        if visit.lease.is_blocked:
+            self._outcomes.end_unasked(visit, (blocked := BlockedError()).kind, blocked.detail)
+            return None
         try:
             if visit.lease.losses >= MAX_LOSSES:
                 raise RuntimeError(f"a worker died {visit.lease.losses} times while it had this request in hand")
@@ -163,10 +166,7 @@ class PlainScheduler(Component, BaseScheduler):
             )
         except Exception as error:
             logger.error("The stored request for %s cannot be made: %s", entry.url, described(error))
-            record = new_record(entry.url, entry.depth, entry.referrer)
-            record["error"], record["error_detail"] = "failed", described(error)
-            visit.keep(record)
-            self.worker.acknowledger.add(visit)
+            self._outcomes.end_unasked(visit, "failed", described(error))
             return None
         self._unfinished.add(visit)
         return work
@@ -232,6 +232,7 @@ class PlainScheduler(Component, BaseScheduler):
             await asyncio.sleep(WATCH_INTERVAL)
             self._collect()
             self._downloader.release_stalled()
+            self.worker.lease_loop.pauses_turns &= self.crawler.crawling
             if not self.crawler.crawling and monotonic() > self._granted_at + PATIENCE:
                 self.worker.interrupt()
                 self._downloader.abort()

@@ -11,9 +11,10 @@ from twisted.python.failure import Failure
 
 from crawlerproj.downloader.other_handlers import meaning_of
 from crawlerproj.downloader.responses import content_type_of, status_text
+from crawlerproj.downloader.turn_downloader import BlockedError
 from crawlerproj.errors import ErrorKind
 from crawlerproj.extensions.request_records import RequestRecords
-from crawlerproj.records import Record
+from crawlerproj.records import Record, new_record
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import Visit
 from crawlerproj.worker.work import Work, current_work, described
@@ -55,6 +56,14 @@ class Outcomes(Component):
             work.visit.tally = work.visit.tally or ("dropped" if work.is_dropped else "ok")
         work.root.finish_one()
 
+    def end_unasked(self, visit: Visit, kind: ErrorKind, detail: str) -> None:
+        """Keep a stored request that is not made, and of which the spider so hears nothing."""
+        record = new_record(visit.entry.url, visit.entry.depth, visit.entry.referrer)
+        record["error"], record["error_detail"] = kind, detail
+        self._write(record)
+        visit.keep(record)
+        self.worker.acknowledger.add(visit)
+
     def acknowledge(self, visit: Visit) -> None:
         if visit.state.failure and (stored := visit.state.request):
             stored["meta"] = {name: value for name, value in stored.get("meta", {}).items() if name not in _SPENT}
@@ -75,6 +84,8 @@ class Outcomes(Component):
             record["elapsed_ms"] = round(request.meta.get("download_latency", 0) * 1000)
             if result.status >= 400 or (result.status >= 300 and not work.is_accepted):
                 self._note(work, "http", status_text(result.status), is_failure=not work.is_accepted)
+        elif isinstance(result, BlockedError):
+            work.fail(result.kind, result.detail)
         elif isinstance(result, IgnoreRequest):
             work.is_dropped = True
             self._note(work, "robots" if str(result) == _FORBIDDEN else "protocol", described(result), is_failure=False)

@@ -13,6 +13,10 @@ T = TypeVar("T")
 
 #: The note of a host that has asked to be left alone for longer than it is waited for.
 THROTTLED = "throttled"
+#: The note of a host whose Retry-After is being waited out. It holds the status.
+RETRY_AFTER = "Retry-After"
+#: The value of a note that no longer holds. Workers would not hear of one that was deleted.
+WITHDRAWN = "\0"
 MAX_HOSTS = 4096
 #: Parsed rules take many times the room of their text.
 MAX_CHARACTERS = 4_000_000
@@ -56,7 +60,7 @@ class HostNotes:
 
     def put(self, name: str, value: str, ttl: float) -> None:
         self.size += len(value) - len(self._notes.get(name, ("",))[0])
-        self._notes[name] = (value, monotonic() + ttl)
+        self._notes[name] = (value, 0.0 if value == WITHDRAWN else monotonic() + ttl)
         self._parsed.pop(name, None)
 
 

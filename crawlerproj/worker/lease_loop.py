@@ -1,6 +1,7 @@
 """Taking and renewing leases. All that has piled up goes to the frontier in one batch, and new leases come back."""
 
 import asyncio
+import logging
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -8,11 +9,15 @@ from time import monotonic, process_time
 
 from crawlerproj.frontier.messages import Batch, Entry, Grant, Lease, Note
 from crawlerproj.frontier.protocol import Frontier
+from crawlerproj.text import PROGRAM
 from crawlerproj.worker.host_cache import HostCache, HostNotes
 from crawlerproj.worker.turns import TurnQueue
 from crawlerproj.worker.visit import Visit
 
-HEARTBEAT = 1.0
+logger = logging.getLogger(__name__)
+
+#: The longest time between exchanges, and so until an operator's change is heard of.
+HEARTBEAT = 0.4
 #: With this many leases in hand, an exchange waits for company: for so many seconds, at most so many times.
 BUSY, LINGER, MAX_LINGERS = 8, 0.002, 4
 LOAD_WINDOW = 0.5
@@ -43,6 +48,11 @@ class LeaseLoop:
         #: Gives how many more leases are wanted now.
         self.room: Callable[[], int] = lambda: capacity - self.held
         self.turns = TurnQueue(self.wake)
+        self.is_paused = False
+        #: Off in a worker that is stopping, and has to finish the requests that wait for turns.
+        self.pauses_turns = True
+        #: Off in all but one of the processes that share a terminal.
+        self.tells_of_pauses = True
 
     async def run(self) -> None:
         try:
@@ -75,7 +85,7 @@ class LeaseLoop:
 
     def drain(self) -> None:
         """Take no more leases, and end once those in hand have their results."""
-        self._draining = True
+        self._draining, self.pauses_turns = True, False
         while self.ready:
             visit = self.ready.popleft()
             visit.give_back()
@@ -171,12 +181,14 @@ class LeaseLoop:
         batch, self.batch = self.batch, Batch()
         admissions, self._admissions = self._admissions, []
         batch.want = 0 if self._draining else max(0, self.room())
-        batch.turns = self.turns.wanted()
+        batch.turns = {} if self.is_paused and self.pauses_turns else self.turns.wanted()
         if self.prepare_entry:
             batch.entries = list(map(self.prepare_entry, batch.entries))
         asked = monotonic()
         grant = await self._frontier.exchange(batch)
         self._valid_until = asked + 0.9 * self._frontier.lease_seconds
+        if grant.paused != self.is_paused:
+            self._note_pause(grant.paused)
         if grant.rewound:
             self._epoch += 1
             self._host_cache.clear()
@@ -184,6 +196,12 @@ class LeaseLoop:
             if not admitted.done():
                 admitted.set_result(grant.admitted[span])
         return grant
+
+    def _note_pause(self, is_paused: bool) -> None:
+        self.is_paused = is_paused
+        self._wake.set()
+        if self.tells_of_pauses:
+            logger.warning(f"The crawl is paused until `{PROGRAM} resume`" if is_paused else "The crawl goes on")
 
     async def _take(self, leases: list[Lease]) -> None:
         visits = [Visit(lease, self._host_cache.of(lease.entry.host), self._epoch) for lease in leases]

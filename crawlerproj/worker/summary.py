@@ -15,6 +15,7 @@ _REFUSED = {
     "trap": "taken for traps, or over a limit (URLLENGTH_LIMIT, MAX_PAGES_PER_HOST, -s TRAPS_ENABLED=false)",
     "private_address": "at private addresses (-s ALLOW_PRIVATE_ADDRESSES=true)",
     "dropped": "dropped by a middleware (-L DEBUG shows why)",
+    "blocked": "on blocked hosts (host NAME --reset, then retry)",
     "too_large": "too large to read (DOWNLOAD_MAXSIZE; for an outside page, CHECK_MAXSIZE)",
 }
 _PASSED_OVER = {
@@ -52,7 +53,7 @@ def summary(worker: Worker, seconds: float) -> list[str]:
     hosts = status.hosts - ("invalid_url" in status.tallies)
     word = "Stopped" if waiting or worker.error or worker.interrupted else "Finished"
     lines = [
-        f"{word} after {_duration(seconds)}: {counted(tallies.total, 'URL')} on {counted(hosts, 'host')},"
+        f"{word} after {duration(seconds)}: {counted(tallies.total, 'URL')} on {counted(hosts, 'host')},"
         f" {counted(tallies.failed, 'error')}."
     ]
     if tallies.errors:
@@ -61,23 +62,21 @@ def summary(worker: Worker, seconds: float) -> list[str]:
         lines.append(f"{counted(cut, 'response')} broke off; what arrived was used, and is marked `truncated`.")
     if worker.spider_errors:
         lines.append(f"The spider's own code failed on {counted(worker.spider_errors, 'URL')}; see above.")
-    lines += _about_kept(worker, tallies, kept_in)
+    lines += _about_kept(worker, status, kept_in)
     if left_out := [f"  {count:,} {reason}" for count, reason in _left_out(worker, status, tallies) if count]:
         lines += ["Left out:", *left_out]
     lines += _summary_notes(worker)
     if waiting:
         how = "The same command goes on from here." if kept_in else "With -s JOBDIR=FOLDER a crawl can be resumed."
+        how = f"The crawl is paused. After `{PROGRAM} resume`, the same command goes on." if status.paused else how
         lines.append(f"Still queued: {counted(waiting, 'URL')}. {how}")
     return lines
 
 
-def _about_kept(worker: Worker, tallies: Tallies, kept_in: str | None) -> list[str]:
+def _about_kept(worker: Worker, status: Status, kept_in: str | None) -> list[str]:
     place = f"--crawl {worker.name} -s REDIS_URL=…" if kept_in == "redis" else f"-s JOBDIR={worker.config.JOBDIR}"
-    is_plain = worker.spec.is_plain
     lines = {
-        f"The failed requests are kept, and `crawlerproj retry {place}` queues them again.": (
-            is_plain and kept_in and tallies.failed
-        ),
+        f"Kept for `crawlerproj retry {place}`: {counted(status.kept, 'failed request')}.": kept_in and status.kept,
         f"{counted(worker.unstored, 'request')} could not be stored, and stayed in this process.": worker.unstored,
         f"{counted(worker.unkept_failures, 'more failure')} could not be kept; see above.": worker.unkept_failures,
     }
@@ -104,7 +103,7 @@ def _summary_notes(worker: Worker) -> list[str]:
     return lines
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -8,7 +8,7 @@ from crawlerproj.frontier.messages import Status
 from crawlerproj.worker.visit import ANSWERED, TRUNCATED
 
 #: Errors that are the crawler's own choice not to fetch, and not a fault of the site.
-LEFT_OUT = ("robots", "throttled", "trap", "private_address", "dropped")
+LEFT_OUT = ("robots", "throttled", "trap", "private_address", "dropped", "blocked")
 
 
 @dataclass(frozen=True)

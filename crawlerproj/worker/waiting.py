@@ -3,8 +3,11 @@
 from time import monotonic
 
 from crawlerproj.frontier.messages import SLOT, Wait
+from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.policy.host_health import Health
+from crawlerproj.text import PROGRAM, counted, printable
 from crawlerproj.worker.health_tracker import HEALTH
+from crawlerproj.worker.host_cache import RETRY_AFTER, WITHDRAWN
 from crawlerproj.worker.worker import Worker
 
 HOSTS_SHOWN = 5
@@ -14,26 +17,48 @@ SLOW_SECONDS = 2.0
 
 async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
     """Name the hosts that hold the crawl up longest, each with why. Waits of under `least` seconds are left out."""
+    if worker.lease_loop.is_paused:
+        return [f"`{PROGRAM} resume`"]
     reasons: dict[str, str] = {}
     for visit in sorted(worker.downloading.values(), key=lambda visit: visit.began):
         if (seconds := monotonic() - visit.began) >= SLOW_SECONDS:
             reasons.setdefault(visit.entry.host, f"no answer for {seconds:.0f} s")
     for wait in await worker.frontier.waits(HOSTS_SHOWN):
         if wait.is_paused or wait.gap >= least:
-            reasons[wait.name.removeprefix(SLOT)] = await _reason(worker, wait)
+            reasons[wait.name.removeprefix(SLOT)] = await reason_for(worker.frontier, wait)
     if not (reasons or least or worker.lease_loop.held) and (elsewhere := (await worker.frontier.status()).in_flight):
         return [f"other workers ({elsewhere:,} in flight; those of a dead one come back after FRONTIER_LEASE_SECONDS)"]
     named = [f"{host} ({reason})" for host, reason in reasons.items()]
     return [*named[:HOSTS_SHOWN], "and others"] if len(named) > HOSTS_SHOWN else named
 
 
-async def _reason(worker: Worker, wait: Wait) -> str:
-    _, notes = await worker.frontier.notes(wait.name, 0)
-    healths = (Health.unpack(note.value, 0.0) for note in notes if note.name.startswith(HEALTH))
-    if failing := next(
-        (health for health in healths if (health.failures or health.doubted) and not health.verdict), None
-    ):
-        return f"{failing.cause}; next try in {wait.seconds:.0f} s"
-    return (
-        f"a pause of {wait.seconds:.0f} s more" if wait.is_paused else f"a delay of {wait.gap:.3g} s between requests"
-    )
+async def reason_for(frontier: Frontier, wait: Wait) -> str:
+    """Say why a host gives no lease now."""
+    if wait.held_by == "block":
+        return "blocked: its URLs end unasked"
+    reason = await _trouble(frontier, wait) or _rule(wait)
+    return f"{reason}, shared within {wait.slot.removeprefix(SLOT)}" if wait.slot else reason
+
+
+async def _trouble(frontier: Frontier, wait: Wait) -> str | None:
+    _, found = await frontier.notes(wait.slot or wait.name, 0)
+    notes = {note.name: note.value for note in found if note.value != WITHDRAWN}
+    next_try = f"next try in {wait.seconds:.0f} s" if wait.seconds else "trying again"
+    if wait.is_paused and RETRY_AFTER in notes:
+        return f"Retry-After with status {notes[RETRY_AFTER]}; {next_try}"
+    if wait.held_by == "barrier":
+        return None
+    for health in (Health.unpack(value, 0.0) for name, value in notes.items() if name.startswith(HEALTH)):
+        if (health.failures or health.doubted) and not health.verdict:
+            return f"{'an outage: ' * health.is_away}{printable(health.cause)}; {next_try}"
+    return f"a pause after a failure; {next_try}" if wait.is_paused else None
+
+
+def _rule(wait: Wait) -> str:
+    if wait.held_by == "barrier":
+        return "the depth barrier: lower depths are unfinished, or starts are loading"
+    if wait.held_by == "prerequisite":
+        return "its robots.txt"
+    if wait.gap and (wait.seconds or not wait.in_flight):
+        return f"a {'Crawl-delay' if wait.floor >= wait.gap else 'delay'} of {wait.gap:.4g} s between requests"
+    return f"the answer to {counted(wait.in_flight, 'request')}" if wait.in_flight else "a worker with room for it"

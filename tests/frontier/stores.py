@@ -9,8 +9,10 @@ from scrapy.settings import Settings
 
 from crawlerproj.frontier.messages import Batch, Definition, Entry, Limits, Outcome, Result
 from crawlerproj.frontier.redis import RedisFrontier
+from crawlerproj.frontier.redis.controls import RedisControls
 from crawlerproj.frontier.redis.keys import Keys
 from crawlerproj.frontier.sqlite import SqliteFrontier
+from crawlerproj.frontier.sqlite.controls import SqliteControls
 from crawlerproj.policy.delays import HostLimits
 
 FREE = Limits(HostLimits(0, 0, 1000))
@@ -33,6 +35,12 @@ class Store:
         frontier.set_limits(limits)
         return frontier
 
+    async def attach(self):
+        """Return a command's handle."""
+        controls = self.controls()
+        await controls.attach()
+        return controls
+
     async def start(self, *entries, **options):
         """Join, and load the entries."""
         frontier = await self.join(**options)
@@ -49,6 +57,9 @@ class SqliteStore(Store):
     def handle(self):
         return SqliteFrontier(self.path)
 
+    def controls(self):
+        return SqliteControls(self.path)
+
     async def crash(self, frontier):
         """End a worker without a word, and return once its leases are free."""
         frontier._db.close()
@@ -63,6 +74,9 @@ class RedisStore(Store):
 
     def handle(self, named=True, loader=False, **settings):
         return RedisFrontier.from_settings(Settings(self.settings | settings), self.name, named=named, loader=loader)
+
+    def controls(self):
+        return RedisControls.from_settings(Settings(self.settings), self.name, loader=True)
 
     async def crash(self, frontier):
         await frontier._connection.close()

@@ -156,6 +156,10 @@ class RedisFrontier:
     async def share_settings(self, settings: dict[str, object]) -> None:
         await self._crawl.share_settings(self._manifest, settings)
 
+    async def count_workers(self, count: int) -> None:
+        key = self._manifest.shards[0][SHARD_KEYS.index("workers")]
+        await self._connection.command("HSET", key, f"{self._worker}:count", count)
+
     def set_limits(self, limits: Limits) -> None:
         self._limits = wire.pack_limits(limits)
         if self._joined:

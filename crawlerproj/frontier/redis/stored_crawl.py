@@ -15,6 +15,8 @@ from crawlerproj.frontier.redis.shard_readings import ShardReading, ShardReading
 from crawlerproj.frontier.redis.transport import StateLostError, Transport, Word
 from crawlerproj.text import PROGRAM
 
+_SUMMED = ("queued", "in_flight", "done", "cut", "hosts", "kept")
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -122,7 +124,7 @@ class StoredCrawl:
         for shard in shards:
             tallies.update(shard["tallies"])
         return Status(
-            **{name: sum(shard[name] for shard in shards) for name in ("queued", "in_flight", "done", "cut", "hosts")},
+            **{name: sum(shard[name] for shard in shards) for name in _SUMMED},
             workers=shards[0]["workers"],
             finished=first.finished and (len(shards) == 1 or first.is_confirmed_by(await self.readings(manifest))),
             tallies=dict(tallies),

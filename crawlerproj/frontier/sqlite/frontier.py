@@ -61,8 +61,7 @@ class SqliteFrontier:
         with self._transaction():
             self._db.set_fact("settings", settings)
 
-    def count_workers(self, count: int) -> None:
-        """For `status`, where this process crawls through others."""
+    async def count_workers(self, count: int) -> None:
         with self._transaction():
             self._db.set_fact("workers", count)
 
@@ -132,6 +131,7 @@ class SqliteFrontier:
                 tallies=dict(counts.tallies),
                 rate=max(0.0, done / max(seconds, 0.001)) if workers else 0.0,
                 paused=self._is_paused,
+                kept=counts.kept,
             )
 
     async def waits(self, count: int) -> list[Wait]:

@@ -25,6 +25,7 @@ class Counts:
     in_flight: int = 0
     done: int = 0
     cut: int = 0
+    kept: int = 0
     hosts: int = 0
     tallies: dict[str, int] = field(default_factory=dict)
 
@@ -86,6 +87,7 @@ class Queues:
     def keep(self, lease: Lease, extra: str, tally: str) -> None:
         entry = json.dumps(lease.entry._replace(extra=extra))
         self._db.execute("INSERT INTO failures VALUES (?, ?, ?)", (number_of(lease), tally, entry))
+        self.counts.kept += 1
 
     def failures(self, after: int, count: int) -> list[Kept]:
         rows = self._db.execute("SELECT id, entry FROM failures WHERE id > ? ORDER BY id LIMIT ?", (after, count))
@@ -98,6 +100,7 @@ class Queues:
             self._hosts.get(entry.host).position -= 1
             self._db.execute("UPDATE entries SET taken = 1 WHERE id = ?", (self.counts.serial,))
             self.counts.done -= 1
+            self.counts.kept -= 1
             if tally and (left := self.counts.tallies.pop(tally) - 1):
                 self.counts.tallies[tally] = left
 

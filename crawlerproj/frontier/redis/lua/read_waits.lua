@@ -2,7 +2,7 @@
 -- which the largest `backlogs` are.
 
 -- How many hosts are taken from each place where small backlogs can be. With that, any crawl is read in bounded time.
-local SAMPLE = 200
+local SAMPLE = math.max(200, request.backlogs or 0)
 
 local function held_by(host)
   local level = host.queues[1] and host.queues[1].level or PREREQUISITE
@@ -26,14 +26,14 @@ local function candidates()
   local function add(found, step, name_in)
     for i = 1, #found, step or 1 do names[name_in and name_in(found[i]) or found[i]] = true end
   end
-  add(call('ZREVRANGE', BACKLOGS, 0, request.backlogs + 4 * SAMPLE))
+  add(call('ZREVRANGE', BACKLOGS, 0, SAMPLE + 1000))
   add(call('ZRANGE', DUE, 0, last))
   add(call('ZREVRANGE', DUE, 0, last))
   add(call('LRANGE', FRESH, 0, last))
   add(call('ZRANGE', HELD, 0, last))
   add(call('ZRANGE', PARKED, 0, last), 1, function(member) return string.match(member, '%z%d%d%d%d%d%d%d(.*)') end)
   add(call('HSCAN', LEASES, 0, 'COUNT', SAMPLE)[2], 2, function(token) return unpack_all(call('HGET', LEASES, token))[1] end)
-  add(call('HSCAN', HOSTS, 0, 'COUNT', 4 * SAMPLE)[2], 2)
+  add(call('HSCAN', HOSTS, 0, 'COUNT', 1000)[2], 2)
   return names
 end
 
