@@ -42,7 +42,8 @@ def main_content(document: Document, statements: Statements, *, markdown: bool) 
     if _is_manual(body, statements):
         content = _without_layout(Block(_landmark(body), is_manual=True))
     else:
-        content = _article_or_index(body, headline, is_stated=statements.is_article, keeps_figures=markdown)
+        is_stated = statements.is_article or "published" in statements.byline
+        content = _article_or_index(body, headline, is_stated=is_stated, keeps_figures=markdown)
     if markdown and headline and _lacks(content, headline, statements.title):
         content = Element("div", children=[headline.extract(), content.extract()])
     return content.remove(_HIDDEN_WORDS)
@@ -59,12 +60,18 @@ def _article_or_index(body: Element, headline: Element | None, *, is_stated: boo
     article, prose = find_article(page, headline)
     entries = [child.size for child in article.children if child.titles]
     is_list_of_entries = len(entries) > 2 and sum(entries) > 0.7 * article.size
-    is_among_links = not is_stated and article.linked > article.size / 2
-    if prose < (_STATED_PROSE if is_stated else _UNSTATED_PROSE) or is_list_of_entries or is_among_links:
-        landmark = _landmark(body)
-        return _without_layout(next((block for block in page.walk() if block.element == landmark), page))
-    trim(article, keeps_figures=keeps_figures)
-    return article.element
+    if is_list_of_entries or prose < (_STATED_PROSE if is_stated else _UNSTATED_PROSE):
+        region = _landmark(body)
+    elif is_stated:
+        trim(article, keeps_figures=keeps_figures)
+        return article.element
+    else:
+        # The prose may be only the introduction to what else stands under the headline.
+        region = article.element
+        while headline and region not in headline.ancestors and isinstance(region.parent, Element):
+            region = region.parent
+        region = _landmark(body) if region == body else region
+    return _without_layout(next((block for block in page.walk() if block.element == region), page))
 
 
 def _landmark(body: Element) -> Element:

@@ -95,12 +95,13 @@ class _Helper:
         self._process.communicate()
 
     async def _until_readable(self) -> None:
-        loop, readable = asyncio.get_running_loop(), asyncio.Event()
-        loop.add_reader(self._connection.fileno(), readable.set)
+        loop, readable, descriptor = asyncio.get_running_loop(), asyncio.Event(), self._connection.fileno()
+        loop.add_reader(descriptor, readable.set)
         try:
             await readable.wait()
         finally:
-            loop.remove_reader(self._connection.fileno())
+            loop.remove_reader(descriptor)
+            os.set_blocking(descriptor, True)  # uvloop has changed that.
 
     def _ended(self) -> UrlError:
         self.stop()

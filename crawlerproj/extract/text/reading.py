@@ -31,11 +31,10 @@ def _read_page(source: TextSource) -> TextFields:
     check_markup(markup)
     document = parse(xhtml_as_html(markup) if xml else markup, Caps(), lines=False)
     statements = Statements(document)
-    byline = statements.byline()  # Before the document is taken apart.
     content = (
         visible_body(document) if source.whole_page else main_content(document, statements, markdown=source.markdown)
     )
     if not source.markdown:
-        return {"text": as_plain(content), **byline}
+        return {"text": as_plain(content), **statements.byline}
     resolver = HrefResolver(normalize(document.base_url(source.url)) or source.url, encoding)
-    return {"text": as_markdown(content, resolver), **byline}
+    return {"text": as_markdown(content, resolver), **statements.byline}

@@ -40,13 +40,14 @@ class Statements:
         items = [item for top in _objects(document.json_ld()) for item in (top, *_objects(top.get("@graph")))]
         self._names = {str(item["@id"]): item["name"] for item in items if "@id" in item and "name" in item}
         self._items = [item for item in items if not _ITEMS_OF_OTHERS.search(str(item.get("@type")))]
+        self.byline = self._read_byline()
 
     @property
     def is_article(self) -> bool:
         types = (*self.meta.get("og:type", ()), *(str(item.get("@type")) for item in self._items))
         return "article:published_time" in self.meta or bool(re.search("article|posting", " ".join(types).lower()))
 
-    def byline(self) -> TextFields:
+    def _read_byline(self) -> TextFields:
         authors = chain(
             ("; ".join(self._authors_of(item)) for item in self._items),
             ("; ".join(dict.fromkeys(self.meta.get(name, ()))) for name in _META_AUTHORS),

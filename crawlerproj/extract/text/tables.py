@@ -13,8 +13,7 @@ def tidy_tables(content: Element) -> None:
                 part.tag = "div"
         else:
             table.strip_tags("pre")
-            if table.select_one("[colspan],[rowspan]"):
-                _fill_spans(table)
+            _fill_grid(table)
 
 
 def _is_for_layout(table: Element) -> bool:
@@ -25,9 +24,10 @@ def _is_for_layout(table: Element) -> bool:
     return not table.select_one("th") and bool(table.select_one("p~p~p") or not table.select_one("tr+tr"))
 
 
-def _fill_spans(table: Element) -> None:
-    """Put an empty cell in each place that another spans. turbohtml would write such a table as the page's own HTML."""
+def _fill_grid(table: Element) -> None:
+    """Put an empty cell in each place that is spanned or left out, or turbohtml would write the page's own HTML."""
     spanned: set[tuple[int, int]] = set()
+    widths: dict[Element, int] = {}
     for number, row in enumerate(table.select("tr")):
         column = 0
         for cell in row.select("td,th"):
@@ -39,6 +39,10 @@ def _fill_spans(table: Element) -> None:
             for _ in range(1, columns):
                 cell.insert_after(Element(cell.tag))
             column += columns
+        widths[row] = column
+    widest = max(widths.values(), default=0)
+    for row, width in widths.items():
+        row.extend([Element("td") for _ in range(width, widest)])
 
 
 def _take_span(cell: Element, name: str) -> int:
