@@ -1,6 +1,7 @@
 """Which links a crawl follows from a page."""
 
 from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import Literal
 
 from crawlerproj.urls import authority_of, domain_of, host_of
@@ -29,13 +30,23 @@ def folder_of(url: str) -> str:
     return path[: path.rindex("/") + 1]
 
 
-def root_for(url: str, starts: Iterable[str]) -> str:
-    """Return the folder that bounds the `path` scope of a start.
+class StartFolders:
+    """The folders of a crawl's starts, which bound the `path` scope."""
 
-    A start inside another's folder takes that folder, or the pages that both reach would depend on which came first.
-    """
-    authority, own = authority_of(url), folder_of(url)
-    # `/docs` most often redirects to `/docs/`, so it does not stand for its parent.
-    settled = (start for start in starts if start.endswith("/") or "." in start.rpartition("/")[2])
-    folders = (folder_of(start) for start in settled if authority_of(start) == authority)
-    return min((folder for folder in folders if own.startswith(folder)), key=len, default=own)
+    def __init__(self, starts: Iterable[str]) -> None:
+        # `/docs` most often redirects to `/docs/`, so it does not stand for its parent.
+        settled = (start for start in starts if start.endswith("/") or "." in start.rpartition("/")[2])
+        self._folders = {(authority_of(start), folder_of(start)) for start in settled}
+
+    def root_for(self, url: str) -> str:
+        """Return the folder that bounds the scope of a start.
+
+        One inside another's folder takes that folder, or the pages that both reach would depend on which came first.
+        """
+        authority, own = authority_of(url), folder_of(url)
+        around = accumulate(f"{name}/" for name in own.split("/")[:-1])
+        return next((folder for folder in around if (authority, folder) in self._folders), own)
+
+
+def root_for(url: str, starts: Iterable[str]) -> str:
+    return StartFolders(starts).root_for(url)

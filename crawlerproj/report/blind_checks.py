@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from os.path import commonprefix
+from typing import NamedTuple
 
 from crawlerproj.policy.scope import folder_of
-from crawlerproj.report.store import STARTS, WEB_ORIGIN, Outgoing, Store, StoredRecord
+from crawlerproj.report.store import STARTS, WEB_ORIGIN, Store, StoredRecord
 from crawlerproj.urls import origin_of
 
 #: A check that read more pages than this has seen a site.
@@ -18,6 +19,13 @@ _LOGIN_URL = re.compile(r"(?i)/(?:log-?in|sign[-_]?in|authorize)(?:\.\w+|/)?(?:\
 _OWN_RESOURCE = re.compile(r"<link rel=(?:stylesheet|canonical|alternate)")
 #: A condition on the table of records.
 SHELL = "is_page AND json_extract(facts, '$.shell')"
+
+
+class _PageWithLinks(NamedTuple):
+    url: str
+    #: Each as its URL, without the fragment, and its text.
+    hyperlinks: list[tuple[str, str]]
+    embeds: list[tuple[str, str]]
 
 
 def why_blind(store: Store, pages: int, *, is_of_a_site: bool) -> str | None:
@@ -59,8 +67,8 @@ def _is_login(start: str, end: StoredRecord, pages: int) -> bool:
 
 def _site_elsewhere(store: Store) -> str | None:
     """A page of links to one other site is no copy of it. A copy also has its home, or its styles, there."""
-    pages = [page for page in store.outgoing() if store.value("SELECT is_page FROM records WHERE url = ?", page.url)]
-    links = {url for page in pages for url, _ in _web_links(page, embeds=False)} - {page.url for page in pages}
+    pages = list(_pages(store))
+    links = {url for page in pages for url, _ in page.hyperlinks} - {page.url for page in pages}
     outside = Counter(origin_of(url) for url in links if not store.is_on_crawled_site(url))
     for origin, count in outside.most_common(1):
         theirs = [url for url in links if origin_of(url) == origin]
@@ -78,16 +86,23 @@ def _site_elsewhere(store: Store) -> str | None:
     return None
 
 
-def _own_resources(page: Outgoing) -> list[str]:
-    return [url for url, label in _web_links(page, embeds=True) if _OWN_RESOURCE.match(label)]
+def _own_resources(page: _PageWithLinks) -> list[str]:
+    return [url for url, label in page.embeds if _OWN_RESOURCE.match(label)]
 
 
-def _links_home(page: Outgoing, record: StoredRecord, site: str) -> bool:
-    texts = {text.lower() for url, text in _web_links(page, embeds=False) if url in (site, site[:-1])}
+def _links_home(page: _PageWithLinks, record: StoredRecord, site: str) -> bool:
+    texts = {text.lower() for url, text in page.hyperlinks if url in (site, site[:-1])}
     return "home" in texts or any(len(text) > 2 and text in (record.title or "").lower() for text in texts)
 
 
-def _web_links(page: Outgoing, *, embeds: bool) -> Iterator[tuple[str, str]]:
-    for link in page.links[page.hyperlinks :] if embeds else page.links[: page.hyperlinks]:
-        if isinstance(link, dict) and WEB_ORIGIN.match(url := str(link.get("url"))):
-            yield url.partition("#")[0], str(link.get("text"))
+def _pages(store: Store) -> Iterator[_PageWithLinks]:
+    contents = store.contents
+    for page in (page for batch in range(len(contents.batches)) for page in contents.outgoing(batch)):
+        if store.value("SELECT is_page FROM records WHERE id = ?", page.id):
+            texts = (str(text) for _, text in contents.places(page.content))
+            links = list(zip(contents.urls(page), texts, strict=True))
+            yield _PageWithLinks(page.url, _on_web(links[: page.hyperlinks]), _on_web(links[page.hyperlinks :]))
+
+
+def _on_web(links: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(url.partition("#")[0], text) for url, text in links if WEB_ORIGIN.match(url)]

@@ -15,7 +15,7 @@ class Naming:
         self.folders = list(folders)
         # One folder can be served twice, for its HTML and for its Markdown.
         self._are_several = len({folder.is_markdown for folder in folders}) < len(folders)
-        self._locate = lru_cache(maxsize=100_000)(self._find)
+        self._locate = lru_cache(maxsize=100_000)(self._find) if folders else lambda url: (None, None)
 
     def targets(self) -> list[str]:
         """Name each folder, or its one file. `.` and `..` would tell the reader of a report nothing."""
@@ -45,7 +45,10 @@ class Naming:
         return self.folders[0].base + name[1:] if is_rooted else name
 
     def folder_of(self, url: str) -> Folder | None:
-        return next((folder for folder in self.folders if url.startswith(f"{folder.origin}/")), None)
+        for folder in self.folders:
+            if url.startswith(f"{folder.origin}/"):
+                return folder
+        return None
 
     def file_of(self, url: str) -> str | None:
         """Return the path of the file that a URL was served from, if it was."""

@@ -42,6 +42,9 @@ class FragmentJudge:
             last, found = chain.hops[-1], found._replace(detail=f"the page refreshes to {onward}")
         return self._on_page(last, fragment, found)
 
+    def is_on(self, content: int | None, fragment: str) -> bool:
+        return (anchors := self._anchors(content)) is not None and anchors.has(fragment)
+
     def _on_page(self, page: StoredRecord, fragment: str, found: Finding) -> Finding | None:
         if page.error in UNREAD_ERRORS and page.may_be_html and page.role and not Anchors([]).has(fragment):
             return found._replace(verdict="unverified", error=page.error, cause=ERRORS[page.error][1])
@@ -65,5 +68,5 @@ class FragmentJudge:
         return anchors.has(fragment) or (is_code_host and any(map(anchors.has, prefixed)))
 
     def _load_anchors(self, content: int | None) -> Anchors | None:
-        names = self._store.anchors(content)
+        names = self._store.contents.anchors(content)
         return None if names is None else Anchors(names)

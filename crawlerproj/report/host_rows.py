@@ -32,7 +32,7 @@ def list_hosts(store: Store) -> None:
         if error == "dns_not_found" and last.url != url:
             error = "dead_redirect"  # This host exists. The one that it sends visitors to does not.
         outcome = error if failure(last.status, error) else "ok" if chain.unrecorded is None else "redirect"
-        feeds, scripts = store.feeds_and_scripts(last.content)
+        feeds, scripts = store.contents.feeds_and_scripts(last.content)
         script_hosts = sorted(set(filter(None, map(web_host, scripts))))
         lists = (orjson.dumps(values).decode() for values in ([show(feed) for feed in feeds], script_hosts))
         store.db.execute(

@@ -32,6 +32,13 @@ class Judge:
         # Then it matters which pages have a link to them, and not only which failures do.
         self._has_sitemap = bool(store.value("SELECT 1 FROM listed"))
 
+    def is_plainly_fine(self, target: str, fragment: str, content: int | None) -> bool:
+        """Tell quickly, of a target that gave a 2xx itself, that `link` would neither find nor note anything."""
+        if self._has_sitemap or self._suspicions.may_suspect(target) or not target.startswith(WEB_SCHEMES):
+            return False
+        is_ignored = self._rules.ignore and self.ignores(target)
+        return not is_ignored and (not fragment or self._fragments.is_on(content, fragment))
+
     def link(self, url: str, *, by_page: bool) -> list[int]:
         """Judge a link. `by_page` says that a page other than its target holds it."""
         target, fragment = self._split(url)

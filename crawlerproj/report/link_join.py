@@ -1,38 +1,23 @@
 """Joins every link to the record of its target.
 
-Links are never rows of their own, since nearly all are fine. They are read page by page, each distinct one is judged
-against the records on disk, and only those that lead to a problem are written.
+Most URLs are cleared in one pass over those of a batch. The others are judged when a page is found to link them, and
+only the links that lead to a problem are written.
 """
 
-from operator import itemgetter
-from typing import Any
+from array import array
 
 from crawlerproj.policy.false_alarms import DECOY
+from crawlerproj.report.contents import Outgoing
 from crawlerproj.report.judge import Judge
 from crawlerproj.report.page_links import PageLinks
-from crawlerproj.report.store import Outgoing, Store
+from crawlerproj.report.store import Store
 
-#: How much memory may go to remembering judgements. Beyond that they are forgotten, and made again when needed.
-MEMORY_BUDGET = 240 * 2**20
-#: What a remembered URL costs beside its characters: the string's header and its place in a hash table.
-BYTES_PER_ENTRY = 110
-
-url_of = itemgetter("url")
-
-
-class CacheLimit:
-    """Empties a cache whenever it has grown to a size."""
-
-    def __init__(self, cache: set[str] | dict[str, Any], size: int) -> None:
-        self._cache = cache
-        self._size = size
-        self._used = 0
-
-    def make_room(self, size: int) -> None:
-        self._used += size
-        if self._used > self._size:
-            self._cache.clear()
-            self._used = size
+LINKED_RECORDS = """
+    SELECT number, link.url, records.id, content, redirect_to NOT NULL,
+        status BETWEEN 200 AND 299 AND coalesce(error, redirect_to, redirect_fragment, bot_wall) IS NULL
+    FROM link_urls AS link LEFT JOIN records ON records.url = substr(link.url, 1, instr(link.url || '#', '#') - 1)
+    WHERE batch = ?
+"""
 
 
 class LinkJoin:
@@ -43,20 +28,23 @@ class LinkJoin:
         self._store = store
         self._db = store.db
         self._judge = judge
-        self._fine: set[str] = set()
-        # Links with fragments have no bound, and are kept apart so that they never push the plain ones out.
-        self._others: dict[str, tuple[int, ...]] = {}
-        self._fine_limit = CacheLimit(self._fine, MEMORY_BUDGET * 7 // 8)
-        self._others_limit = CacheLimit(self._others, MEMORY_BUDGET // 8)
+        # These are of the present batch, and go by the numbers of its URLs.
+        self._doubtful: dict[int, str] = {}
+        self._faulty: dict[int, list[int]] = {}
+        self._targets = array("q")
+        self._need_clean_urls: set[int] = set()
 
     def run(self) -> int:
         """Fill the tables of problems, referrers and unchecked URLs. Return the number of links."""
         self._db.execute("CREATE INDEX working ON records (url, is_page) WHERE error IS NULL AND redirect_to IS NULL")
         self._db.execute("CREATE INDEX redirect_targets ON records (redirect_to) WHERE redirect_to NOT NULL")
         self._db.execute("CREATE TABLE beyond_depth (url TEXT PRIMARY KEY) WITHOUT ROWID")
-        links = sum(map(self._join_page, self._store.outgoing()))
-        self._fine.clear()
-        self._others.clear()
+        self._store.contents.end_batch()
+        links = 0
+        for batch, size in enumerate(self._store.contents.batches):
+            self._begin_batch(batch, size)
+            links += sum(map(self._join_page, self._store.contents.outgoing(batch)))
+            self._doubtful, self._faulty = {}, {}
         for url, sitemap in self._db.execute("SELECT url, sitemap FROM listed"):
             self._add_referrers(sitemap, [(problem, 0, "") for problem in self._judge.link(url, by_page=False)])
         for (url,) in self._db.execute("SELECT url FROM records WHERE url GLOB '*' || ?", (DECOY,)):
@@ -67,52 +55,53 @@ class LinkJoin:
         )
         return links
 
+    def _begin_batch(self, batch: int, size: int) -> None:
+        naming = self._store.naming
+        self._targets, self._need_clean_urls = array("q", [0]) * size, set()
+        for number, url, record, content, redirects, works in self._db.execute(LINKED_RECORDS, (batch,)):
+            target, _, fragment = url.partition("#")
+            if not (works and self._judge.is_plainly_fine(target, fragment, content)):
+                self._doubtful[number] = url
+            if self._page_links:
+                self._targets[number] = self._page_links.target(target, record, redirects=redirects)
+            if naming.folders and naming.needs_clean_urls(target):
+                self._need_clean_urls.add(number)
+
     def _join_page(self, page: Outgoing) -> int:
-        links = page.links
-        try:
-            urls = set(map(url_of, links))
-        except (KeyError, TypeError):
-            links = [link for link in links if isinstance(link, dict) and isinstance(link.get("url"), str)]
-            urls = set(map(url_of, links))
-        if self._store.naming.is_error_page(page.url):
-            urls -= self._to_its_own_anchors(page.url, urls)
-        if self._store.naming.folders:
-            self.clean_url_links += sum(
-                self._store.naming.needs_clean_urls(url_of(link).partition("#")[0]) for link in links
-            )
-        if self._page_links and page.hyperlinks:
-            self._page_links.add(page.url, (url for url in map(url_of, links[: page.hyperlinks]) if type(url) is str))
-        faulty = {url: problems for url in urls - self._fine if (problems := self._problems_of(url, page.url))}
-        if faulty:
-            places = [(problem, *_place(link)) for link in links for problem in faulty.get(link["url"], ())]
+        numbers = page.numbers.tolist()
+        if self._need_clean_urls:
+            self.clean_url_links += sum(map(self._need_clean_urls.__contains__, numbers))
+        if self._page_links:
+            self._page_links.add(page.id, set(map(self._targets.__getitem__, numbers[: page.hyperlinks])))
+        doubtful = self._doubtful.keys() & numbers
+        if faulty := {each: problems for each in doubtful if (problems := self._problems(each, page))}:
+            links = zip(numbers, self._store.contents.places(page.content), strict=True)
+            places = [(problem, *_place(*place)) for each, place in links if each in faulty for problem in faulty[each]]
             self._add_referrers(page.url, places)
         if page.beyond_depth:
             cut_off = [(self._store.naming.show(url),) for url in page.beyond_depth]
             self._db.executemany("INSERT OR IGNORE INTO beyond_depth VALUES (?)", cut_off)
-        return len(links)
+        return len(numbers)
 
-    def _to_its_own_anchors(self, page: str, urls: set[str]) -> set[str]:
-        """An error page is shown at any URL, and so has a `<base>`, which makes these look like links to another."""
-        anchors = set(self._store.anchors(self._store.chain(page).hops[0].content) or ())
-        return {url for url in urls if url.partition("/#")[2] in anchors}
-
-    def _problems_of(self, url: object, page: str) -> tuple[int, ...]:
-        if not isinstance(url, str):
-            return ()
-        if (problems := self._others.get(url)) is not None:
-            return problems
-        target, has_fragment, _ = url.partition("#")
-        problems = tuple(self._judge.link(url, by_page=target != page))
-        if target == page:
-            # Not remembered, so that the same link from another page still counts as a way to reach this one.
-            return problems
-        if problems or has_fragment:
-            self._others_limit.make_room(len(url) + 2 * BYTES_PER_ENTRY)
-            self._others[url] = problems
-        else:
-            self._fine_limit.make_room(len(url) + BYTES_PER_ENTRY)
-            self._fine.add(url)
+    def _problems(self, number: int, page: Outgoing) -> list[int]:
+        url = self._doubtful[number]
+        if "/#" in url and self._is_to_own_anchor(url, page):
+            return []
+        if number in self._faulty:
+            return self._faulty[number]
+        by_page = url.partition("#")[0] != page.url
+        problems = self._judge.link(url, by_page=by_page)
+        # A link to itself is not remembered, so that the same from another page still counts as a way to reach this.
+        if by_page and problems:
+            self._faulty[number] = problems
+        elif by_page:
+            del self._doubtful[number]
         return problems
+
+    def _is_to_own_anchor(self, url: str, page: Outgoing) -> bool:
+        """An error page is shown at any URL, and so has a `<base>`, which makes these look like links to another."""
+        is_error_page = self._store.naming.is_error_page(page.url)
+        return is_error_page and url.partition("/#")[2] in (self._store.contents.anchors(page.content) or ())
 
     def _join_unlinked(self) -> None:
         """Report the failures that no link accounts for: starts, and what was linked from a record that is missing."""
@@ -139,6 +128,5 @@ class LinkJoin:
             self._db.executemany("INSERT OR IGNORE INTO referrers VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def _place(link: dict[str, Any]) -> tuple[int, str]:
-    line, text = link.get("line"), link.get("text")
+def _place(line: object, text: object) -> tuple[int, str]:
     return line if isinstance(line, int) and 0 < line < 2**31 else 0, text if isinstance(text, str) else ""

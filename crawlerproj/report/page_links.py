@@ -1,52 +1,53 @@
 """How the pages of a site link each other, for the table of pages."""
 
-from collections import Counter, deque
-from collections.abc import Iterable
+from collections import deque
 
 from crawlerproj.report.store import Store
 from crawlerproj.urls import WEB_SCHEMES
 
-#: How many targets are counted in memory before they go to disk. Each is known by its hash, which is smaller.
-IN_MEMORY = 1_200_000
+NO_TARGET = 0
 
 
 class PageLinks:
-    """Fills `links_in` and `links_out`, and for a folder `clicks`."""
+    """Fills the table `page_links`."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._db = store, store.db
-        self._counts: Counter[int] = Counter()
-        redirects = self._db.execute("SELECT url FROM records WHERE redirect_to NOT NULL")
-        self._leads_to = {url: store.chain(url).hops[-1].url for (url,) in redirects}
+        self._links_in = [0] * ((store.value("SELECT max(id) FROM records") or 0) + 1)
+        self._links_out = self._links_in[:]
         #: Only for folders, where every page is a start, and the crawl's depths say nothing.
-        self._targets: dict[str, set[str]] = {}
+        self._targets: dict[int, set[int]] = {}
 
-    def add(self, page: str, urls: Iterable[str]) -> None:
-        targets = {url.partition("#")[0] for url in urls if url.startswith(WEB_SCHEMES)}
-        if not self._leads_to.keys().isdisjoint(targets):
-            targets = {self._leads_to.get(url, url) for url in targets}
+    def target(self, url: str, record: int | None, *, redirects: bool) -> int:
+        """Return the id of the record that a URL leads to. Without one, a number below zero stands for the URL."""
+        if not url.startswith(WEB_SCHEMES):
+            return NO_TARGET
+        final = self._store.naming.page_url(self._store.chain(url).hops[-1].url if redirects else url)
+        return (record if final == url else self._id_of(final)) or ~abs(hash(final))
+
+    def add(self, page: int, targets: set[int]) -> None:
+        targets -= {page, NO_TARGET}
+        self._links_out[page] = len(targets)
+        links_in = self._links_in
+        for target in targets:
+            if target > 0:
+                links_in[target] += 1
         if self._store.naming.folders:
-            self._targets[page] = targets = set(map(self._store.naming.page_url, targets))
-        targets.discard(page)
-        self._db.execute("INSERT INTO links_out VALUES (?, ?)", (page, len(targets)))
-        self._counts.update(map(hash, targets))
-        if len(self._counts) > IN_MEMORY:
-            self._write_counts()
+            self._targets[page] = targets
 
     def finish(self) -> None:
-        self._write_counts()
-        self._db.create_function("hash_of", 1, hash, deterministic=True)
         homes = ("index.html", "index.htm", "README.md")
-        folders = self._store.naming.folders
-        clicks = {folder.url_of(name): 0 for folder in folders for name in homes if name in folder.pages}
+        urls = (folder.url_of(name) for folder in self._store.naming.folders for name in homes if name in folder.pages)
+        clicks = dict.fromkeys(filter(None, map(self._id_of, urls)), 0)
         unread = deque(clicks)
         while unread:
             page = unread.popleft()
-            unread += (found := [url for url in self._targets.get(page, ()) if url not in clicks])
+            unread += (found := [target for target in self._targets.get(page, ()) if target not in clicks])
             clicks |= dict.fromkeys(found, clicks[page] + 1)
-        self._db.executemany("INSERT INTO clicks VALUES (?, ?)", clicks.items())
+        pages = range(len(self._links_in))
+        rows = zip(pages, map(clicks.get, pages), self._links_in, self._links_out, strict=True)
+        self._db.executemany("INSERT INTO page_links VALUES (?, ?, ?, ?)", rows)
 
-    def _write_counts(self) -> None:
-        add = "INSERT INTO links_in VALUES (?1, ?2) ON CONFLICT (target) DO UPDATE SET pages = pages + ?2"
-        self._db.executemany(add, ((target, self._counts[target]) for target in sorted(self._counts)))
-        self._counts.clear()
+    def _id_of(self, url: str) -> int | None:
+        record: int | None = self._store.value("SELECT id FROM records WHERE url = ?", url)
+        return record

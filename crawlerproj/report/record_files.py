@@ -16,6 +16,8 @@ import orjson
 from crawlerproj.errors import InputError
 
 STDIN = "-"
+#: Many records long, so that few lines are pieced together.
+BUFFER = 2**17
 GZIP_MAGIC = b"\x1f\x8b"
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 RECORD_START = re.compile(rb'\{"url": ?"')
@@ -64,7 +66,9 @@ class RecordFile:
         )
 
     def _open(self, stack: ExitStack) -> Iterator[bytes]:
-        stream: Any = sys.stdin.buffer if self._source == STDIN else stack.enter_context(Path(self._source).open("rb"))  # noqa: SIM115
+        stream: Any = sys.stdin.buffer
+        if self._source != STDIN:
+            stream = stack.enter_context(Path(self._source).open("rb", BUFFER))  # noqa: SIM115
         if stream.peek(2).startswith(GZIP_MAGIC):
             stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
         # Windows PowerShell writes redirected output as UTF-16.
@@ -130,7 +134,7 @@ def _with_outcome(item: dict[str, Any]) -> dict[str, Any] | None:
     if item["status"] is None:
         return item if isinstance(item["error"], str) else None
     status = STATUS.fullmatch(str(item["status"]))
-    if status is None or not isinstance(item["error"], str | None):
+    if status is None or not (item["error"] is None or isinstance(item["error"], str)):
         return None
     item["status"] = int(status[1])
     return item

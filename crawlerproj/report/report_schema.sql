@@ -33,8 +33,19 @@ CREATE TABLE records (
     content INTEGER  -- in `contents`
 );
 
--- The bulk of each record, apart, so that looking up an outcome touches few pages. Each is compressed JSON.
-CREATE TABLE contents (id INTEGER PRIMARY KEY, anchors BLOB, resources BLOB, outgoing BLOB);
+-- The bulk of each record, apart, so that looking up an outcome touches few pages. Long JSON is compressed.
+CREATE TABLE contents (
+    id INTEGER PRIMARY KEY,
+    anchors BLOB,
+    resources BLOB,
+    places BLOB,  -- the lines and the texts of its links
+    beyond_depth BLOB,
+    batch INTEGER,
+    numbers BLOB,  -- an array: its links' URLs in `link_urls`
+    hyperlinks INTEGER
+);
+
+CREATE TABLE link_urls (batch INTEGER NOT NULL, number INTEGER NOT NULL, url TEXT NOT NULL);
 
 CREATE TABLE listed (url TEXT, sitemap TEXT, PRIMARY KEY (url, sitemap)) WITHOUT ROWID;
 
@@ -88,10 +99,5 @@ CREATE TABLE hosts (
     urls INTEGER NOT NULL
 ) WITHOUT ROWID;
 
--- For the table of pages.
-
-CREATE TABLE links_out (url TEXT PRIMARY KEY, targets INTEGER NOT NULL) WITHOUT ROWID;
-
-CREATE TABLE links_in (target INTEGER PRIMARY KEY, pages INTEGER NOT NULL);  -- by the hash of the URL
-
-CREATE TABLE clicks (url TEXT PRIMARY KEY, depth INTEGER NOT NULL) WITHOUT ROWID;  -- from a folder's home page
+-- For the table of pages. Clicks are counted in a folder, from its home page.
+CREATE TABLE page_links (id INTEGER PRIMARY KEY, clicks INTEGER, links_in INTEGER, links_out INTEGER);

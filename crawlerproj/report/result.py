@@ -22,11 +22,9 @@ SELECT_PROBLEMS = f"""
     FROM problems
 """
 SELECT_PAGES = """
-    SELECT url, status, records.depth, clicks.depth, coalesce(pages, 0), coalesce(targets, 0), title, description,
+    SELECT url, status, records.depth, clicks, links_in, links_out, title, description,
         json_extract(facts, '$.h1'), json_extract(facts, '$.declared'), indexable
-    FROM records LEFT JOIN clicks USING (url) LEFT JOIN links_out USING (url)
-    LEFT JOIN links_in ON target = hash_of(url)
-    WHERE is_page ORDER BY url
+    FROM records LEFT JOIN page_links USING (id) WHERE is_page ORDER BY url
 """
 
 

@@ -2,24 +2,20 @@
 
 import re
 import sqlite3
-import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from importlib.resources import files
+from itertools import islice
 from typing import Any, NamedTuple, get_origin
 
 import orjson
 
 from crawlerproj.policy.false_alarms import DECOY
 from crawlerproj.records import Facts
+from crawlerproj.report.contents import Contents, strings
 from crawlerproj.report.display_names import Naming
 from crawlerproj.urls import WEB_SCHEMES, host_of
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 WEB_ORIGIN = re.compile(r"https?://([^/]+)/")
 NOINDEX = re.compile(r"(?:^|,)\s*none\b|\bnoindex\b", re.IGNORECASE)
@@ -32,12 +28,18 @@ COLUMNS = (
     "redirect_fragment", "may_be_html", "is_page", "is_unfollowed", "indexable", "title", "description", "canonical",
     "bot_wall", "facts", "fetched_at", "content",
 )  # fmt: skip
+#: Parsing and inserting by turns would keep each out of the processor's caches.
+ROWS_AT_ONCE = 500
 FACT_TYPES = {name: get_origin(kind) or kind for name, kind in Facts.__annotations__.items()} | {"login": str}
 UPSERT = f"""
     INSERT INTO records ({", ".join(COLUMNS)}) VALUES ({", ".join("?" * len(COLUMNS))})
     ON CONFLICT (url) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in COLUMNS[1:])}
     WHERE excluded.precedence > precedence
 """
+
+# sqlite3 looks for an adapter for every value of these types, and a search that fails takes longer than an insert.
+for kind in (type(None), bool, bytes):
+    sqlite3.register_adapter(kind, lambda value: value)
 
 
 class StoredRecord(NamedTuple):
@@ -71,16 +73,6 @@ class Chain(NamedTuple):
     loops: bool = False
 
 
-class Outgoing(NamedTuple):
-    """What a page or a style sheet points at."""
-
-    url: str
-    links: list[Any]
-    beyond_depth: list[str]
-    #: How many of `links` are hyperlinks. What the page embeds follows them.
-    hyperlinks: int
-
-
 STARTS = "SELECT url FROM records WHERE depth = 0 AND referrer IS NULL AND role IS NOT 'sitemap'"
 SELECT_RECORD = f"SELECT {', '.join(StoredRecord._fields)} FROM records WHERE url = ?"
 
@@ -94,7 +86,7 @@ class Store:
         # One long transaction, since each commit would write pages out.
         self.db.execute("BEGIN")
         self._is_crawled = lru_cache(maxsize=4096)(self._has_pages_at)
-        self._compressor = zstd.ZstdCompressor(level=1)
+        self.contents = Contents(self.db)
 
     def close(self) -> None:
         self.db.close()
@@ -105,8 +97,10 @@ class Store:
         return row[0] if row else None
 
     def load(self, records: Iterable[dict[str, Any]]) -> None:
-        for record in records:
-            self._add(record)
+        rows = map(self._row, records)
+        while some := list(islice(rows, ROWS_AT_ONCE)):
+            self.contents.flush()
+            self.db.executemany(UPSERT, some)
 
     def record(self, url: str) -> StoredRecord | None:
         row = self.db.execute(SELECT_RECORD, (url,)).fetchone()
@@ -140,28 +134,10 @@ class Store:
     def has_record(self, condition: str) -> bool:
         return bool(self.value(f"SELECT 1 FROM records WHERE {condition}"))
 
-    def anchors(self, content: int | None) -> list[str] | None:
-        """Return a page's anchors, or None where they are not known."""
-        blob = self.value("SELECT anchors FROM contents WHERE id = ?", content)
-        return _strings(_unpack(blob)) if blob else None
-
-    def feeds_and_scripts(self, content: int | None) -> tuple[list[str], list[str]]:
-        blob = self.value("SELECT resources FROM contents WHERE id = ?", content)
-        feeds, scripts = _unpack(blob) if blob else ([], [])
-        return _strings(feeds), _strings(scripts)
-
-    def outgoing(self) -> Iterator[Outgoing]:
-        rows = self.db.execute(
-            "SELECT url, outgoing FROM records CROSS JOIN contents ON contents.id = content WHERE outgoing NOT NULL"
-        )
-        for url, blob in rows:
-            links, beyond_depth, hyperlinks = _unpack(blob)
-            yield Outgoing(url, links, _strings(beyond_depth), hyperlinks)
-
     def _has_pages_at(self, authority: str | None) -> bool:
         return any(self.has_working_under(f"{scheme}{authority}", is_page=True) for scheme in WEB_SCHEMES)
 
-    def _add(self, record: dict[str, Any]) -> None:
+    def _row(self, record: dict[str, Any]) -> tuple[object, ...]:
         url, status, error = record["url"], record["status"], record["error"]
         role = _text(record, "role")
         role = role if role in ROLE_PRECEDENCE else None
@@ -189,21 +165,16 @@ class Store:
 
         # An error page's links are not the site's, and a redirect's are never seen.
         links_count = succeeded and not is_alias and _text(record, "redirect_to") is None
-        links = _list(record, "links") + _list(record, "embeds") if links_count else []
+        links, embeds, beyond = (
+            _list(record, key) if links_count else [] for key in ("links", "embeds", "beyond_depth")
+        )
         if declared and declared.startswith("file:"):
             # Packagers of documentation write these, and no visitor follows them.
-            links = [link for link in links if not (isinstance(link, dict) and link.get("rel") == "canonical")]
+            links, embeds = _without_canonical(links), _without_canonical(embeds)
         resources = [_list(record, "feeds"), _list(record, "scripts")]
-        blobs = (
-            self._pack(record["anchors"]) if isinstance(record.get("anchors"), list) else None,
-            self._pack(resources) if any(resources) else None,
-            self._pack([links, _list(record, "beyond_depth"), len(_list(record, "links"))]) if links else None,
-        )
-        content = None
-        if any(blobs):
-            content = self.db.execute("INSERT INTO contents VALUES (NULL, ?, ?, ?)", blobs).lastrowid
+        content, checksum = self.contents.add(record.get("anchors"), resources, links, embeds, beyond)
         if role == "sitemap":
-            listed = [(self.naming.page_url(page), url) for page in _strings(_list(record, "listed"))]
+            listed = [(self.naming.page_url(page), url) for page in strings(_list(record, "listed"))]
             self.db.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?)", listed)
 
         fields = (
@@ -227,13 +198,10 @@ class Store:
             orjson.dumps(facts | ({"declared": declared} if declared else {})).decode() if facts or declared else None,
         )
         # The later record wins. The checksum settles ties, so that the order of the files never matters.
-        checksum = zlib.crc32(b"".join(filter(None, blobs)), zlib.crc32(orjson.dumps(fields)))
+        checksum = zlib.crc32(orjson.dumps(fields), checksum)
         fetched_at = _text(record, "fetched_at")
         precedence = f"{ROLE_PRECEDENCE[role]}{fetched_at or ''} {checksum:08x}"
-        self.db.execute(UPSERT, (url, precedence, *fields, fetched_at, content))
-
-    def _pack(self, value: object) -> bytes:
-        return self._compressor.compress(orjson.dumps(value), zstd.ZstdCompressor.FLUSH_FRAME)
+        return (url, precedence, *fields, fetched_at, content)
 
 
 def web_authority(url: str) -> str | None:
@@ -249,8 +217,8 @@ def web_host(url: str) -> str | None:
         return None
 
 
-def _unpack(blob: bytes) -> Any:
-    return orjson.loads(zstd.decompress(blob))
+def _without_canonical(links: list[Any]) -> list[Any]:
+    return [link for link in links if not (isinstance(link, dict) and link.get("rel") == "canonical")]
 
 
 # A subclass of the spider may give a field another type. Such a field counts as absent.
@@ -264,7 +232,3 @@ def _text(mapping: dict[str, Any], key: str) -> str | None:
 def _list(mapping: dict[str, Any], key: str) -> list[Any]:
     value = mapping.get(key)
     return value if isinstance(value, list) else []
-
-
-def _strings(values: list[Any]) -> list[str]:
-    return [value for value in values if isinstance(value, str)]

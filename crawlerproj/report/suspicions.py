@@ -27,6 +27,10 @@ class Suspicions:
         self._decoy_of = lru_cache(maxsize=1024)(lambda origin: store.chain(origin + DECOY).hops[-1:])
         self._has_decoys = store.has_record(f"url GLOB '*{DECOY}'")
 
+    def may_suspect(self, url: str) -> bool:
+        """Tell whether `local_address` or `soft_404` may have something against a URL that works."""
+        return self._has_decoys or bool(self._naming.folders and not self._naming.folder_of(url))
+
     def explained(self, failed: Finding, chain: Chain) -> Finding:
         last = chain.hops[-1]
         if base := self._naming.path_left_by(last.url):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from crawlerproj.report import link_join
+from crawlerproj.report import contents
 from crawlerproj.report.formats import csv, html, json, junit, markdown, terminal
 from tests.report.records import (
     SITE,
@@ -150,6 +150,6 @@ def test_output_depends_neither_on_order_nor_on_repeats_nor_on_memory(form, monk
     chance = random.Random(4)
     records = random_site(chance)
     expected = written(form.write, records)
-    monkeypatch.setattr(link_join, "MEMORY_BUDGET", 1000)
+    monkeypatch.setattr(contents, "MEMORY_BUDGET", 1000)
     assert written(form.write, chance.sample(records * 2, len(records) * 2)) == expected
     assert "/d3/p" in expected
