@@ -61,28 +61,28 @@ def test_status_says_why_each_host_waits_and_blocks_end_the_crawl(site, operator
         "/": page(*few),
         "/stuck": page(),
         f"{FAST}/": page("/missing"),
-        f"{BUSY}/0": status(429, headers={"Retry-After": "100"}),
-        f"{STRICT}/robots.txt": text("User-agent: *\nCrawl-delay: 90"),
+        f"{BUSY}/0": status(429, headers={"Retry-After": "700"}),
+        f"{STRICT}/robots.txt": text("User-agent: *\nCrawl-delay: 900"),
         f"{AWAY}/1": go_away,
     }
     released, port = hold(site, site.url("/stuck", STUCK)), free_port()
     starts = [site.url("/", host) for host in (FAST, BUSY, STRICT, AWAY, SLOW, STUCK)] + [site.url("/stuck", STUCK)]
-    slots = {SLOW: {"delay": 80}, STUCK: {"concurrency": 2}}
+    slots = {SLOW: {"delay": 800}, STUCK: {"concurrency": 2}}
     limits = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 1, "DOWNLOAD_SLOTS": json.dumps(slots)}
-    settings = operator.settings | UNPACED | limits | {"METRICS_PORT": port}
+    settings = operator.settings | UNPACED | limits | {"METRICS_PORT": port, "HOST_WAIT_MAX": 1000}
     crawl = cli.start_crawl(" ".join(starts), *operator.arguments, settings=settings)
     cli.wait_until(lambda: site.log.to(AWAY, "/1") and site.log.to(BUSY, "/0") and len(site.log.to(STUCK)) == 3)
     time.sleep(1.5)
 
     state = operator.status("--hosts")
     assert (state["state"], state["workers"], state["errors"]) == ("running", 1, {"http": 1})
-    assert 80 < state["seconds_left"] < 200
+    assert 900 < state["seconds_left"] < 1800
     rows = {row["host"]: row for row in state["backlogs"]}
     expected = {
         BUSY: "Retry-After with status 429; next try in",
-        STRICT: "a Crawl-delay of 90 s",
+        STRICT: "a Crawl-delay of 900 s",
         AWAY: "an outage: ",
-        SLOW: "a delay of 80 s",
+        SLOW: "a delay of 800 s",
         STUCK: "the depth barrier",
     }
     assert {host: row["reason"][: len(expected[host])] for host, row in rows.items()} == expected
@@ -160,7 +160,7 @@ def test_a_plain_spider_is_paused_blocked_and_retried(site, operator, tmp_path):
     routes = dict.fromkeys(PAGES, page()) | {"/": page(*PAGES[:3])}
     site.routes = lambda request: routes.get(request.path) or page(f"/unstored/{len(site.log)}")
     (tmp_path / "pages.py").write_text(PLAIN_SPIDER)
-    limits = {"DOWNLOAD_DELAY": 0.2, "DOWNLOAD_SLOTS": json.dumps({SLOW: {"delay": 100}}), "ROBOTSTXT_OBEY": False}
+    limits = {"DOWNLOAD_DELAY": 0.2, "DOWNLOAD_SLOTS": json.dumps({SLOW: {"delay": 800}}), "ROBOTSTXT_OBEY": False}
     settings = operator.settings | UNPACED | limits | {"RECORDS_FILE": tmp_path / "records.jsonl"}
     urls = f"urls={site.url('/unstored', FAST)} {site.url('/', SLOW)}"
     crawl = cli.start("runspider", tmp_path / "pages.py", "-a", urls, *operator.arguments, settings=settings)
