@@ -35,6 +35,7 @@ ADDED: dict[str, dict[str, Any]] = {
         f"{OURS}.extensions.feedexport.Feeds": 0,
         f"{OURS}.extensions.sinks.Sinks": 0,
         f"{OURS}.extensions.progress.ProgressLine": 0,
+        f"{OURS}.extensions.metrics.MetricsPort": 0,
         f"{OURS}.extensions.ending.Ending": 0,
     },
     "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), f"{OURS}.downloader.http_handler.HttpHandler"),

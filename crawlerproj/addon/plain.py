@@ -17,7 +17,7 @@ from crawlerproj.worker.worker import Worker
 logger = logging.getLogger(__name__)
 
 NAME_SERVERS = {f"{OURS}.extensions.name_servers.NameServers": 0}
-_EXTENSIONS = ("throttle.Throttle", "request_records.RequestRecords", "ending.Ending")
+_EXTENSIONS = ("throttle.Throttle", "request_records.RequestRecords", "metrics.MetricsPort", "ending.Ending")
 _SPIDER_MIDDLEWARES = {
     f"{OURS}.spidermiddlewares.plain.StartOnceMiddleware": -10_000,
     f"{OURS}.spidermiddlewares.plain.AcceptedMiddleware": 10_000,
