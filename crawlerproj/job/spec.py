@@ -3,11 +3,12 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
 from typing import Any, Literal
 
 from crawlerproj.frontier.messages import CUT, LAST, Barrier, Definition, Entry, ThrottleBy
 from crawlerproj.job.entry_state import BARE, START, EntryState
-from crawlerproj.policy.scope import Scope, root_for
+from crawlerproj.policy.scope import Scope, StartFolders
 
 #: Added to the levels of what is reached only through another site's redirect. That can come at any time, so these
 #: pages wait for the rest of their site, whose depths would otherwise depend on timing.
@@ -85,8 +86,12 @@ class CrawlSpec:
             return CUT
         return min(depth + LATE * late, LAST - 1) if self.exact else 0
 
+    @cached_property
+    def start_folders(self) -> StartFolders:
+        return StartFolders(self.start)
+
     def start_entry(self, url: str, host: str, bare: bool) -> Entry:
-        extra = EntryState(root=root_for(url, self.start)).pack() if self.scope == "path" else ""
+        extra = EntryState(root=self.start_folders.root_for(url)).pack() if self.scope == "path" else ""
         return Entry(url, host, 0, 0, START | BARE if bare else START, None, extra)
 
 
