@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from scrapy.settings import Settings
 
 from crawlerproj.cli.base_commands import BaseCommand
-from crawlerproj.cli.running import run_crawl
+from crawlerproj.cli.running import add_workers_option, run_crawl
 from crawlerproj.cli.spider_command import SpiderCommand, as_start
 from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options
 from crawlerproj.config import is_set, uses_redis
@@ -51,6 +51,7 @@ class Command(BaseCommand, SpiderCommand):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         add_report_options(parser)
+        add_workers_option(parser)
         parser.add_argument(
             "--clean-urls",
             action=argparse.BooleanOptionalAction,
@@ -90,8 +91,9 @@ class Command(BaseCommand, SpiderCommand):
                 arguments = self._crawl_arguments(arguments, urls, folders, rules)
                 assert self.crawler_process is not None
                 crawler = self.crawler_process.create_crawler(self.links_spider())
+                workers = self.table.get("workers") if opts.workers is None else opts.workers
                 try:
-                    interrupted = run_crawl(self.crawler_process, crawler, arguments).interrupted
+                    interrupted = run_crawl(self.crawler_process, crawler, arguments, workers).interrupted
                     stopped = "the crawl was interrupted" if interrupted else None
                 except OutageError as error:
                     # What was checked until then, the site's own links as a rule, is still worth reading.

@@ -37,6 +37,8 @@ class Discovery:
         self.is_unwanted: Callable[[Entry], bool] | None = None
         #: The URLs that were not taken up, by reason.
         self.left_out: Counter[str] = Counter()
+        #: Told of each, with its reason.
+        self.on_left_out: Callable[[str, str], None] = lambda url, reason: None
 
     def forget(self) -> None:
         self._offered.clear()
@@ -55,7 +57,7 @@ class Discovery:
 
     def offer(self, entry: Entry, *, is_filtered: bool = False) -> None:
         if self.is_unwanted and not (is_filtered or entry.flags & INVALID) and self.is_unwanted(entry):
-            self._pass_over(entry.url, "dupefilter")
+            self.pass_over(entry.url, "dupefilter")
         else:
             self._remember(entry)
             self._lease_loop.batch.entries.append(entry)
@@ -79,7 +81,7 @@ class Discovery:
             elif self._spec.check:
                 self._check(url, NOFOLLOW if nofollow else 0, page, in_scope, extra)
             else:
-                self._pass_over(url, reason)
+                self.pass_over(url, reason)
 
     def beyond_depth(self, visit: Visit, targets: list[str]) -> list[str]:
         """Return the links of a page that only the depth limit keeps from being fetched."""
@@ -112,7 +114,7 @@ class Discovery:
         extra = EntryState(root=state.root).pack()
         for url in pages:
             if reason := self._reason_against(url, in_scope):
-                self._pass_over(url, reason)
+                self.pass_over(url, reason)
             else:
                 self.offer(Entry(url, host_of(url), 0, 0, 0, visit.entry.url, extra))
 
@@ -132,14 +134,14 @@ class Discovery:
             self._spec.scope if self._spec.scope in ("domain", "any") else "host", start, ""
         )(sitemap)
         if is_barred := not (self._spec.external or is_own):
-            self._pass_over(sitemap, "external")
+            self.pass_over(sitemap, "external")
         return is_barred
 
     def redirected(self, visit: Visit, url: str) -> Entry | None:
         """Return the entry for where a visit redirects, less its state, or None if that is not to be fetched."""
         source = visit.entry
         if self._is_denied(url):
-            self._pass_over(url, "deny")
+            self.pass_over(url, "deny")
             return None
         hop = Entry(url, host_of(url), source.level, source.depth, source.flags, source.url)
         if source.flags & START:
@@ -158,7 +160,7 @@ class Discovery:
             if reason is None:
                 return hop
             if not self._spec.check:
-                self._pass_over(url, reason)
+                self.pass_over(url, reason)
                 return None
         elif self._comes_into_scope(visit, url) and (level := self._spec.level_at(source.depth, late=True)) != CUT:
             return hop._replace(level=level, flags=0)
@@ -203,7 +205,7 @@ class Discovery:
         if self._offered.get(url, _UNKNOWN) <= LAST:
             return
         if self._is_denied(url):
-            self._pass_over(url, "deny")
+            self.pass_over(url, "deny")
         elif entry := self._entry_to_check(url, flags, page, page.depth + 1, in_scope):
             self.offer(entry._replace(extra=extra) if extra else entry)
 
@@ -215,14 +217,15 @@ class Discovery:
             flags &= ~OUTSIDE
         elif site != authority_of(source.url) and not in_scope(url):
             if not self._spec.external:
-                self._pass_over(url, "external")
+                self.pass_over(url, "external")
                 return None
             flags |= OUTSIDE
         return Entry(url, host_of(url), LAST, depth, flags | CHECK, source.url)
 
-    def _pass_over(self, url: str, reason: str) -> None:
+    def pass_over(self, url: str, reason: str) -> None:
         if (mark := hash(url)) not in self._passed_over:
             if len(self._passed_over) >= MEMORY:
                 self._passed_over.clear()
             self._passed_over.add(mark)
             self.left_out[reason] += 1
+            self.on_left_out(url, reason)
