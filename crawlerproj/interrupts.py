@@ -3,6 +3,8 @@
 import os
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 STOPPED, EXIT_CODE = "Stopped.", 130
 
@@ -18,6 +20,17 @@ def raise_on_interrupt() -> None:
     """Have Ctrl-C raise KeyboardInterrupt again."""
     if signal.getsignal(signal.SIGINT) is _exit:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@contextmanager
+def exiting_on_interrupt() -> Iterator[None]:
+    """For a long step in the main thread that blocks the event loop, on which Scrapy's own handlers would wait."""
+    handlers = {number: signal.signal(number, _exit) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _exit(number: int, frame: object) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from w3lib.url import file_uri_to_path
 from crawlerproj.downloader.responses import REDIRECT_STATUSES
 from crawlerproj.downloader.stored_requests import Added
 from crawlerproj.errors import FatalError, InputError
+from crawlerproj.interrupts import exiting_on_interrupt
 from crawlerproj.job.entry_state import CHECK, OUTSIDE, ROBOTS
 from crawlerproj.recrawl.reuse import is_reusable, lacks_archive
 from crawlerproj.worker.component import Component
@@ -39,21 +40,22 @@ class RecrawlMiddleware(Component):
         self._needs_bodies = self.worker.arguments.has_own_parse
         self._earlier: RecordsByUrl | None = None
         # Now, so that a wrong file neither becomes part of the crawl's spec nor costs an output its contents.
-        self._load(self.worker.arguments.requested.spec.since)
+        if since := self.worker.arguments.requested.spec.since:
+            owns_signals = self.worker.has_command and not self.worker.join_parent
+            with exiting_on_interrupt() if owns_signals else nullcontext():
+                self._load(since)
         crawler.signals.connect(self._opened, signals.spider_opened)
 
     def _opened(self) -> None:
         """A worker that joins a crawl learns of the file only from that."""
         try:
-            if self.worker.has_begun and self._earlier is None:
+            if self.worker.has_begun and self.worker.spec.since and self._earlier is None:
                 self._load(self.worker.spec.since)
         except FatalError as error:
             self.worker.fail(error)
             raise CloseSpider("error") from None
 
-    def _load(self, name: str | None) -> None:
-        if name is None:
-            return
+    def _load(self, name: str) -> None:
         from crawlerproj.recrawl.store import RecordsByUrl
 
         _refuse_as_output(name, self.crawler.settings.getdict("FEEDS"))

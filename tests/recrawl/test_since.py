@@ -1,13 +1,14 @@
 """`since` and `max_age`, from the command line, against servers whose logs show what was downloaded."""
 
 import json
+import os
 from dataclasses import replace
 from hashlib import sha1
 from types import SimpleNamespace
 
 import pytest
 
-from tests.support.cli import crawl, read_records, run
+from tests.support.cli import crawl, read_records, run, start_crawl
 from tests.support.site import Reply, Site, page, redirect, status, text
 from tests.support.warc import answers_by_url, read_archive
 
@@ -176,6 +177,14 @@ def test_linkcheck_skips_outside_links_that_were_good_lately(site, tmp_path):
     assert lasting(new.values()) == lasting(records.values())
     for url in (site.url(path, "127.0.0.2") for path in ("/good", "/moved")):
         assert new[url]["fetched_at"] == records[url]["fetched_at"]
+
+
+def test_ctrl_c_ends_the_reading_of_old_records(site, tmp_path):
+    os.mkfifo(pipe := tmp_path / "old.jsonl")
+    process = start_crawl(site.url(), "--since", pipe)
+    with pipe.open("w"):
+        result = process.interrupt()
+    assert (result.code, result.stderr) == (130, "Stopped.\n")
 
 
 @pytest.mark.parametrize(("output", "cause"), [("new.jsonl", "is not a file of records"), ("old.jsonl", "is both")])
