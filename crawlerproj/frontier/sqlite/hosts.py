@@ -53,7 +53,7 @@ class Host:
     #: The names of the notes that it waits for, one a line.
     awaited: str = ""
     slot: str = ""
-    #: Its gap when it was saved, for commands, which know no limits.
+    #: What `gap` last gave, for commands, which know no limits.
     last_gap: float = 0.0
     # Its HostControl, which is kept among the facts.
     fixed_delay: float | None = None
@@ -65,12 +65,13 @@ class Host:
             gap = max(limits.min_delay, self.floor, limits.start_delay if self.delay is None else self.delay)
         else:
             gap = max(self.fixed_delay, self.floor)
-        return gap if gap >= NO_GAP and not self.is_blocked else 0.0
+        self.last_gap = gap if gap >= NO_GAP and not self.is_blocked else 0.0
+        return self.last_gap
 
     def next_due(self, limits: HostLimits) -> float:
+        gap = self.gap(limits)
         if self.is_blocked:
             return 0.0
-        gap = self.gap(limits)
         return max(self.paused_until, self.last_request + gap * self.stretch + MARGIN if gap else 0.0)
 
     def room(self, limits: HostLimits) -> int:
@@ -139,7 +140,7 @@ class Hosts:
             if host.state == State.READY and not (host.queued and host.room(limits)):
                 host.state = State.IDLE
             # Never in the past, so that hosts with no delay take turns.
-            host.due, host.last_gap = max(host.next_due(limits), now), host.gap(limits)
+            host.due = max(host.next_due(limits), now)
         self._db.executemany(_REPLACE, map(_row_of, self._touched.values()))
         self._touched.clear()
         if len(self._cached) > CACHED_HOSTS:

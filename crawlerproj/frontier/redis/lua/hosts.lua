@@ -24,7 +24,7 @@ local function new_host(name)
   return {
     name = name, site = false, place = NOWHERE, rank = 0, counted = false, started = false, position = 0, busy = 0,
     unsent = false, last = 0, jitter = 0, turn = 0, pause = 0, delay = false, floor = 0, version = 0, awaited = false,
-    queues = {}, levels = {}, low = CUT, parked = 0, slot = false, gap = 0, magnitude = 0,
+    queues = {}, levels = {}, low = CUT, parked = 0, slot = false, gap = 0, ranked = 0,
   }
 end
 
@@ -63,7 +63,7 @@ local function read_host(h, fields)
   h.counted, h.site, h.place, h.rank, h.started, h.position, h.busy, h.unsent, h.last, h.jitter, h.turn, h.pause,
     h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues = unpack(fields)
   -- Format 1 has none of these.
-  h.slot, h.gap, h.magnitude, h.control = fields[21] or false, fields[22] or 0, fields[23] or 0, fields[24]
+  h.slot, h.gap, h.ranked, h.control = fields[21] or false, fields[22] or 0, fields[23] or 0, fields[24]
   h.blocked = h.control and h.control.is_blocked
   if h.site == true then h.site = h.name end
   for i, q in ipairs(queues) do
@@ -76,8 +76,8 @@ local function pack_host(h)
   for i, q in ipairs(h.queues) do queues[i] = {q.level, q.live, q.first, q.last, q.offset, q.context} end
   return pack({
     h.counted, h.site == h.name or h.site, h.place, h.rank, h.started, h.position, h.busy, h.unsent, h.last, h.jitter,
-    h.turn, h.pause, h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues, h.slot, h.gap, h.magnitude,
-    h.control,
+    h.turn, h.pause, h.delay, h.floor, h.version, h.awaited, h.levels, h.low, h.parked, queues, h.slot,
+    queues[1] and h.gap or 0, h.ranked, h.control,
   })
 end
 
@@ -173,16 +173,19 @@ local function backlog_of(host)
   return count
 end
 
--- BACKLOGS ranks hosts by the binary magnitude of their backlog, which seldom changes. It leaves out the small ones,
+-- BACKLOGS ranks hosts by their backlog, but hears only when that has doubled or halved. It leaves out the small ones,
 -- of which a survey has millions.
 local LEAST_RANKED = 4
 
 local function rank_backlog(host)
   local backlog = backlog_of(host)
-  local magnitude = backlog >= LEAST_RANKED and select(2, math.frexp(backlog)) or 0
-  if magnitude == host.magnitude then return end
-  host.magnitude = magnitude
-  if magnitude > 0 then call('ZADD', BACKLOGS, magnitude, host.name) else call('ZREM', BACKLOGS, host.name) end
+  if backlog < LEAST_RANKED then
+    if host.ranked > 0 then call('ZREM', BACKLOGS, host.name) end
+    host.ranked = 0
+  elseif backlog >= 2 * host.ranked or 2 * backlog <= host.ranked then
+    host.ranked = backlog
+    call('ZADD', BACKLOGS, backlog, host.name)
+  end
 end
 
 local function save_hosts()

@@ -24,7 +24,9 @@ end
 local function gap_of(host)
   local own, fixed = limits_of(host), host.control and host.control.delay
   local gap = math.max(host.floor, fixed or own[MIN_DELAY], fixed or host.delay or own[START_DELAY])
-  return gap >= NO_GAP and not host.blocked and gap or 0
+  -- Kept for commands, which know no limits.
+  host.gap = gap >= NO_GAP and not host.blocked and gap or 0
+  return host.gap
 end
 
 local function restart_delay(host)
@@ -75,8 +77,6 @@ local function unfile(host)
 end
 
 local function file(host)
-  -- For commands, which know no limits.
-  host.gap = host.queues[1] and gap_of(host) or 0
   -- A list has no cheap removal, so a host stays in one until its turn.
   if host.place == IS_FRESH or host.place == IN_LINE then return end
   local place, rank = place_of(host)
