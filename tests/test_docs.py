@@ -59,7 +59,9 @@ def ports():
         yield found
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/extending.md", "docs/any-spider.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", "docs/extending.md", "docs/any-spider.md", "docs/python.md"]
+)
 def test_the_examples_print_what_is_shown(page, ports, tmp_path):
     """One shell runs a page's `console` blocks, and saves each block whose first line is a comment with a file name."""
     script, expected = "", ""

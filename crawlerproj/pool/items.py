@@ -19,8 +19,8 @@ from crawlerproj.worker.work import current_work, described
 
 logger = logging.getLogger(__name__)
 
-#: A pickled item, or something else that the CLOSESPIDER_ settings count.
-Event = bytes | Literal["page", "error"]
+#: A pickled item; a URL that was left out, with the reason; or what else the CLOSESPIDER_ settings count.
+Event = bytes | tuple[str, str] | Literal["page", "error"]
 #: The signal that the parent sends with the `items` of a child, before it flushes its outputs.
 items_delivered = object()
 
@@ -44,6 +44,7 @@ class ItemSender(Component):
         self._events: list[Event] = []
         self.worker.flushes.append(self.flush)
         crawler.signals.connect(self._add, signals.item_scraped)
+        crawler.signals.connect(self._watch_discovery, signals.engine_started)
         if self.worker.arguments:
             crawler.signals.connect(self._pipeline_failed, signals.item_error)
         if any(value for name, value in crawler.settings.items() if name.startswith("CLOSESPIDER_")):
@@ -54,6 +55,9 @@ class ItemSender(Component):
         events, self._events = self._events, []
         if events:
             await _channel_of(self.crawler).call("deliver", events)
+
+    def _watch_discovery(self) -> None:
+        self.worker.discovery.on_left_out = lambda url, reason: self._events.append((url, reason))
 
     def _add(self, item: Any) -> None:
         try:
@@ -100,6 +104,8 @@ class ItemReceiver(Component):
                 if isinstance(event, bytes):
                     items.append(item := pickle.loads(event))
                     self._write(item)
+                elif isinstance(event, tuple):
+                    self.worker.discovery.pass_over(*event)
                 elif self._limits:
                     count = self._limits.page_count if event == "page" else self._limits.error_count
                     count(None, None, self._spider)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -40,6 +41,8 @@ class ProcessPool(Component):
     def __init__(self, crawler: Crawler, size: int, settings: BaseSettings, arguments: dict[str, Any]) -> None:
         """`settings` are the command's. A child reads the project's for itself, since those may run code."""
         super().__init__(crawler)
+        if _is_pipe(str(arguments.get("since"))):
+            raise InputError("with --workers, since must be a file and no pipe, because each process reads it")
         self._size = size
         chosen = {name: it for name, it in settings.attributes.items() if it.priority > SETTINGS_PRIORITIES["project"]}
         module = sys.modules[crawler.spidercls.__module__]
@@ -182,3 +185,9 @@ class Child:
 
     async def end(self, report: FinalReport) -> None:
         self.report = report
+
+
+def _is_pipe(name: str) -> bool:
+    with suppress(OSError, ValueError):
+        return name in ("-", "/dev/stdin") or name.startswith("/dev/fd/") or Path(name).is_fifo()
+    return False

@@ -1,6 +1,5 @@
 """What a parent tells a child at its start, and a child its parent at its end."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -31,7 +30,6 @@ class FinalReport:
     #: Whether the error is one that lets the crawl go on.
     is_late: bool = False
     counts: dict[str, int] = field(default_factory=dict)
-    left_out: Counter[str] = field(default_factory=Counter)
     stats: dict[str, int] = field(default_factory=dict)
     reason: str = "error"
     #: So that the parent does not warn that nothing has read them.
@@ -44,7 +42,6 @@ class FinalReport:
             worker.error,
             worker.error is worker.late_error,
             {name: getattr(worker, name) for name in _COUNTS},
-            worker.discovery.left_out,
             {name: value for name, value in stats.items() if type(value) is int and not name.startswith(_OWN_STATS)},
             stats["finish_reason"],
             [name for name, each in crawler.settings.attributes.items() if getattr(each, "was_read", False)],
@@ -58,7 +55,6 @@ class FinalReport:
             worker.fail(self.error)
         for name, count in self.counts.items():
             setattr(worker, name, getattr(worker, name) + count)
-        worker.discovery.left_out.update(self.left_out)
         for name, value in self.stats.items():
             (crawler.stats.max_value if name.endswith("max") else crawler.stats.inc_value)(name, value)
         for name in self.read_settings:

@@ -50,8 +50,11 @@ def test_seeds_from_stdin_give_one_json_document_and_one_summary(site, tmp_path)
     options = ("--seeds=-", "--depth=2", "-O", output := tmp_path / "records.json")
     result = run("crawl", *options, *TWO, stdin="\n".join(graph.urls[:4]), settings=settings)
     assert result.code == 0, result.stderr
-    assert sorted(record["url"] for record in json.loads(output.read_text())) == requested_urls(site)
-    assert result.stderr.count("outside the scope") == 1
+    records = json.loads(output.read_text())
+    assert sorted(record["url"] for record in records) == requested_urls(site)
+    fetched = {(record["url"], link["url"]) for record in records for link in record.get("links", ())}
+    outside = {link for url, link in fetched if url.split("/")[2] != link.split("/")[2]}
+    assert f"  {len(outside)} outside the scope" in result.stderr
 
 
 def test_no_worker_outlives_ctrl_c_or_a_killed_parent_and_the_crawl_resumes(site, tmp_path):
