@@ -32,7 +32,7 @@ from crawlerproj.worker.worker import Worker
 logger = logging.getLogger(__name__)
 
 _PARENTS_EXTENSIONS = {"Sinks", "ProgressLine", "CloseSpider"}
-_PARENTS_SETTINGS: dict[str, Any] = {"FEEDS": {}, "FEED_URI": None, "METRICS_PORT": 0, "STATS_DUMP": False}
+_PARENTS_SETTINGS: dict[str, Any] = {"FEEDS": {}, "FEED_URI": None, "STATS_DUMP": False}
 
 
 def run(
@@ -94,6 +94,8 @@ class ChildCrawler(Crawler):
                 with suppress(FatalError):
                     await worker.acknowledger.flush()
             report = FinalReport.of(self)
+        except FatalError as error:
+            report = FinalReport(error)
         except Exception as error:
             logger.exception("A worker failed")
             report = FinalReport(worker.error or FatalError(f"a worker failed: {described(error)}"))
@@ -109,9 +111,15 @@ class ChildCrawler(Crawler):
     def close(self, reason: str) -> None:
         if reason == "error":
             Worker.of(self).fail(FatalError("the parent has failed"))
-        elif self.engine.running and self.engine.spider:
-            closing = self.stop_async() if reason == "shutdown" else self.engine.close_spider_async(reason=reason)
-            self._closing = asyncio.create_task(closing)
+        else:
+            self._closing = asyncio.create_task(self._close(reason))
+
+    async def _close(self, reason: str) -> None:
+        # Handlers of `engine_started` may still be running, and no signal comes after them.
+        while self.crawling and not self.engine.running:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        if self.engine.spider:
+            await (self.stop_async() if reason == "shutdown" else self.engine.close_spider_async(reason=reason))
 
     async def _join(self) -> None:
         welcome: Welcome = await self.channel.call("join")
@@ -122,8 +130,7 @@ class ChildCrawler(Crawler):
     def _announce(self) -> None:
         self._log.setLevel(self.settings["LOG_LEVEL"])
         logging.root.setLevel(logging.NOTSET)
-        # By then the engine is running, and can be closed.
-        asyncio.get_running_loop().call_later(0.01, self.channel.notify, "started")
+        self.channel.notify("started")
 
 
 class ParentsFrontier:

@@ -84,6 +84,7 @@ class ProcessPool(Component):
         self._supervising = self.worker.spawn(self._supervise())
 
     async def _supervise(self) -> None:
+        await self.frontier.count_workers(self._size)
         await asyncio.gather(*(self._keep_one() for _ in range(self._size)))
         # The parent finds the crawl finished, or does what its own `spider_idle` adds.
         self.frontier.has_children = self.close_reason is not None

@@ -4,15 +4,14 @@ import hashlib
 import logging
 import re
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
 
 from crawlerproj.config import is_set, uses_redis
+from crawlerproj.frontier.opening import database_path, frontier_for
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.frontier.sqlite import SqliteFrontier
 from crawlerproj.job.joining import RequestedSpec, chosen_throttle_by, join
 from crawlerproj.job.spec import CrawlSpec
 from crawlerproj.scheduler.scrapy_internals import spider_arguments
@@ -108,16 +107,11 @@ class PlainStartup(Component):
         return filled_in(self.worker.config.SCHEDULER_QUEUE_KEY, self._spider, "SCHEDULER_QUEUE_KEY")
 
     def _frontier(self, *, named: bool) -> Frontier:
-        if uses_redis(self.crawler.settings):
-            from crawlerproj.frontier.redis import RedisFrontier
-
-            return RedisFrontier.from_settings(self.crawler.settings, self.worker.name, named=named)
-        if not (folder := self.worker.config.JOBDIR):
-            return SqliteFrontier(None)
-        path = Path(folder, "frontier.sqlite")
-        if Path(folder, "requests.queue").exists() and not path.exists():
-            logger.warning("%s holds a queue of Scrapy's own, which is not read: the crawl begins afresh", folder)
-        return SqliteFrontier(path)
+        settings = self.crawler.settings
+        path = None if uses_redis(settings) else database_path(settings)
+        if path and path.with_name("requests.queue").exists() and not path.exists():
+            logger.warning("%s holds a queue of Scrapy's own, which is not read: the crawl begins afresh", path.parent)
+        return frontier_for(settings, self.worker.name, named=named)
 
     def _tell_of_joining(self) -> None:
         if self.worker.spec.extra["arguments"] == self.worker.arguments_digest:

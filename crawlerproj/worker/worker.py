@@ -132,6 +132,7 @@ class Worker:
         self.frontier, self.joined, self.spec = frontier, joined, joined.spec
         self.config = config = self.config.model_copy(update=joined.shared_settings.chosen)
         self.lease_loop = LeaseLoop(frontier, config.CONCURRENT_REQUESTS, self._granted)
+        self.lease_loop.tells_of_pauses = not self.join_parent
         self.acknowledger = Acknowledger(self.lease_loop, self.flushes)
         self.discovery = Discovery(self.spec, self.lease_loop, avoids_traps=config.TRAPS_ENABLED)
         self.summary_notes = SummaryNotes(self.lease_loop)
