@@ -9,7 +9,7 @@ import traceback
 from pathlib import Path
 
 from tests.benchmark import isolation, tools
-from tests.benchmark.bench import Bench, BenchmarkError
+from tests.benchmark.bench import Bench, BenchmarkError, SkippedError
 from tests.benchmark.docs_page import machine, write_figures
 from tests.benchmark.parts import NAMES, load
 
@@ -33,11 +33,18 @@ def parse_arguments(parts):
         metavar="FOLDER",
         help="use this folder's make_site.py, stock_spider.py and go_crawler.go in place of the benchmark's own",
     )
+    parser.add_argument(
+        "--pages",
+        type=lambda folder: Path(folder).resolve(),
+        metavar="FOLDER",
+        help="for text: pages as NAME.html.gz, and their articles in ground-truth.json",
+    )
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
-    if arguments.baselines and not arguments.baselines.is_dir():
-        parser.error(f"no such folder: {arguments.baselines}")
+    for folder in (arguments.baselines, arguments.pages):
+        if folder and not folder.is_dir():
+            parser.error(f"no such folder: {folder}")
     if sys.platform != "linux":
         parser.error("the benchmark reads /proc, and so needs Linux")
     return arguments
@@ -61,13 +68,18 @@ def run_part(name, part, arguments):
     print(f"\n## {name}: {part.__doc__}\n", flush=True)
     try:
         with tempfile.TemporaryDirectory(prefix="benchmark-") as scratch:
-            figures = part.run(Bench(Path(scratch), arguments.quick, arguments.uncapped, arguments.baselines))
+            bench = Bench(Path(scratch), arguments.quick, arguments.uncapped, arguments.baselines, arguments.pages)
+            figures = part.run(bench)
+    except SkippedError as reason:
+        print(f"Not measured: {reason}", flush=True)
+        return []
     except Exception as failure:  # The other parts are still worth their time.
         print(f"Failed: {failure if isinstance(failure, BenchmarkError) else traceback.format_exc()}", flush=True)
         return [f"Failed: {name}"]
     print(figures.markdown(), flush=True)
     if arguments.write_docs:
-        write_figures(name, figures, f"scripts/benchmark {name}{' --uncapped' if arguments.uncapped else ''}")
+        options = " --uncapped" * arguments.uncapped + " --pages FOLDER" * (name == "text")
+        write_figures(name, figures, f"scripts/benchmark {name}{options}")
     missed = [target for target in figures.targets if not target.met]
     return [] if arguments.quick else [f"Not met: {target.name}" for target in missed]
 

@@ -15,6 +15,8 @@ _LINK_COST, _MAX_COST = 0.5, 200
 _DOUBT = 0.2
 #: A block with this share of its parent's score can be the article by itself.
 _NEARLY_ALL = 0.7
+#: The fewest paragraphs that show a pattern.
+_RUN = 3
 _ITEMS = frozenset({"dd", "dt", "li", "td", "th"})
 #: These are parts of an article, and never hold a whole one.
 _PROSE = frozenset({"blockquote", "dl", "ol", "p", "pre", "ul"})
@@ -59,6 +61,8 @@ def _score(block: Block) -> None:
         score = 0
     else:
         score = max(unlinked - _LABEL, unlinked / 2 if block.tag in _ITEMS else 0)
+    if len(block.children) >= _RUN:
+        _trust_run(block.children)
     for child in block.children:
         if child.size:
             _score(child)
@@ -70,6 +74,14 @@ def _score(block: Block) -> None:
     # A teaser: a linked heading with a few lines about another page.
     if block.titles and block.children and not block.part and block.size < _SUMMARY:
         block.part = Part.EXTRA
+
+
+def _trust_run(siblings: list[Block]) -> None:
+    """Where nearly all paragraphs have a name such as `subscription-only`, the name is that of the article's own."""
+    paragraphs = [each for each in siblings if each.tag == "p" and each.own > _SENTENCE]
+    if sum(bool(each.part) for each in paragraphs) >= max(_RUN, _NEARLY_ALL * len(paragraphs)):
+        for each in paragraphs:
+            each.part = Part.CONTENT
 
 
 def _is_more_than_detail(block: Block) -> bool:
@@ -101,15 +113,20 @@ def _kind(block: Block) -> tuple[str, str]:
 
 def _drop_inserts(block: Block, keeps_figures: bool) -> None:
     for child in block.children:
-        is_picture = child.part is Part.FIGURE or (child.part is Part.DETAIL and child.element.select_one("img"))
-        if is_picture and ((keeps_figures and not child.is_links) or child.element.select_one("table,blockquote")):
-            child.size = 0 if child.element.select_one("h1") else child.size
-            child.part = Part.FIGURE
-        elif child.part or _is_headlines(child):
+        if (child.part and not _is_kept_figure(child, keeps_figures)) or _is_headlines(child):
             child.element.extract()
             child.size = 0
         elif child.tag != "table":
             _drop_inserts(child, keeps_figures)
+
+
+def _is_kept_figure(block: Block, keeps_figures: bool) -> bool:
+    if block.part > Part.FIGURE or block.titles or block.is_links:
+        return False
+    if block.part is Part.FIGURE:
+        return keeps_figures or block.element.select_one("table,blockquote") is not None
+    # A wrapper with a name such as `image`.
+    return keeps_figures and block.tag != "header" and not block.score and block.element.select_one("img") is not None
 
 
 def _is_headlines(block: Block) -> bool:

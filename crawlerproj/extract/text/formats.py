@@ -1,6 +1,7 @@
 """An element as plain text or as Markdown. turbohtml writes both, once the markup means what it says."""
 
 import re
+from dataclasses import replace
 
 from turbohtml import Element, Markdown, Text
 
@@ -10,6 +11,8 @@ from crawlerproj.extract.text.code import tidy_code
 from crawlerproj.extract.text.tables import tidy_tables
 
 _MARKDOWN = Markdown(tables=Markdown.Tables(cell_blocks="text"))
+_ASTERISKS = {"b": "**", "strong": "**", "em": "*", "i": "*"}
+_LINE = re.compile(r"\S(?:.*\S)?")
 _PERMALINK_SIGNS = "¶#§🔗⚓\u200b\ufe0e \n\t"
 _BLANK_LINES = re.compile(r"\n{4,}")
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original")
@@ -38,7 +41,18 @@ def as_markdown(content: Element, resolver: HrefResolver) -> str:
         for node in content.descendants:
             if type(node) is Text:
                 node.data = node.data.replace("\xa0", " ")
-    return content.to_markdown(_MARKDOWN)
+    markdown = content.to_markdown(_MARKDOWN)
+    if "<em>" in markdown or "<strong>" in markdown:
+        # For one pair of asterisks that CommonMark might misread, turbohtml writes all of a page's emphasis as HTML.
+        return content.to_markdown(replace(_MARKDOWN, converters=dict.fromkeys(_ASTERISKS, _emphasized)))
+    return markdown
+
+
+def _emphasized(element: Element, markdown: str) -> str:
+    if element.closest("td,th"):
+        markdown = markdown.replace("\\|", "|")  # The cell escapes it again.
+    asterisks = _ASTERISKS[element.tag]
+    return _LINE.sub(lambda line: asterisks + line[0] + asterisks, markdown.replace("<br>", " "))
 
 
 def _tidied(content: Element) -> Element:
@@ -50,7 +64,10 @@ def _tidied(content: Element) -> Element:
     for formula in content.select("math"):
         source = formula.select_one('annotation[encoding="application/x-tex"]')
         if tex := source.text if source else formula.attr("alttext"):
-            (formula.closest(".katex,.mwe-math-element") or formula).replace_with(Element("code", children=[Text(tex)]))
+            # Its wrapper shows it once more, for browsers without MathML.
+            shown = formula.closest(".katex,.mwe-math-element") or formula
+            shown.clear()
+            shown.append(Element("code", children=[Text(tex)]))
     tidy_code(content)
     tidy_tables(content)
     return content

@@ -26,6 +26,8 @@ def serve(connection: "Connection[TextFields, TextSource]", timeout: float) -> N
     fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
     with suppress(ValueError):  # The limit is lower already.
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+    # The parser nests up to 512 elements, and a walk takes two calls for each.
+    sys.setrecursionlimit(2000)
     connection.send({})
     while True:
         source = connection.recv()

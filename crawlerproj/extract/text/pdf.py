@@ -25,4 +25,4 @@ def read_pdf(body: bytes) -> TextFields:
 def _text_of(page: pypdfium2.PdfPage) -> str:
     text = page.get_textpage().get_text_range()
     page.close()
-    return _HYPHENS.sub("", text).replace("\r\n", "\n").strip()
+    return "\n".join(_HYPHENS.sub("", text).strip().splitlines())
