@@ -73,8 +73,8 @@ class Block:
 
 
 def _part_of_label(element: Element) -> Part:
-    return Part.CONTENT if _is_words(element.next_sibling) else part_of(element, is_manual=False)
+    return Part.CONTENT if is_words(element.next_sibling) else part_of(element, is_manual=False)
 
 
-def _is_words(node: Node | None) -> bool:
+def is_words(node: Node | None) -> bool:
     return type(node) is Text and not node.data.isspace()

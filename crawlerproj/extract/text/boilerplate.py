@@ -42,8 +42,8 @@ def _words(anywhere: str, alone: str) -> re.Pattern[str]:
 _NAMES = {
     Part.LAYOUT: _words(
         "navbar navigation navheader footer sidebar breadcrumb masthead (?:site|global).?header topbar toolbar "
-        "pagination advert adsense popup dropdown share(?!able|d|holder) sharing social$ cookie consent gdpr newsletter "
-        "comments disqus related outbrain taboola subscri(?!ber) sign.?up",
+        "pagination advert adsense popup dropdown share(?!able|d|holder) sharing social$ cookie consent gdpr "
+        "newsletter comments disqus related outbrain taboola subscri(?!ber) sign.?up",
         "nav menu banner pager ad dfp modal skip feedback tooltip",
     ),
     Part.EXTRA: _words(

@@ -58,9 +58,7 @@ def _is_manual(body: Element, statements: Statements) -> bool:
 def _article_or_index(body: Element, headline: Element | None, *, is_stated: bool, keeps_figures: bool) -> Element:
     page = Block(body, is_manual=False)
     article, prose = find_article(page, headline)
-    entries = [child.size for child in article.children if child.titles]
-    is_list_of_entries = len(entries) > 2 and sum(entries) > 0.7 * article.size
-    if is_list_of_entries or prose < (_STATED_PROSE if is_stated else _UNSTATED_PROSE):
+    if _is_index(article, prose) or prose < (_STATED_PROSE if is_stated else _UNSTATED_PROSE):
         region = _landmark(body)
     elif is_stated:
         trim(article, keeps_figures=keeps_figures)
@@ -72,6 +70,14 @@ def _article_or_index(body: Element, headline: Element | None, *, is_stated: boo
             region = region.parent
         region = _landmark(body) if region == body else region
     return _without_layout(next((block for block in page.walk() if block.element == region), page))
+
+
+def _is_index(block: Block, prose: float) -> bool:
+    """Tell whether the best prose is only a list of teasers, or a few lines above a list of links."""
+    teasers = [child.size for child in block.children if child.titles]
+    if len(teasers) > 2 and sum(teasers) > 0.7 * block.size:
+        return True
+    return prose < _UNSTATED_PROSE and sum(child.linked for child in block.children if not child.part) > 2 * prose
 
 
 def _landmark(body: Element) -> Element:

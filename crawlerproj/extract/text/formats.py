@@ -7,6 +7,7 @@ from turbohtml import Element, Markdown, Text
 
 from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.extract.html.srcset import srcset_urls
+from crawlerproj.extract.text.blocks import is_words
 from crawlerproj.extract.text.code import tidy_code
 from crawlerproj.extract.text.tables import tidy_tables
 
@@ -36,6 +37,9 @@ def as_markdown(content: Element, resolver: HrefResolver) -> str:
             image.replace_with(Text(image.attr("alt") or ""))
     for link in content.select("a[href]"):
         _tidy_link(link, _absolute(link.attr("href"), resolver))
+    for line_break in content.select("br+br"):
+        if not is_words(line_break.previous_sibling):
+            line_break.replace_with(Element("p"))
     if "\xa0" in content.text:
         # turbohtml would spell many of them `&#160;`.
         for node in content.descendants:

@@ -26,7 +26,7 @@ _ITEMS_OF_OTHERS = re.compile("Comment|Image|Video|Audio|WebSite|Organization")
 _BY = re.compile(r"^(?:(?:written|posted) )?by:? |^author: ", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"(\d{4})[-/]?(\d\d)[-/]?(\d\d)(?!\d)").match
 _ANY_DATE = DateExtraction(original=True, max_date=date(2100, 1, 1))
-_MAX_NAME = 200
+_MAX_NAME, _MAX_SHOWN = 200, 20
 
 
 class Statements:
@@ -70,11 +70,16 @@ class Statements:
 
     def _shown(self, selectors: Iterable[str]) -> Iterator[Element]:
         for selector in selectors:
-            for element in self._document.select(selector)[:5]:
-                entry = element.closest("article") or element.closest("li")
-                is_teaser = entry and not entry.select_one("h1") and entry.select_one("h2 a,h3 a,a h2,a h3")
-                if not (is_teaser or element.closest(_ELSEWHERE)):
-                    yield element
+            found = list(filter(_is_of_the_page, self._document.select(selector)[:_MAX_SHOWN]))
+            # A page may have two, as for publication and update. More belong to the entries of a list.
+            if len({element.html for element in found if not element.select_one(selector)}) <= 2:
+                yield from found
+
+
+def _is_of_the_page(element: Element) -> bool:
+    entry = element.closest("article") or element.closest("li")
+    is_teaser = entry and not entry.select_one("h1") and entry.select_one("h2 a,h3 a,a h2,a h3")
+    return not (is_teaser or element.closest(_ELSEWHERE))
 
 
 def byline_fields(authors: Iterable[str], published: Iterable[str]) -> TextFields:

@@ -53,6 +53,10 @@ PAGES = {
     "index": f"<h1>Title</h1>{LINKS}",
     "index with an introduction": f"<h1>Title</h1>{prose('keep4')}{LINKS}",
     "index with an essay": f"<h1>Title</h1><div>{prose('keep4', 'keep5', 'keep6', 'keep7')}</div>{LINKS * 9}",
+    "index with dates": f"<h1>Title</h1><div>{prose('keep4')}</div><ul>"
+    + "".join(f"<li><time>2024-01-0{n}</time> <a href=/{n}>keep{n} is a post with a long title</a>" for n in (1, 2, 3)),
+    "marked index": f"{ARTICLE}<h1>Title</h1>{prose('keep1')}<ul>{'<li><a href=/a>keep2 is a long title too</a>' * 30}",
+    "article in a table": f"{ARTICLE}<table>" + f"<tr><td>keep1 {'words ' * 20}<td>keep2<td>keep3" * 3 + "</table>",
     "index of teasers": f"<h1>Title</h1>{TEASERS}",
     "index that claims to be an article": f"{ARTICLE}<h1>Title</h1>{TEASERS}",
     "index in a nav": f"<h1>Title</h1><nav>{LINKS * 80}</nav>",

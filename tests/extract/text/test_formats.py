@@ -11,6 +11,7 @@ CASES = {
     '<h2>A<a href="#a">¶</a></h2><ol><li>b<ul><li>c</ul></ol>': "## A\n\n1. b\n   - c",
     "<p><b>a </b>b <i>c</i> <b><i>‘d’</i></b>.": "**a** b *c* ***‘d’***.",
     "<table><tr><th><b>a|</b>b<th>c</table>": "| **a\\|**b | c |\n| --- | --- |",
+    "a<br>b<br>\n<br>c": "a  \nb\n\nc",
     # Links and images
     '<a href="../a b" title="t">a</a> <a href="#x">b</a>': (
         "[a](http://site.test/a%20b) [b](http://site.test/docs/page.html#x)"
