@@ -20,6 +20,7 @@ NAMES = (
     "link-checkers",
     "built-sites",
     "report",
+    "text",
 )
 
 
