@@ -11,6 +11,7 @@ NAMES = (
     "tls",
     "any-spider",
     "workers",
+    "processes",
     "delays",
     "redis-memory",
     "growth",
