@@ -9,6 +9,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, cast
 
+from pydispatch.dispatcher import getAllReceivers, liveReceivers  # type: ignore[import-untyped]
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
@@ -75,13 +76,23 @@ class ProcessPool(Component):
         if self.worker.was_finished:
             self.frontier.has_children = False
             return
-        if hasattr(self.crawler.spider, "closed"):
-            logger.warning("With --workers, each process runs the spider's closed(), and has its own state on self")
+        self._warn_of_repeats()
         self.receiver = ItemReceiver(self.crawler)
         # No signal comes before the engine closes the downloader and the pipelines, which the children still need.
         engine = self.crawler.engine
         engine.close_spider_async = partial(self._close_spider, engine.close_spider_async)  # type: ignore[method-assign]
         self._supervising = self.worker.spawn(self._supervise())
+
+    def _warn_of_repeats(self) -> None:
+        spider = self.crawler.spider
+        handlers = [
+            handler.__name__
+            for signal in (signals.spider_idle, signals.spider_closed)
+            for handler in liveReceivers(getAllReceivers(self.crawler, signal))
+            if getattr(handler, "__self__", None) is spider
+        ]
+        for name in handlers + ["closed"] * hasattr(spider, "closed"):
+            logger.warning("With --workers, each process runs the spider's %s(), with its own state on self", name)
 
     async def _supervise(self) -> None:
         await self.frontier.count_workers(self._size)

@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 from scrapy import Field, Item, Spider
-from scrapy.exceptions import CloseSpider, DropItem
+from scrapy.exceptions import DropItem
 
 
 class Pipeline:
@@ -40,7 +40,8 @@ class Shop(Spider):
         if title == "deadly" and not Path("died").exists():
             Path("died").touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        if title == "last":
-            raise CloseSpider("enough")
         yield self.item_class(title=title, pid=os.getpid())
         yield from response.follow_all(css="a")
+
+    def closed(self, reason):
+        pass

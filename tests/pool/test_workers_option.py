@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.support.cli import ROOT, read_records, run, start, wait_until
 from tests.support.graphs import Graph, depths_of, requested_urls
+from tests.support.ports import free_port
 from tests.support.site import hang, page
 
 SHOP = Path(__file__).with_name("shop.py")
@@ -28,6 +29,7 @@ def is_gone(pid):
 def test_a_crawl_is_exact_and_polite_and_loses_nothing_when_a_worker_is_killed(site, frontier, tmp_path):
     graph = Graph(site, seed=1, size=200)
     settings = frontier | {"DOWNLOAD_DELAY": DELAY, "AUTOTHROTTLE_ENABLED": 0, "RETRY_TIME": 1}
+    settings["METRICS_PORT"] = free_port()  # A child that listened too would fail the crawl.
     output = tmp_path / "records.jsonl"
     with start("crawl", graph.start, "--scope=any", "--depth=20", *TWO, "-O", output, settings=settings) as process:
         site.wait_for_requests(40)
@@ -87,6 +89,7 @@ def test_a_plain_spiders_pipelines_run_once_and_a_dead_workers_requests_are_repe
     assert "63 URLs on 1 host, 1 error" in result.stderr
     log = (tmp_path / "log").read_text()
     assert "KeyError: 'price'" in log
+    assert log.count("each process runs the spider's") == 1
     assert log.count("Dumping Scrapy stats") == 1
 
 
