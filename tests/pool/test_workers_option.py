@@ -49,14 +49,15 @@ def test_a_crawl_is_exact_and_polite_and_loses_nothing_when_a_worker_is_killed(s
 def test_seeds_from_stdin_give_one_json_document_and_one_summary(site, tmp_path):
     graph = Graph(site, seed=2, slowest=0)
     settings = {"DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABLED": 0, "ALLOW_PRIVATE_ADDRESSES": 1}
-    options = ("--seeds=-", "--depth=2", "-O", output := tmp_path / "records.json")
-    result = run("crawl", *options, *TWO, stdin="\n".join(graph.urls[:4]), settings=settings)
+    command, seeds = ("crawl", "--seeds=-", "--depth=2"), "\n".join(graph.urls[:4])
+    result = run(*command, *TWO, "-O", output := tmp_path / "records.json", stdin=seeds, settings=settings)
     assert result.code == 0, result.stderr
     records = json.loads(output.read_text())
     assert sorted(record["url"] for record in records) == requested_urls(site)
-    fetched = {(record["url"], link["url"]) for record in records for link in record.get("links", ())}
-    outside = {link for url, link in fetched if url.split("/")[2] != link.split("/")[2]}
-    assert f"  {len(outside)} outside the scope" in result.stderr
+    alone = run(*command, stdin=seeds, settings=settings)
+    assert depths_of(records) == depths_of(alone.records)
+    assert "outside the scope" in result.stderr
+    assert result.stderr.partition(" s: ")[2] == alone.stderr.partition(" s: ")[2]
 
 
 def test_no_worker_outlives_ctrl_c_or_a_killed_parent_and_the_crawl_resumes(site, tmp_path):
