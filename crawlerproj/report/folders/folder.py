@@ -69,7 +69,7 @@ class Folder(ABC):
 def segments_of(target: str) -> list[str] | None:
     """Return the names in a request's path, or None if one of them is no name of a file."""
     segments = [unquote(each, errors="surrogateescape") for each in target.partition("?")[0].split("/") if each]
-    return None if any(each == ".." or Path(each).name != each for each in segments) else segments
+    return None if any(each in (".", "..") or os.path.split(each)[0] for each in segments) else segments
 
 
 def anchors_only(html: bytes) -> Answer:

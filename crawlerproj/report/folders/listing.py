@@ -31,8 +31,9 @@ def list_files(root: Path, *, as_git: bool) -> Listing:
 
     def walk(folder: Path, ancestors: tuple[Path, ...], rules: _Rules) -> None:
         rules = [*rules, *_rules_in(folder, ".gitignore")] if as_git else rules
-        for entry in sorted(folder.iterdir()):
-            name, is_folder = entry.relative_to(root).as_posix(), entry.is_dir()
+        prefix = "" if folder == root else f"{folder.relative_to(root).as_posix()}/"
+        for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+            name, is_folder = prefix + entry.name, entry.is_dir()
             if entry.name == ".git":
                 continue
             if as_git and (entry.name == "node_modules" or _is_ignored(entry, rules)):

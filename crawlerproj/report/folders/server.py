@@ -34,12 +34,14 @@ class _Server(socketserver.ThreadingTCPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    #: So that a page leaves with its headers in one write.
+    wbufsize = 2**16
     server: _Server
 
     def do_GET(self) -> None:
         answer = self.server.folder.answer(self.path)
         try:
-            content = answer.body.open("rb") if isinstance(answer.body, Path) else BytesIO(answer.body)
+            content = answer.body.open("rb", 0) if isinstance(answer.body, Path) else BytesIO(answer.body)
         except OSError:
             answer, content = Answer(HTTPStatus.FORBIDDEN), BytesIO()
         with content:

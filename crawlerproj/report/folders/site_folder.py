@@ -4,6 +4,7 @@ import mimetypes
 import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from http import HTTPStatus
 from pathlib import Path
 
@@ -32,6 +33,7 @@ class SiteFolder(Folder):
         #: Whether `/a` gives `a.html`.
         self.has_clean_urls = True
         self._readable = (self.root, *linked_folders)
+        self._leads_inside = lru_cache(maxsize=4096)(self._resolves_inside)
         if elsewhere := {name for name in self.pages if not self.holds(name)}:
             self.pages -= elsewhere
             self.warnings.append(
@@ -44,7 +46,8 @@ class SiteFolder(Folder):
 
     def holds(self, name: str) -> bool:
         """Tell whether a file's content lies in the folder, or in one that it links."""
-        return any(map((self.root / name).resolve().is_relative_to, self._readable))
+        is_link = os.path.islink(f"{self.root}/{name}")  # noqa: PTH114
+        return self._leads_inside(name if is_link else name.rpartition("/")[0])
 
     def content(self, name: str) -> bytes:
         """Return nothing for a file that is missing, or may not be read."""
@@ -76,7 +79,7 @@ class SiteFolder(Folder):
 
     def answer(self, target: str) -> Answer:
         name = self.locate(target)
-        is_file = name is not None and not (self.root / name).is_dir()
+        is_file = name is not None and (name in self.pages or not (self.root / name).is_dir())
         has_content = is_file or (name is not None and self.locate(target.partition("?")[0] + "/") is not None)
         if redirect := self._rules.apply(target, self.base, self.published, has_content=has_content):
             status, to = redirect
@@ -95,12 +98,17 @@ class SiteFolder(Folder):
 
     def _file(self, name: str) -> Answer:
         file = self.root / name
+        is_readable = name in self.pages or (self.holds(name) and file.is_file())
         # Rules for the published site must not hide pages from its author.
-        if name == "robots.txt" or not (self.holds(name) and file.is_file()) or self.ignores(self.url_of(name)):
+        if name == "robots.txt" or not is_readable or self.ignores(self.url_of(name)):
             return Answer()
         if name.lower().endswith(PAGE_SUFFIXES) and name not in self.pages:
             return anchors_only(self.content(name))
         return Answer(body=file, media_type=MEDIA_TYPES.get(file.suffix.lower(), OPAQUE_TYPE))
 
     def _first_file(self, names: Iterable[str]) -> str | None:
-        return next((name for name in names if os.path.isfile(self.root / name)), None)  # noqa: PTH113
+        # Pages are known to be there. Each call to the system would hand the interpreter to the crawl and wait.
+        return next((name for name in names if name in self.pages or os.path.isfile(self.root / name)), None)  # noqa: PTH113
+
+    def _resolves_inside(self, name: str) -> bool:
+        return any(map((self.root / name).resolve().is_relative_to, self._readable))
