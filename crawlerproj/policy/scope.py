@@ -46,7 +46,3 @@ class StartFolders:
         authority, own = authority_of(url), folder_of(url)
         around = accumulate(f"{name}/" for name in own.split("/")[:-1])
         return next((folder for folder in around if (authority, folder) in self._folders), own)
-
-
-def root_for(url: str, starts: Iterable[str]) -> str:
-    return StartFolders(starts).root_for(url)

@@ -10,7 +10,7 @@ from crawlerproj.downloader.stored_requests import key_of, method_of, pack_reque
 from crawlerproj.errors import UrlError
 from crawlerproj.frontier.messages import Entry
 from crawlerproj.job.entry_state import INVALID, NO_HOST, EntryState
-from crawlerproj.policy.scope import root_for
+from crawlerproj.policy.scope import folder_of
 from crawlerproj.seeds.parsing import parse_seed
 from crawlerproj.urls import host_of, normalize, origin_of, parse
 from crawlerproj.worker.component import Component
@@ -30,7 +30,7 @@ def entry_for(worker: Worker, spider: Spider, request: Request, starts: Counter[
         return Entry(text, NO_HOST, worker.spec.level_at(depth), depth, INVALID, referrer)
     if "@" in request.url and (credentials := parse_seed(request.url).credentials):
         worker.credentials[origin_of(url)] = credentials
-    root = parent.state.root if parent else root_for(url, ()) if worker.spec.scope == "path" else ""
+    root = parent.state.root if parent else folder_of(url) if worker.spec.scope == "path" else ""
     state = EntryState(root=root, request=_pack(spider, request, parent))
     entry = worker.discovery.requested(parent, url)._replace(key=key_of(url, state))
     if not request.dont_filter or starts is None or parent:

@@ -8,7 +8,7 @@ from crawlerproj.frontier.messages import CUT, LAST, Entry
 from crawlerproj.job.entry_state import CHECK, IMAGE, INVALID, NO_HOST, NOFOLLOW, OUTSIDE, SITEMAP, START, EntryState
 from crawlerproj.job.spec import LATE, CrawlSpec
 from crawlerproj.policy.false_alarms import DECOY
-from crawlerproj.policy.scope import root_for, scope_test
+from crawlerproj.policy.scope import scope_test
 from crawlerproj.policy.traps import trap_reason
 from crawlerproj.urls import authority_of, host_of, origin_of
 from crawlerproj.worker.lease_loop import LeaseLoop
@@ -145,7 +145,7 @@ class Discovery:
             return None
         hop = Entry(url, host_of(url), source.level, source.depth, source.flags, source.url)
         if source.flags & START:
-            visit.state.root = root_for(url, self._spec.start) if self._spec.scope == "path" else ""
+            visit.state.root = self._spec.start_folders.root_for(url) if self._spec.scope == "path" else ""
             return hop._replace(flags=START)
         if source.flags & SITEMAP and not _SITEMAP_NAME(url.split("/", 3)[3]):
             # Many sites send every unknown URL to a page, which must not be used up as a sitemap.
