@@ -21,6 +21,7 @@ NAMES = (
     "link-checkers",
     "built-sites",
     "report",
+    "recrawl",
     "text",
 )
 
