@@ -59,6 +59,7 @@ def _rule(wait: Wait) -> str:
         return "the depth barrier: lower depths are unfinished, or starts are loading"
     if wait.held_by == "prerequisite":
         return "its robots.txt"
-    if wait.gap and (wait.seconds or not wait.in_flight):
-        return f"a {'Crawl-delay' if wait.floor >= wait.gap else 'delay'} of {wait.gap:.4g} s between requests"
-    return f"the answer to {counted(wait.in_flight, 'request')}" if wait.in_flight else "a worker with room for it"
+    delay = f"a {'Crawl-delay' if wait.floor >= wait.gap else 'delay'} of {wait.gap:.4g} s between requests"
+    if not wait.in_flight or (wait.gap and wait.seconds):
+        return delay if wait.gap else "a worker with room for it"
+    return f"the answer to {counted(wait.in_flight, 'request')}" + f", and {delay}" * bool(wait.gap)
