@@ -2,6 +2,7 @@
 
 from time import monotonic
 
+from crawlerproj.config import uses_redis
 from crawlerproj.frontier.messages import SLOT, Wait
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.policy.host_health import Health
@@ -27,7 +28,9 @@ async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
         if wait.is_paused or wait.gap >= least:
             reasons[wait.name.removeprefix(SLOT)] = await reason_for(worker.frontier, wait)
     if not (reasons or least or worker.lease_loop.held) and (elsewhere := (await worker.frontier.status()).in_flight):
-        return [f"other workers ({elsewhere:,} in flight; those of a dead one come back after FRONTIER_LEASE_SECONDS)"]
+        # The parent of --workers takes a dead child's back at once.
+        hint = "; those of a dead one come back after FRONTIER_LEASE_SECONDS" * uses_redis(worker.settings)
+        return [f"other workers ({elsewhere:,} in flight{hint})"]
     named = [f"{host} ({reason})" for host, reason in reasons.items()]
     return [*named[:HOSTS_SHOWN], "and others"] if len(named) > HOSTS_SHOWN else named
 
