@@ -1,11 +1,16 @@
 """Text for people: messages, and what comes from a crawled page made safe for a terminal or a spreadsheet."""
 
 import logging
+import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TextIO
+
+from crawlerproj.errors import OutputError
 
 #: The program that the user ran. Under `python -m scrapy`, its name is the folder's.
 PROGRAM = "scrapy" if "scrapy" in Path(sys.argv[0]).parts[-2:] else "crawlerproj"
@@ -51,6 +56,21 @@ def counted(number: int, noun: str) -> str:
 def say(message: str) -> None:
     """Tell the user something, apart from the results on stdout."""
     print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def standard_output() -> Iterator[TextIO]:
+    """Give stdout, such that neither its encoding nor a reader that leaves early changes the exit code."""
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace")
+    try:
+        yield sys.stdout
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would try to flush again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise OutputError(f"cannot write to standard output: {error.strerror}") from None
 
 
 def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:

@@ -11,6 +11,7 @@ from crawlerproj.errors import InputError
 from crawlerproj.frontier.messages import Definition
 from crawlerproj.frontier.opening import attached
 from crawlerproj.frontier.protocol import Controls
+from crawlerproj.text import standard_output
 from crawlerproj.urls import host_of, normalize
 
 CRAWL = "(--crawl NAME | -s JOBDIR=FOLDER)"
@@ -30,7 +31,8 @@ class ControlCommand(BaseCommand):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         self.check_usage(args, opts)
-        asyncio.run(self._attach_and_act(opts))
+        with standard_output():
+            asyncio.run(self._attach_and_act(opts))
         return 0
 
     def check_usage(self, args: list[str], opts: argparse.Namespace) -> None:

@@ -21,10 +21,13 @@ usage: crawlerproj COMMAND [options]
 A polite, distributed web crawler and link checker.
 
 {commands}
+  {steering}   Steer a crawl while it runs
 
 Scrapy's commands work too: runspider, list, settings, shell, version and more.
 Options and settings can be kept in crawlerproj.toml.
 `crawlerproj help COMMAND` shows a command's options; `--version`, the version."""
+#: They share a line, so that the page fits a screen.
+_STEERING = ("pause", "resume", "host", "retry")
 
 
 def dispatch(words: list[str]) -> None:
@@ -59,9 +62,13 @@ def _choose_settings_module() -> None:
 
 
 def _page(modules: dict[str, ModuleType]) -> str:
-    commands = {name: module.Command() for name, module in modules.items() if module.Command.example}
-    rows = (f"  {name:11}{it.short_desc()}\n{'':13}crawlerproj {name} {it.example}" for name, it in commands.items())
-    return _PAGE.format(commands="\n".join(rows))
+    commands = {name: module.Command() for name, module in modules.items() if name not in _STEERING}
+    rows = (
+        f"  {name:11}{it.short_desc()}\n{'':13}crawlerproj {name} {it.example}"
+        for name, it in commands.items()
+        if it.example
+    )
+    return _PAGE.format(commands="\n".join(rows), steering=", ".join(_STEERING))
 
 
 def _other_commands() -> set[str]:

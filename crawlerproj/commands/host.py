@@ -53,6 +53,6 @@ class Command(ControlCommand):
             if throttle_by != "host":
                 # As in DOWNLOAD_SLOTS, the name also stands for the limits that a domain or an address shares.
                 await frontier.set_control(SLOT + name, control._replace(is_blocked=False))
-            if not is_known:
+            if changes and not is_known:
                 say(printable(f"warning: the crawl has had no URL on {name} itself so far (see status --hosts)"))
         print(printable(f"{name}: {described(control)}"))

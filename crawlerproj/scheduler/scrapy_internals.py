@@ -7,8 +7,8 @@ from scrapy.crawler import Crawler
 
 
 def wake_engine(crawler: Crawler) -> None:
-    """An idle engine looks for work only every five seconds."""
-    if slot := crawler.engine._slot:
+    """An idle engine looks for work only every five seconds. One whose scraper has yet to open would fail."""
+    if (slot := crawler.engine._slot) and crawler.engine.scraper.slot:
         slot.nextcall.schedule()
 
 
