@@ -81,7 +81,7 @@ class Contents:
         numbers = self._number(urls).tobytes()
         content = next(self._ids)
         self._unwritten.append((content, *blobs, len(self.batches) if urls else None, numbers, len(links)))
-        return content, zlib.crc32(b"".join(filter(None, blobs)), zlib.crc32(text.encode()))
+        return content, zlib.crc32(b"".join(filter(None, blobs)), zlib.crc32(text.encode(), len(links)))
 
     def flush(self) -> None:
         self._db.executemany("INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._unwritten)

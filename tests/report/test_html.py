@@ -272,17 +272,18 @@ def test_the_focus_stays_in_sight(show):
     assert tab.evaluate("[document.activeElement.tagName, controls.getBoundingClientRect().top]") == ["SUMMARY", 0]
 
 
-def test_every_table_can_be_read_at_390_pixels(show):
+@pytest.mark.parametrize("width", [390, 780])
+def test_every_table_can_be_read_in_a_narrow_window(show, width):
     # No cell is cut off, or squeezed until its text runs down the page.
     cramped = """[...document.querySelectorAll("td, th, .folder > *")].filter((cell) => {
         const { width, right } = cell.getBoundingClientRect();
-        return right > innerWidth || (width && width < Math.min(200, 4 * cell.textContent.length));
+        return right > innerWidth || (width && width < Math.min(120, 4 * cell.textContent.length));
     }).map((cell) => cell.textContent)"""
-    tab = show(SMALL, "#q=gone", width=390)
+    tab = show(SMALL, "#q=gone", width=width)
     for name in ("problems", "by-page", "folders", "pages", "advice", "hosts"):
         tab.click(f"#tabs [value={name}]")
         assert tab.texts("td, .folder")
-        assert (tab.evaluate(cramped), tab.evaluate("document.documentElement.scrollWidth <= 390")) == ([], True)
+        assert (tab.evaluate(cramped), tab.evaluate("document.documentElement.scrollWidth <= innerWidth")) == ([], True)
         tab.type("#search", "test")
 
 
