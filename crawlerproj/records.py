@@ -21,6 +21,16 @@ class Position(TypedDict):
     lon: float
 
 
+class FailedRequest(TypedDict):
+    """A request that a rendered page made."""
+
+    url: str
+    method: str
+    status: int | None
+    error: ErrorKind
+    error_detail: str
+
+
 class WarcPlace(TypedDict):
     file: str
     offset: int
@@ -102,6 +112,7 @@ class Record(TypedDict):
 
     # With `render`
     rendered: NotRequired[bool]
+    failed_requests: NotRequired[list[FailedRequest]]
 
     # With `text`
     text: NotRequired[str]

@@ -26,8 +26,10 @@ ADDED: dict[str, dict[str, Any]] = {
         f"{OURS}.downloadermiddlewares.text.TextMiddleware": 500,
         f"{OURS}.downloadermiddlewares.exif.ExifMiddleware": 530,
         f"{OURS}.downloadermiddlewares.redirect.RedirectMiddleware": 540,
+        f"{OURS}.downloadermiddlewares.render.RenderMiddleware": 545,
         f"{OURS}.downloadermiddlewares.retry.RetryMiddleware": 550,
         f"{OURS}.downloadermiddlewares.cookies.CookiesMiddleware": 700,
+        f"{OURS}.downloadermiddlewares.shared_downloads.SharedDownloadsMiddleware": 950,
     },
     "SPIDER_MIDDLEWARES": {f"{OURS}.spidermiddlewares.start_requests.StartRequestsMiddleware": 10},
     "EXTENSIONS": {

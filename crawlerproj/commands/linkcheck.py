@@ -133,6 +133,7 @@ class Command(BaseCommand, SpiderCommand):
             place(folder, None if site_url is None else as_folder(site_url))
         for site in sites:
             site.has_clean_urls = self.table.get("clean-urls", True) if clean is None else clean
+            site.is_rendered = arguments.get("render", "never") != "never"
 
     def _crawl_arguments(
         self, given: dict[str, str], urls: list[str], folders: list["Folder"], rules: "IgnoreRules"

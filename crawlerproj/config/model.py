@@ -111,7 +111,9 @@ class Config(BaseModel):
 
     # Rendering
     BROWSER_EXECUTABLE: kinds.Text = _any(None, "The browser. Unset, Chromium or Chrome on `PATH`, else Playwright's.")
-    BROWSER_TIMEOUT: kinds.Positive = _any(15, "Seconds for one page's scripts, apart from waiting for its requests.")
+    BROWSER_TIMEOUT: kinds.Positive = _any(
+        15, "Seconds for one page's rendering, apart from waiting for a host's turn."
+    )
     BROWSER_WAIT_FOR: kinds.Text = _any(None, "A CSS selector. A page is not read before something matches it.")
     BROWSER_SCROLLS: kinds.Count = _any(5, "How often a page that keeps growing is scrolled to its end.")
     BROWSER_TABS: kinds.PositiveCount = _any(4, "Pages that one process renders at once.")

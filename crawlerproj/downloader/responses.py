@@ -49,7 +49,7 @@ def response_record(visit: Visit, request: Request, response: Response, *, check
     if status >= 400:
         record["error"], record["error_detail"] = "http", status_text(status)
     record["content_type"] = content_type_of(response)
-    record["size"] = len(response.body)
+    record.setdefault("size", len(response.body))
     if status == 206 or "partial" in response.flags:
         record["size"] = full_size(response) or record["size"]
     record["elapsed_ms"] = round(meta.get("download_latency", 0) * 1000)

@@ -18,7 +18,7 @@ from crawlerproj.policy.robots import DAY
 from crawlerproj.policy.secret_headers import is_secret
 from crawlerproj.urls import authority_of, domain_of, host_of
 from crawlerproj.worker.component import Component
-from crawlerproj.worker.visit import Visit, VisitHandled
+from crawlerproj.worker.visit import PAGE_VISIT, Visit, VisitHandled
 from crawlerproj.worker.worker import Worker
 
 PREFIX = "start "
@@ -56,6 +56,12 @@ def first_origin(visit: Visit) -> Origin:
     urls = {hop.record["url"] for hop in chain}
     first = (hop.record["url"] for hop in chain if hop.record["referrer"] not in urls)
     return Origin.of(next(first, visit.entry.url))
+
+
+def visit_behind(worker: Worker, request: Request) -> Visit | None:
+    """Return a request's visit. One of the browser belongs to the same starts as its page, if it is to that host."""
+    page: Visit | None = request.meta.get(PAGE_VISIT)
+    return page if page and page.entry.host == host_of(request.url) else worker.downloading.get(request)
 
 
 class CrawledSitesMiddleware(Component):

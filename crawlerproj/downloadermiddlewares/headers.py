@@ -11,14 +11,14 @@ from scrapy.settings import SETTINGS_PRIORITIES, default_settings
 
 from crawlerproj.config import Config
 from crawlerproj.downloader.stored_requests import Added, own_headers
-from crawlerproj.downloadermiddlewares.crawled_sites import CrawledSitesMiddleware, Origin, first_origin
+from crawlerproj.downloadermiddlewares.crawled_sites import CrawledSitesMiddleware, Origin, first_origin, visit_behind
 from crawlerproj.downloadermiddlewares.named_headers import NamedHeaders
 from crawlerproj.errors import InputError
 from crawlerproj.job.entry_state import START
 from crawlerproj.policy.secret_headers import is_secret
 from crawlerproj.urls import normalize, origin_of
 from crawlerproj.worker.component import Component
-from crawlerproj.worker.visit import Visit
+from crawlerproj.worker.visit import PAGE_VISIT, Visit
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,11 @@ class HeadersMiddleware(Component):
         credentials = self.worker.credentials
         has_secrets = credentials or self._secret or self._authorization or "http_user" in request.meta
         if has_secrets and (url := normalize(request.url)):
-            starts = self._sites.starts_for(url, visit) if self._secret or self._authorization else set()
+            starts = (
+                self._sites.starts_for(url, visit_behind(self.worker, request))
+                if self._secret or self._authorization
+                else set()
+            )
             if authorization := self._authorization_for(request, url, starts, credentials):
                 headers.setdefault(b"Authorization", authorization)
             if self._secret:
@@ -99,7 +103,7 @@ class HeadersMiddleware(Component):
         if login := credentials.get(origin_of(url)) or (plain.covers(origin) and credentials.get(str(plain))):
             return _basic(*login)
         # A link names no origin on the user's behalf, but a spider's own request does.
-        is_own = visit is None or visit.state.request
+        is_own = visit.state.request if visit else PAGE_VISIT not in meta
         named = starts | {asked} if is_own or not any(start.host == asked.host for start in starts) else starts
         return self._authorization if _may_log_in(origin, self._domain, named) else None
 

@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from crawlerproj.downloader.stored_requests import Added
-from crawlerproj.downloadermiddlewares.crawled_sites import CrawledSitesMiddleware, Origin, first_origin
+from crawlerproj.downloadermiddlewares.crawled_sites import CrawledSitesMiddleware, Origin, first_origin, visit_behind
 from crawlerproj.errors import InputError
 from crawlerproj.urls import normalize
 from crawlerproj.worker.component import Component
@@ -29,7 +29,7 @@ class NamedHeaders(Component):
     def add_to(self, request: Request) -> None:
         if (url := normalize(request.url)) is None:
             return
-        origin, visit = Origin.of(url), self.worker.downloading.get(request)
+        origin, visit = Origin.of(url), visit_behind(self.worker, request)
         sites = self.crawler.get_downloader_middleware(CrawledSitesMiddleware)
         is_start = sites and any(start.covers(origin) for start in sites.starts_for(url, visit))
         headers = dict(self._for_starts) if is_start else {}

@@ -11,7 +11,8 @@ from crawlerproj.downloader.responses import REDIRECT_STATUSES, location_of, res
 from crawlerproj.downloader.site_copies import copy_at
 from crawlerproj.downloader.stored_requests import key_of
 from crawlerproj.frontier.messages import Entry, Note
-from crawlerproj.job.entry_state import BARE, ROBOTS, EntryState, Hop
+from crawlerproj.job.entry_state import BARE, OUTSIDE, ROBOTS, EntryState, Hop
+from crawlerproj.policy.routes import split_route
 from crawlerproj.records import Record
 from crawlerproj.urls import host_of, normalize, origin_of, parse
 from crawlerproj.worker.component import Component
@@ -58,9 +59,10 @@ class RedirectMiddleware(Component):
         visit, location = self.worker.downloading.get(request), location_of(response)
         if visit is None or location is None or visit.entry.flags & ROBOTS:
             return response
-        return self._redirect(visit, request, response, location)
+        return self.follow(visit, request, response, location)
 
-    async def _redirect(self, visit: Visit, request: Request, response: Response, location: str) -> Response:
+    async def follow(self, visit: Visit, request: Request, response: Response, location: str) -> Response:
+        """End a visit as a redirect, by raising VisitHandled."""
         entry, state = visit.entry, visit.state
         record = response_record(visit, request, response, check=self.worker.spec.check)
         visits = next((hop.visits for hop in state.chain if hop.record["url"] == entry.url), 0) + 1
@@ -110,8 +112,13 @@ class RedirectMiddleware(Component):
             return None
         if copy := copy_at(self.worker, visit):
             url = copy.locate(url, is_link=False)
+        fragment = location.partition("#")[2]
+        if self.worker.spec.render != "never" and not visit.entry.flags & OUTSIDE:
+            # As in a browser, a server's redirect keeps the route unless it names its own.
+            inherited = "" if "rendered" in record else visit.entry.url.partition("#")[2]
+            url, fragment = split_route(f"{url}#{fragment or inherited}")
         record["redirect_to"] = url
-        if fragment := location.partition("#")[2]:
+        if fragment:
             record["redirect_fragment"] = fragment
         if state.hops >= self.worker.config.REDIRECT_MAX_TIMES:
             record["error"] = "redirect_loop"

@@ -38,7 +38,7 @@ class Caps:
 
     def _measure(self) -> None:
         self._next_measurement = time.monotonic() + _INTERVAL
-        seconds, size = time.thread_time(), _resident_bytes()
+        seconds, size = time.thread_time(), resident_bytes()
         if self._start_seconds is None:
             self._start_seconds = seconds
         if seconds - self._start_seconds > MAX_SECONDS:
@@ -48,8 +48,8 @@ class Caps:
             raise too_many(MAX_MEMORY, "bytes of memory")
 
 
-def _resident_bytes() -> int | None:
+def resident_bytes(pid: int | str = "self") -> int | None:
     try:
-        return int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+        return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
     except OSError:  # Only Linux tells, and only with a file descriptor to spare. The cap on time has to do.
         return None

@@ -90,7 +90,7 @@ class RobotsRules:
         """Raise the reason why a URL may not be fetched, if there is one."""
         if self.error:
             raise UrlError(self.error, self.detail, connected=self.connected, proxy=self.proxy)
-        if self.lines and not self._protego.can_fetch(url, "*"):
+        if self.lines and not self._protego.can_fetch(url.partition("#")[0], "*"):
             raise UrlError("robots", "robots.txt disallows it", connected=True)
 
     @cached_property

@@ -26,7 +26,7 @@ def scope_test(scope: Scope, page: str, root: str) -> Callable[[str], bool]:
 
 def folder_of(url: str) -> str:
     """Return a URL's path up to its last slash."""
-    path = url[url.index("/", 8) :].partition("?")[0]
+    path = url[url.index("/", 8) :].partition("#")[0].partition("?")[0]
     return path[: path.rindex("/") + 1]
 
 

@@ -39,10 +39,9 @@ def why_blind(store: Store, pages: int, *, is_of_a_site: bool) -> str | None:
         return f"the start ends at a login form, {login}; give a session with --header 'Cookie: …', or HOST_HEADERS"
     shells = store.value(f"SELECT count(*) FROM records WHERE {SHELL}")
     if shells == pages or (ends and pages <= FEW_PAGES and all(end.fact("shell") for _, end in ends)):
-        return (
-            "its pages are empty shells that scripts fill, and there is no option yet to render them in a browser; "
-            "check a prerendered build of the site"
-        )
+        if store.has_rendered:
+            return "its pages stayed empty in the browser; see their failed requests, or set BROWSER_WAIT_FOR"
+        return "its pages are empty shells that scripts fill; run them in a browser with --render auto"
     if is_of_a_site and not folders and pages <= FEW_PAGES and (site := _site_elsewhere(store)):
         return f"the pages' own links lead to {site}; if this is a copy of that site, say so with --site-url {site}"
     return None

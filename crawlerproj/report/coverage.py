@@ -76,9 +76,10 @@ def coverage_warnings(report: Report) -> list[str]:
     if shells := store.value(f"SELECT count(*) FROM records WHERE {SHELL}"):
         warnings.append(
             f"Scripts fill {counted(shells, 'page')}, whose links were not seen, such as {examples(SHELL)}."
+            + ("" if store.has_rendered else " --render auto runs them in a browser.")
         )
     elif summary["pages"] and not summary["links"] and not any(folder.is_markdown for folder in store.naming.folders):
-        warnings.append("No page has any link. Links that scripts add are not seen.")
+        warnings.append("No page has any link. Links that scripts add are seen only with --render.")
     return warnings + _about_sitemap(store)
 
 

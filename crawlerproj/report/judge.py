@@ -5,6 +5,7 @@ import re
 import orjson
 
 from crawlerproj.policy.false_alarms import is_added_by_cdn
+from crawlerproj.policy.routes import split_route
 from crawlerproj.report.cookie_gates import shared_gate
 from crawlerproj.report.fragments import FragmentJudge
 from crawlerproj.report.ignore_rules import IgnoreRules
@@ -98,6 +99,9 @@ class Judge:
         if ("#" not in url and "@" not in url) or self._store.record(url):
             return url, ""
         target, _, fragment = url.partition("#")
+        # Only a crawl that rendered has records of routes.
+        if self._store.has_rendered and self._store.record((route := split_route(url))[0]):
+            return route
         if "@" in (web_authority(target) or ""):
             target = normalize(target) or target
         return target, fragment

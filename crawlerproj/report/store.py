@@ -3,7 +3,7 @@
 import re
 import sqlite3
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from importlib.resources import files
 from itertools import islice
@@ -15,6 +15,7 @@ from crawlerproj.policy.false_alarms import DECOY
 from crawlerproj.records import Facts
 from crawlerproj.report.contents import Contents, strings
 from crawlerproj.report.display_names import Naming
+from crawlerproj.report.script_requests import with_failed_requests
 from crawlerproj.urls import WEB_SCHEMES, host_of
 
 WEB_ORIGIN = re.compile(r"https?://([^/]+)/")
@@ -80,6 +81,7 @@ SELECT_RECORD = f"SELECT {', '.join(StoredRecord._fields)} FROM records WHERE ur
 class Store:
     def __init__(self, naming: Naming) -> None:
         self.naming = naming
+        self.has_rendered = False
         # With no name, SQLite makes a temporary file that the system reclaims even after a kill.
         self.db = sqlite3.connect("")
         self.db.executescript(files(__package__).joinpath("report_schema.sql").read_text(encoding="utf-8"))
@@ -97,10 +99,15 @@ class Store:
         return row[0] if row else None
 
     def load(self, records: Iterable[dict[str, Any]]) -> None:
-        rows = map(self._row, records)
+        rows = map(self._row, self._with_failed_requests(records))
         while some := list(islice(rows, ROWS_AT_ONCE)):
             self.contents.flush()
             self.db.executemany(UPSERT, some)
+
+    def _with_failed_requests(self, records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        for record in records:
+            self.has_rendered |= "rendered" in record
+            yield from with_failed_requests(record) if _list(record, "failed_requests") else (record,)
 
     def record(self, url: str) -> StoredRecord | None:
         row = self.db.execute(SELECT_RECORD, (url,)).fetchone()

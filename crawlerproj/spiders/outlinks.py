@@ -43,6 +43,8 @@ def take_up_page(worker: Worker, visit: Visit, record: Record, targets: list[str
         discovery.check(
             visit, (url.partition("#")[0] for url in record["images"] if url.startswith(WEB_SCHEMES)), IMAGE
         )
+    if spec.render != "never":
+        targets = discovery.with_routes(visit, targets, (link["url"] for link in record["links"]))
     discovery.follow(visit, targets, nofollow=worker.config.ROBOTSTXT_OBEY and "nofollow" in record)
     take_up_embeds(worker, visit, record)
     if spec.check and (beyond := discovery.beyond_depth(visit, targets)):

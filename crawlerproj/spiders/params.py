@@ -13,10 +13,12 @@ from crawlerproj.config import config_of, is_set
 from crawlerproj.errors import InputError
 from crawlerproj.job.joining import RequestedSpec, chosen_throttle_by
 from crawlerproj.job.spec import LATER_FIELDS, CrawlSpec, Render, TextForm
+from crawlerproj.policy.routes import split_route
 from crawlerproj.policy.scope import Scope
 from crawlerproj.policy.site_copies import read_site_url
 from crawlerproj.seeds.parsing import Seed, parse_seed
 from crawlerproj.text import did_you_mean
+from crawlerproj.urls import parse
 
 logger = logging.getLogger(__name__)
 
@@ -98,13 +100,21 @@ class LinksParams(BaseModel):
         raise InputError(f"bad argument {name}{shown}: {reason}")
 
     def start_seeds(self) -> list[Seed]:
-        return [parse_seed(text) for text in (self.start or "").split()]
+        seeds = {text: parse_seed(text) for text in (self.start or "").split()}
+        if "render" in self._own_names() or self.render == "never":
+            return list(seeds.values())
+        routes = (parse(f"#{text.partition('#')[2]}", seed.url) or seed.url for text, seed in seeds.items())
+        return [seed._replace(url=split_route(url)[0]) for seed, url in zip(seeds.values(), routes, strict=True)]
+
+    def _own_names(self) -> set[str]:
+        """Return those of our later arguments that a subclass declares with a meaning of its own."""
+        ours, fields = LinksParams.model_fields, type(self).model_fields
+        return {name for name in LATER_FIELDS if fields[name].description != ours[name].description}
 
     def offer(self, settings: BaseSettings, spider: str = "") -> RequestedSpec:
         """Return the spec that these arguments and settings ask for."""
-        ours, fields = LinksParams.model_fields, type(self).model_fields
-        own = {name for name in LATER_FIELDS if fields[name].description != ours[name].description}
-        extra = self.model_dump(mode="json", exclude=ours.keys() - own)
+        own = self._own_names()
+        extra = self.model_dump(mode="json", exclude=LinksParams.model_fields.keys() - own)
         given = self.model_fields_set & {"start", "depth", *_PLAIN_FIELDS, *LATER_FIELDS, *extra}
         config = config_of(settings)
         depth = CrawlSpec.depth if self.depth is None else self.depth

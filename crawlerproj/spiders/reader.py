@@ -36,7 +36,7 @@ class Reader(Component):
         if response.status == 304 and visit.is_conditional:
             record = reused_record(self.worker, visit, record)
             take_up_earlier(self.worker, visit, record)
-        elif response.status < 300 and not record["error"]:
+        elif response.status < 300 and (not record["error"] or record.get("rendered") is False):
             try:
                 self._read_body(visit, response, record)
             except BaseException as raised:
@@ -71,6 +71,8 @@ class Reader(Component):
             refresh = header_text(response.headers.get(b"Refresh"))
             check = spec.check or spec.assets
             page = read_html(response.body, url, content_type, check=check, refresh=refresh, soft_404=spec.soft_404)
+            if check and visit.source is not None:
+                _use_lines_of(read_html(visit.source, url, content_type, check=True), page)
             if spec.check or spec.site_url:
                 self._prepare_check(visit, response, page)
             self._take_page(visit, response, page, record)
@@ -155,6 +157,17 @@ class Reader(Component):
             raise UrlError("too_complex", f"sitemap indexes are nested more than {MAX_SITEMAP_NESTING} deep")
         state = EntryState(start=old.start, root=old.root, nesting=old.nesting + 1)
         self.worker.discovery.sitemaps(sitemap.sitemaps, visit.entry.url, state)
+
+
+def _use_lines_of(source: Page, rendered: Page) -> None:
+    """The lines of a DOM are in no file. What a script has added has no line."""
+    lines: dict[str, list[int]] = {}
+    for link in chain(source.links, source.embeds):
+        lines.setdefault(link["url"], []).append(link["line"])
+    for link in chain(rendered.links, rendered.embeds):
+        del link["line"]
+        if known := lines.get(link["url"]):
+            link["line"] = known.pop(0)
 
 
 def _to_fetch(copy: SiteCopy | None, targets: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from crawlerproj.frontier.messages import CUT, LAST, Entry
 from crawlerproj.job.entry_state import CHECK, IMAGE, INVALID, NO_HOST, NOFOLLOW, OUTSIDE, SITEMAP, START, EntryState
 from crawlerproj.job.spec import LATE, CrawlSpec
 from crawlerproj.policy.false_alarms import DECOY
+from crawlerproj.policy.routes import split_route
 from crawlerproj.policy.scope import scope_test
 from crawlerproj.policy.traps import trap_reason
 from crawlerproj.urls import authority_of, host_of, origin_of
@@ -82,6 +83,17 @@ class Discovery:
                 self._check(url, NOFOLLOW if nofollow else 0, page, in_scope, extra)
             else:
                 self.pass_over(url, reason)
+
+    def with_routes(self, visit: Visit, targets: list[str], links: Iterable[str]) -> list[str]:
+        """Return a page's targets, where each link in scope to a route leads there and not to the app's first page."""
+        in_scope, known = scope_test(self._spec.scope, visit.entry.url, visit.state.root), set(targets)
+        pages = ((split_route(url)[0], target) for url in links if (target := url.partition("#")[0]) in known)
+        return list(dict.fromkeys(page if in_scope(page) else target for page, target in pages))
+
+    def may_load(self, visit: Visit, url: str) -> bool:
+        """Tell whether the crawl's arguments let a rendered page make a request."""
+        in_scope = scope_test(self._spec.scope, visit.entry.url, visit.state.root)
+        return not self._is_denied(url) and self._entry_to_check(url, 0, visit.entry, 0, in_scope) is not None
 
     def beyond_depth(self, visit: Visit, targets: list[str]) -> list[str]:
         """Return the links of a page that only the depth limit keeps from being fetched."""

@@ -31,6 +31,12 @@ _REMARKS = {
     "given_up": ("Hosts given up after HOST_WAIT_MAX:", "  {}: {}"),
     "moved_start": ("Starts that redirect to another site, which was crawled in their place:", "  {} redirects to {}"),
     "no_text": ("Pages whose text could not be extracted:", "  {}: {}"),
+    "unrendered": ("Pages that could not be rendered, and were read without their scripts:", "  {}: {}"),
+    "partly_rendered": ("Rendered pages that may lack content:", "  {}: {}"),
+    "late_render": (
+        "Pages that needed the browser, after others like them went without it (-a render=always):",
+        "  {}",
+    ),
 }
 
 

@@ -20,6 +20,8 @@ ANSWERED = ":answered"
 TRUNCATED = "truncated"
 #: The key in `Request.meta`, once the download is over, for its visit. A request that a spider makes has its parent's.
 VISIT = "_visit"
+#: The key, in a request of the browser, for the visit of its page.
+PAGE_VISIT = "_page_visit"
 
 
 class VisitHandled(IgnoreRequest):
@@ -50,6 +52,7 @@ class Visit:
         "sent",
         "slot",
         "slot_pause",
+        "source",
         "state",
         "tally",
         "unstored",
@@ -81,6 +84,8 @@ class Visit:
         self.raised = ""
         #: What middlewares add to its record.
         self.fields: dict[str, Any] | None = None
+        #: The body as it was sent, where the response has the browser's DOM in its place.
+        self.source: bytes | None = None
         #: With `since`: the earlier crawl's record of the URL, which is empty if it had none.
         self.earlier: dict[str, Any] | None = None
         #: Whether a 304 means that the earlier record still holds.

@@ -2,6 +2,7 @@
 
 import argparse
 import resource
+import subprocess
 import sys
 import tempfile
 import time
@@ -12,6 +13,7 @@ from tests.benchmark import isolation, tools
 from tests.benchmark.bench import Bench, BenchmarkError, SkippedError
 from tests.benchmark.docs_page import machine, write_figures
 from tests.benchmark.parts import NAMES, load
+from tests.support.cli import ROOT
 
 
 def parse_arguments(parts):
@@ -56,6 +58,8 @@ def prepare(parts):
         isolation.bring_loopback_up()
     else:
         tools.install_packages({package for part in parts for package in part.PACKAGES})
+        for script in {script for part in parts for script in getattr(part, "INSTALLERS", ())}:
+            subprocess.run([ROOT / "scripts" / script], check=True)
         if any(getattr(part, "NEEDS_PYTHON_PEERS", False) for part in parts):
             tools.install_python_peers()
         isolation.restart_isolated()

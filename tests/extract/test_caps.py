@@ -63,7 +63,7 @@ def test_what_the_caps_could_not_stop_is_avoided(markup):
 def test_memory_counts_from_the_first_measurement_that_works(monkeypatch):
     sizes = [None, 900_000_000, None, 1_400_000_000, 1_400_000_001]
     monkeypatch.setattr(caps, "_INTERVAL", -1)
-    monkeypatch.setattr(caps, "_resident_bytes", iter(sizes).__next__)
+    monkeypatch.setattr(caps, "resident_bytes", iter(sizes).__next__)
     pieces = caps.Caps().pieces(b"abcde", 1)
     assert [next(pieces) for _ in range(4)] == [b"a", b"b", b"c", b"d"]
     with pytest.raises(UrlError, match=MEMORY):

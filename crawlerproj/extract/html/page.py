@@ -57,10 +57,11 @@ def read_html(
     refresh: str | None = None,
     soft_404: bool = False,
 ) -> Page:
-    """Read the page at the normalized `url`. `refresh` is its Refresh header.
+    """Read the page at the normalized `url`, which may have a route. `refresh` is its Refresh header.
 
     With `check`, links have their lines, and anchors and embeds are listed. Raises UrlError where a limit is passed.
     """
+    url = url.partition("#")[0]
     xml = essence(content_type) == "application/xhtml+xml"
     markup, encoding = decode_html(body, url, content_type, xml=xml)
     check_markup(markup)

@@ -40,6 +40,8 @@ class Folder(ABC):
         self.published: str | None = None
         #: Tells whether the user ignores a URL of the folder. Its content is then withheld, and its links with it.
         self.ignores: Callable[[str], bool] = lambda url: False
+        #: Whether its pages run in a browser, whose router goes by their URLs.
+        self.is_rendered = False
         #: For the report: what was assumed, and what was not read.
         self.notes: list[str] = []
         self.warnings: list[str] = []
@@ -58,6 +60,8 @@ class Folder(ABC):
         return [url for url in map(self.url_of, sorted(self.pages)) if not self.ignores(url)]
 
     def url_of(self, name: str) -> str:
+        if self.is_rendered and name.rpartition("/")[2] == "index.html":
+            name = name.removesuffix("index.html")
         # What a browser leaves unescaped stays so, which makes this the URL that a plain link to the file has.
         return self.origin + self.base + quote(name, safe="/!$&'()*+,:;=@[]", errors="surrogateescape")
 

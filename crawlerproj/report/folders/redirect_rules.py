@@ -55,8 +55,7 @@ class RedirectRules:
                     values |= {value.removeprefix(":"): given[name] for name, value in rule.query.items()}
                     to = _filled(rule.to, values)
                     to = base + to[1:] if prefix and to.startswith("/") and not to.startswith(("//", base)) else to
-                    # A rewrite shows another page in its place, which for a link is as good as a temporary redirect.
-                    return None if to == path else (302 if rule.status < 300 else rule.status, to)
+                    return None if to == path else (rule.status, to)
         return None
 
 

@@ -83,6 +83,10 @@ class SiteFolder(Folder):
         has_content = is_file or (name is not None and self.locate(target.partition("?")[0] + "/") is not None)
         if redirect := self._rules.apply(target, self.base, self.published, has_content=has_content):
             status, to = redirect
+            if status < 300 and self.is_rendered and (page := self.locate(to)) in self.pages:
+                return self._file(page)
+            # A rewrite shows another page in its place, which for a link is as good as a temporary redirect.
+            status = 302 if status < 300 else status
             return Answer(status, location=parse(to, self.origin + target) or to if status < 400 else "")
         if name is None:
             # Beside the site there may be others on its host. But a file of its own is meant without the path.

@@ -1,7 +1,7 @@
 """One module for each part of the benchmark.
 
 Its docstring is its line in --help. `PACKAGES` names the Debian packages that it needs, `NEEDS_PYTHON_PEERS` asks for
-those of peers/requirements.txt, and `run(bench)` returns its `Figures`.
+those of peers/requirements.txt, `INSTALLERS` names scripts to run first, and `run(bench)` returns its `Figures`.
 """
 
 from importlib import import_module
@@ -10,6 +10,7 @@ NAMES = (
     "throughput",
     "tls",
     "any-spider",
+    "rendering",
     "workers",
     "processes",
     "delays",
