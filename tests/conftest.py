@@ -1,5 +1,6 @@
 """Fixtures for all tests. Whatever they start is stopped when the test ends."""
 
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +11,9 @@ from tests.support import cli, ports  # noqa: E402
 from tests.support.nginx import POSTGRESQL_DOCS, PYTHON_DOCS, Nginx  # noqa: E402
 from tests.support.redis_server import RedisServer  # noqa: E402
 from tests.support.site import Site  # noqa: E402
+
+# A shell has a job in the background ignore Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -20,12 +20,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from tests.support.fork_server import Fork
 from tests.support.ports import dead_name_server
 
 ROOT = Path(__file__).resolve().parents[2]
 SCRAPY = (sys.executable, "-m", "scrapy")
 
 _STEERING = ("GITHUB_ACTIONS", "PYTHONDONTWRITEBYTECODE")
+#: Python reads these variables only as it starts.
+_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
+_FORKS = sys.platform == "linux" and not os.environ.get("TESTS_START_AFRESH")
 _running: set["Process"] = set()
 
 
@@ -63,7 +67,11 @@ class Process:
             command, *rest = [str(arg) for arg in args] or [""]
             arguments = [command, *setting_options(settings), *rest] if command else []
             streams = {"stdin": self._stdin, "stdout": self._stdout, "stderr": self._stderr}
-            self.popen = subprocess.Popen([*program, *arguments], cwd=cwd, env=environment(env), **streams | popen)
+            if program == SCRAPY and _FORKS and not popen and not any(name.startswith(_AT_START) for name in env or ()):
+                descriptors = [stream.fileno() for stream in streams.values()]
+                self.popen = Fork(arguments, cwd=cwd, env=environment(env), streams=descriptors)
+            else:
+                self.popen = subprocess.Popen([*program, *arguments], cwd=cwd, env=environment(env), **streams | popen)
             self._resources = resources.pop_all()
         self.pid = self.popen.pid
         self._result: Result | None = None
