@@ -9,7 +9,7 @@ import orjson
 
 from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.text import counted, printable, printable_json, say
+from crawlerproj.text import counted, printable, printable_json, say, standard_output
 
 #: Of links, of lines of text, and of URLs that were not reached.
 SHOWN = 10
@@ -38,7 +38,6 @@ class Command(BaseCommand):
         # Scrapy imports every command on every run, so this one's code waits until here.
         from crawlerproj.recrawl.diff import CrawlDiff
         from crawlerproj.recrawl.store import RecordsByUrl
-        from crawlerproj.report.writing import standard_output
 
         if len(args) != 2:
             raise InputError("name two files of records: the old one, and then the new one")
