@@ -1,4 +1,4 @@
-"""`status --hosts` on a million hosts, beside the same command on ten."""
+"""The CPU time of `status --hosts` on a million hosts, beside the same command on ten."""
 
 import asyncio
 import json
@@ -23,19 +23,21 @@ def run(bench):
     counts, rows, targets = (10, bench.size(1_000_000, 10_000)), [], []
     with RedisServer() as redis:
         for kind in ("JOBDIR", "Redis"):
-            few, many = (_seconds(bench, redis.url if kind == "Redis" else None, count) for count in counts)
+            few, many = (_seconds(bench, redis if kind == "Redis" else None, count) for count in counts)
             rows.append([kind, f"{few:.2f} s", f"{many:.2f} s"])
             targets.append(Target(f"Many hosts against few, {kind}", many / few, 2, at_most=True))
-    return Figures([table(["`status --hosts`", *(f"{count:,} hosts" for count in counts)], rows)], targets)
+    return Figures([table(["CPU time of `status --hosts`", *(f"{count:,} hosts" for count in counts)], rows)], targets)
 
 
-def _seconds(bench, redis_url, count):
-    settings = {"REDIS_URL": redis_url} if redis_url else {"JOBDIR": str(bench.scratch / str(count))}
+def _seconds(bench, redis, count):
+    settings = {"REDIS_URL": redis.url} if redis else {"JOBDIR": str(bench.scratch / str(count))}
     asyncio.run(_load(frontier_for(Settings(settings), str(count), named=True), count))
-    words = ["status", "--hosts", "--json", *setting_options(settings), *(["--crawl", str(count)] if redis_url else [])]
+    words = ["status", "--hosts", "--json", *setting_options(settings), *(["--crawl", str(count)] if redis else [])]
     first = json.loads(run_command(*words).stdout)["backlogs"][0]
     require((first["host"], first["queued"]) == ("large.test", 5), f"the largest backlog is given as {first}")
-    return median(measure(Command([*SCRAPY, *words], ROOT)).wall for _ in range(bench.size(3, 1)))
+    runs, before = bench.size(5, 1), redis.cpu_seconds() if redis else 0
+    own = median(measure(Command([*SCRAPY, *words], ROOT)).cpu for _ in range(runs))
+    return own + ((redis.cpu_seconds() - before) / runs if redis else 0)
 
 
 async def _load(frontier, count):
