@@ -26,6 +26,8 @@ class PageData:
         self._held = Counter[str]()
         #: Each page that links a problem, with its file, and its number in the table of sources.
         self._sources: dict[tuple[str, str | None], int] = {}
+        #: Likewise what problems have in common. A browser takes as long to open the file as the file is long.
+        self._shared: dict[Row, int] = {}
         self._places_per_problem = report.place_counts()
 
     def tables(self) -> Iterator[tuple[str, str, Iterator[Row]]]:
@@ -33,7 +35,8 @@ class PageData:
         report = self._report
         mended = ((url, verdict.replace("_", " ")) for url, verdict in report.mended(ROWS_PER_TABLE))
         tables: list[tuple[str, str, Iterable[Row]]] = [
-            ("problems", "url verdict cause isKnown fold remarks hasMend links pages places", self._problems()),
+            ("problems", "url shared links pages places", self._problems()),
+            ("shared", "verdict cause isKnown fold remarks hasMend", self._shared),
             ("sources", "url file", self._sources),
             ("pages", " ".join(PageRow._fields), islice(report.pages(), ROWS_PER_TABLE)),
             ("advice", "url kind detail isPage", self._advice()),
@@ -87,8 +90,9 @@ class PageData:
             ]
             self._held["places"] += len(places)
             found = problem.finding
-            words = (found.url, found.verdict, found.cause, problem.known, problem.fold, remarks(found))
-            yield (*words, bool(found.suggestion or found.moved_to), problem.links, problem.pages, places)
+            has_mend = bool(found.suggestion or found.moved_to)
+            shared = (found.verdict, found.cause, problem.known, problem.fold, tuple(remarks(found)), has_mend)
+            yield found.url, self._shared.setdefault(shared, len(self._shared)), problem.links, problem.pages, places
 
     def _advice(self) -> Iterator[Row]:
         limit = _fair_share(list(self._report.advice_counts().values()), ROWS_PER_TABLE)

@@ -18,12 +18,14 @@ function rowsOf(name) {
 
 /** The pages, style sheets and sitemaps that link a problem. */
 const sources = rowsOf("sources");
-const problems = rowsOf("problems");
-for (const problem of problems) {
-  problem.isFault = about.faults.includes(problem.verdict);
-  problem.isNew = hasBaseline && problem.isFault && !problem.isKnown;
-  problem.places = problem.places.map(([source, line, text]) => ({ problem, source: sources[source], line, text }));
-}
+const problems = rowsOf("problems").map(({ url, shared, links, pages, places }) => {
+  const { verdict, cause, isKnown, fold, remarks, hasMend } = rowsOf("shared")[shared];
+  const isFault = about.faults.includes(verdict);
+  const isNew = hasBaseline && isFault && !isKnown;
+  const problem = { url, verdict, cause, isFault, isKnown, isNew, fold, remarks, hasMend, links, pages };
+  problem.places = places.map(([source, line, text]) => ({ problem, source: sources[source], line, text }));
+  return problem;
+});
 
 /** Say what this file lacks of some tables, if anything. */
 function leftOut(...names) {
