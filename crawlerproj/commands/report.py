@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.text import printable, say
+from crawlerproj.text import printable, say, standard_output
 
 COULD_NOT_CHECK = 2
 
@@ -69,7 +69,7 @@ class Command(BaseCommand):
         from crawlerproj.report.display_names import Naming
         from crawlerproj.report.host_rows import dead_domains
         from crawlerproj.report.ignore_rules import load_rules
-        from crawlerproj.report.writing import ReportRequest, load_records, standard_output
+        from crawlerproj.report.writing import ReportRequest, load_records
 
         if not args:
             raise InputError("name at least one file of records, or - for standard input")

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,7 +14,7 @@ from crawlerproj.report.formats import annotations, csv, html, json, junit, mark
 from crawlerproj.report.record_files import RecordFile
 from crawlerproj.report.result import Report
 from crawlerproj.report.store import Store
-from crawlerproj.text import counted, printable, say
+from crawlerproj.text import counted, printable, say, standard_output
 
 Writer = Callable[[Report, TextIO], None]
 WRITERS: dict[str, Writer] = {
@@ -97,21 +96,6 @@ def load_records(names: Sequence[str], naming: Naming) -> Iterator[tuple[Store, 
         if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
             raise
         raise OutputError(f"cannot keep the report's temporary file: {error}; TMPDIR chooses its folder") from None
-
-
-@contextmanager
-def standard_output() -> Iterator[TextIO]:
-    """Give stdout, such that neither its encoding nor a reader that leaves early changes the exit code."""
-    if reconfigure := getattr(sys.stdout, "reconfigure", None):
-        reconfigure(errors="backslashreplace")
-    try:
-        yield sys.stdout
-        sys.stdout.flush()
-    except OSError as error:
-        # Python would try to flush again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            raise OutputError(f"cannot write to standard output: {error.strerror}") from None
 
 
 def _writer_for(path: Path) -> Writer:
