@@ -16,7 +16,7 @@ OPAQUE_TYPE = "application/octet-stream"
 HTML_TYPE = "text/html; charset=utf-8"
 
 
-class Answer(NamedTuple):
+class FileAnswer(NamedTuple):
     """With its defaults: the file is there, and its content is withheld."""
 
     status: int = HTTPStatus.OK
@@ -48,7 +48,7 @@ class Folder(ABC):
         self.root = path.resolve()
 
     @abstractmethod
-    def answer(self, target: str) -> Answer:
+    def answer(self, target: str) -> FileAnswer:
         """Answer a request for a path with its query."""
 
     @abstractmethod
@@ -76,11 +76,15 @@ def segments_of(target: str) -> list[str] | None:
     return None if any(each in (".", "..") or os.path.split(each)[0] for each in segments) else segments
 
 
-def anchors_only(html: bytes) -> Answer:
+def anchors_only(html: bytes) -> FileAnswer:
     """Answer for a page that is linked, and whose own links are not to be checked."""
     try:
         page = read_html(html, "http://localhost/", "text/html", check=True)
     except UrlError:
-        return Answer()
+        return FileAnswer()
     body = "".join(f'<a id="{escape(name)}"></a>' for name in page.anchors)
-    return Answer() if "refresh" in page.facts else Answer(body=f"<!DOCTYPE html>{body}".encode(), media_type=HTML_TYPE)
+    return (
+        FileAnswer()
+        if "refresh" in page.facts
+        else FileAnswer(body=f"<!DOCTYPE html>{body}".encode(), media_type=HTML_TYPE)
+    )

@@ -4,7 +4,7 @@ import os
 import re
 from http import HTTPStatus
 
-from crawlerproj.report.folders.folder import HTML_TYPE, Answer, Folder, anchors_only, segments_of
+from crawlerproj.report.folders.folder import HTML_TYPE, FileAnswer, Folder, anchors_only, segments_of
 
 SUFFIXES = (".md", ".markdown", ".mdown", ".mkd")
 #: In a URL, stands for the folder above the root. A browser would stop at the root.
@@ -27,12 +27,12 @@ class MarkdownFolder(Folder):
         name = "/".join(".." if segment == ABOVE else segment for segment in segments)
         return name if os.path.exists(self.root / name) else None  # noqa: PTH110 (Path raises for a name too long)
 
-    def answer(self, target: str) -> Answer:
+    def answer(self, target: str) -> FileAnswer:
         # Every report imports this module, and few need the parser.
         from crawlerproj.extract.markdown import markdown_as_html
 
         if (name := self.locate(target)) is None:
-            return Answer(HTTPStatus.OK if _GITHUB_PAGES.match(target) else HTTPStatus.NOT_FOUND)
+            return FileAnswer(HTTPStatus.OK if _GITHUB_PAGES.match(target) else HTTPStatus.NOT_FOUND)
         file = self.root / name
         try:
             if file.is_dir():
@@ -40,13 +40,13 @@ class MarkdownFolder(Folder):
                 file = next((each for each in readmes if each.suffix.lower() in SUFFIXES), file)
             is_shown = file.suffix.lower() in SUFFIXES and "plain=1" not in target and file.is_file()
             if not (is_shown and file.resolve().is_relative_to(self.root)) or self.ignores(self.url_of(name)):
-                return Answer()
+                return FileAnswer()
             html = markdown_as_html(file.read_bytes())
         except OSError:
-            return Answer(HTTPStatus.FORBIDDEN)
+            return FileAnswer(HTTPStatus.FORBIDDEN)
         if name not in self.pages or self.origin + target != self.url_of(name):
             return anchors_only(f'<meta charset="utf-8">{html}'.encode())
-        return Answer(body=_leaving_the_root(html, name.count("/")).encode(), media_type=HTML_TYPE)
+        return FileAnswer(body=_leaving_the_root(html, name.count("/")).encode(), media_type=HTML_TYPE)
 
 
 def _leaving_the_root(html: str, depth: int) -> str:

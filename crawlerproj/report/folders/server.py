@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from crawlerproj.report.folders.folder import Answer, Folder
+from crawlerproj.report.folders.folder import FileAnswer, Folder
 
 
 class _Server(socketserver.ThreadingTCPServer):
@@ -43,7 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             content = answer.body.open("rb", 0) if isinstance(answer.body, Path) else BytesIO(answer.body)
         except OSError:
-            answer, content = Answer(HTTPStatus.FORBIDDEN), BytesIO()
+            answer, content = FileAnswer(HTTPStatus.FORBIDDEN), BytesIO()
         with content:
             self.send_response_only(answer.status)
             self.send_header("Content-Type", answer.media_type)

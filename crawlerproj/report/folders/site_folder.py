@@ -8,7 +8,7 @@ from functools import lru_cache
 from http import HTTPStatus
 from pathlib import Path
 
-from crawlerproj.report.folders.folder import OPAQUE_TYPE, Answer, Folder, anchors_only, segments_of
+from crawlerproj.report.folders.folder import OPAQUE_TYPE, FileAnswer, Folder, anchors_only, segments_of
 from crawlerproj.report.folders.redirect_rules import RedirectRules
 from crawlerproj.urls import parse
 
@@ -77,7 +77,7 @@ class SiteFolder(Folder):
         base = segments_of(self.base) or []
         return (segments_of(target) or [])[: len(base)] != base
 
-    def answer(self, target: str) -> Answer:
+    def answer(self, target: str) -> FileAnswer:
         name = self.locate(target)
         is_file = name is not None and (name in self.pages or not (self.root / name).is_dir())
         has_content = is_file or (name is not None and self.locate(target.partition("?")[0] + "/") is not None)
@@ -87,28 +87,28 @@ class SiteFolder(Folder):
                 return self._file(page)
             # A rewrite shows another page in its place, which for a link is as good as a temporary redirect.
             status = 302 if status < 300 else status
-            return Answer(status, location=parse(to, self.origin + target) or to if status < 400 else "")
+            return FileAnswer(status, location=parse(to, self.origin + target) or to if status < 400 else "")
         if name is None:
             # Beside the site there may be others on its host. But a file of its own is meant without the path.
             is_unknown = self.is_outside(target) and not self._lacks_only_the_path(target)
-            return Answer(HTTPStatus.MISDIRECTED_REQUEST if is_unknown else HTTPStatus.NOT_FOUND)
+            return FileAnswer(HTTPStatus.MISDIRECTED_REQUEST if is_unknown else HTTPStatus.NOT_FOUND)
         if not is_file:
             path, mark, query = target.partition("?")
-            return Answer(HTTPStatus.MOVED_PERMANENTLY, location=f"{self.origin}{path}/{mark}{query}")
+            return FileAnswer(HTTPStatus.MOVED_PERMANENTLY, location=f"{self.origin}{path}/{mark}{query}")
         return self._file(name)
 
     def _lacks_only_the_path(self, target: str) -> bool:
         return target == "/robots.txt" or (bool(segments_of(target)) and self.locate(self.base + target) is not None)
 
-    def _file(self, name: str) -> Answer:
+    def _file(self, name: str) -> FileAnswer:
         file = self.root / name
         is_readable = name in self.pages or (self.holds(name) and file.is_file())
         # Rules for the published site must not hide pages from its author.
         if name == "robots.txt" or not is_readable or self.ignores(self.url_of(name)):
-            return Answer()
+            return FileAnswer()
         if name.lower().endswith(PAGE_SUFFIXES) and name not in self.pages:
             return anchors_only(self.content(name))
-        return Answer(body=file, media_type=MEDIA_TYPES.get(file.suffix.lower(), OPAQUE_TYPE))
+        return FileAnswer(body=file, media_type=MEDIA_TYPES.get(file.suffix.lower(), OPAQUE_TYPE))
 
     def _first_file(self, names: Iterable[str]) -> str | None:
         # Pages are known to be there. Each call to the system would hand the interpreter to the crawl and wait.
