@@ -22,6 +22,7 @@ NAMES = (
     "link-checkers",
     "built-sites",
     "report",
+    "status",
     "recrawl",
     "text",
 )
