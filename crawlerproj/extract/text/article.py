@@ -1,6 +1,8 @@
 """Finding an article: the block with most prose and least else, less what was put between its paragraphs."""
 
 import re
+from functools import partial
+from itertools import takewhile
 
 from turbohtml import Element
 
@@ -45,12 +47,12 @@ def trim(article: Block, *, keeps_figures: bool) -> None:
     _drop_inserts(article, keeps_figures)
     lines = [block for block in _lines_of(article) if block.size]
     for edge, is_end in ((lines, False), (lines[::-1], True)):
-        for block in edge[: len(edge) // 2]:
-            if block.tag in HEADINGS and not is_end:
-                continue
-            if not _is_fringe(block, is_end):
-                break
-            block.element.extract()
+        candidates = (block for block in edge[: len(edge) // 2] if is_end or block.tag not in HEADINGS)
+        fringe = list(takewhile(partial(_is_fringe, is_end=is_end), candidates))
+        # Many short lines of one kind are a poem or a list, and no labels.
+        if len(fringe) <= _RUN or len({(_kind(each), each.element.parent) for each in fringe}) > 1:
+            for block in fringe:
+                block.element.extract()
 
 
 def _score(block: Block) -> None:
@@ -99,7 +101,9 @@ def _core_of(block: Block) -> Block | None:
     children.remove(core)
     paragraphs = {_kind(each) for each in core.walk() if each.own > _SENTENCE} if children else set()
     for other in children:
-        if _kind(other) == _kind(core) or _kind(other) in paragraphs or other.code or other.element.select_one("th"):
+        if _kind(other) == _kind(core) or _kind(other) in paragraphs:
+            return None
+        if other.code or other.element.select_one("th,ol"):
             return None
         # A bare `p` is no sign of kinship, once it is in another wrapper.
         if any(kind[1] and kind in paragraphs for kind in map(_kind, other.walk())):

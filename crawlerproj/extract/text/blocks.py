@@ -30,7 +30,7 @@ class Block:
         self.score = 0.0
         if self.tag == "pre":
             self.own = self.code = len(element.text)
-        elif part is Part.LAYOUT and not element.select_one("p,br,pre,h1"):
+        elif part >= Part.WIDGET and not element.select_one("p,br,pre,h1"):
             # Menus are most of a page's elements, and not worth a closer look.
             self.own = self.own_linked = len(element.text.strip())
         else:

@@ -6,23 +6,32 @@ from turbohtml import Document, Element
 
 from crawlerproj.extract.text.article import find_article, trim
 from crawlerproj.extract.text.blocks import Block
-from crawlerproj.extract.text.boilerplate import Part
+from crawlerproj.extract.text.boilerplate import HEADINGS, Part
 from crawlerproj.extract.text.statements import Statements
+from crawlerproj.extract.text.tables import has_data
 
 _UNSEEN = "script,style,template,svg,title,iframe,noembed,noframes,audio,video,canvas,select,textarea,rp"
 _HIDDEN_WORDS = (
     ':is(a,span):is([hidden],[style*="display:none"],[style*="display: none"],'
     ".sr-only,.visually-hidden,.screen-reader-text,.mw-editsection,.material-icons,.material-symbols-outlined)"
 )
-_LIKELY_LANDMARKS = ":is(div,section,td):is(#main,#content,#main-content,#maincontent),article"
+_LIKELY_LANDMARKS = (
+    ":is(div,section,td):is(#main,#content,#main-content,#maincontent),article:only-of-type:not(article *)"
+)
 _MANUAL_GENERATORS = re.compile(
     "antora|asciidoc|docbook|docusaurus|docutils|doxygen|javadoc|makeinfo|mediawiki|mkdocs|rustdoc|sphinx|starlight"
-    "|texi2|vitepress|vuepress|zensical",
+    "|bookdown|pandoc|quarto|texi2|vitepress|vuepress|zensical",
     re.IGNORECASE,
 )
 _SIGNS_OF_A_MANUAL = 'pre,:is(h1,h2,h3) a[href^="#"]'
 #: The prose that makes an article, on a page that says that it has one, and on another.
 _STATED_PROSE, _UNSTATED_PROSE = 100, 800
+#: With less, a hidden block is no folded section, and a widget is no content.
+_FOLDED_PROSE, _WIDGET_PROSE = 20, 200
+_SITE_ASIDE = "aside:not(:is(article,section) *,p~[aria-label])"
+_SITE_HEADER = ":is(header,#header,.header):not(article *,section *)"
+_SURE_LAYOUT = "aside,dialog,footer,header,[role],#footer,#header,#sidebar,.footer,.header,.sidebar"
+_TITLED = f":is(h1+*,h2+*,:has(h1,h2)):not({_SURE_LAYOUT})"
 
 
 def visible_body(document: Document) -> Element:
@@ -34,19 +43,33 @@ def visible_body(document: Document) -> Element:
 def main_content(document: Document, statements: Statements, *, markdown: bool) -> Element:
     """Return an element that holds only the content. This takes the document apart."""
     body = visible_body(document)
-    for control in list(body.iter_elements(("button", "label"))):
-        # A heading that folds its section is often a button.
-        if not control.closest("h2,h3,h4,dt"):
-            control.extract()
+    _unfold(body)
     headline = _headline(body, statements.title)
-    if _is_manual(body, statements):
+    if _is_manual(body, statements) or statements.is_composite:
         content = _without_layout(Block(_landmark(body), is_manual=True))
     else:
-        is_stated = statements.is_article or "published" in statements.byline
-        content = _article_or_index(body, headline, is_stated=is_stated, keeps_figures=markdown)
+        content = _article_or_index(body, headline, statements, keeps_figures=markdown)
     if markdown and headline and _lacks(content, headline, statements.title):
         content = Element("div", children=[headline.extract(), content.extract()])
     return content.remove(_HIDDEN_WORDS)
+
+
+def _unfold(body: Element) -> None:
+    """Show the text that a click on a heading or a button would, and drop all other buttons."""
+    for panel in body.select(":is(h2,h3,h4,h5,dt,button,label)+:is(div,dd,p,section)"):
+        if not panel.select_one("input,form") and len(panel.text.strip()) > _FOLDED_PROSE + 2 * _link_size(panel):
+            for name in ("hidden", "aria-hidden", "style"):
+                panel.attrs.pop(name, None)
+            control = next(each for each in panel.previous_siblings if isinstance(each, Element))
+            if control.tag in ("button", "label") and control.matches("[aria-expanded],[for],[class*=accordion]"):
+                control.tag = "p"
+    for control in list(body.iter_elements(("button", "label"))):
+        if not control.closest("h2,h3,h4,dt"):
+            control.extract()
+
+
+def _link_size(element: Element) -> int:
+    return sum(len(link.text) for link in element.select("a[href]"))
 
 
 def _is_manual(body: Element, statements: Statements) -> bool:
@@ -55,12 +78,16 @@ def _is_manual(body: Element, statements: Statements) -> bool:
     return not statements.is_article and body.select_one(_SIGNS_OF_A_MANUAL) is not None
 
 
-def _article_or_index(body: Element, headline: Element | None, *, is_stated: bool, keeps_figures: bool) -> Element:
+def _article_or_index(
+    body: Element, headline: Element | None, statements: Statements, *, keeps_figures: bool
+) -> Element:
     page = Block(body, is_manual=False)
     article, prose = find_article(page, headline)
-    if _is_index(article, prose) or prose < (_STATED_PROSE if is_stated else _UNSTATED_PROSE):
+    is_dated = "published" in statements.byline
+    least = _STATED_PROSE if statements.is_article or is_dated else _UNSTATED_PROSE
+    if prose < least or _is_index(article, prose) or _is_one_of_many(article.element, headline):
         region = _landmark(body)
-    elif is_stated:
+    elif statements.is_article or (is_dated and prose >= _UNSTATED_PROSE):
         trim(article, keeps_figures=keeps_figures)
         return article.element
     else:
@@ -78,6 +105,14 @@ def _is_index(block: Block, prose: float) -> bool:
     if len(teasers) > 2 and sum(teasers) > 0.7 * block.size:
         return True
     return prose < _UNSTATED_PROSE and sum(child.linked for child in block.children if not child.part) > 2 * prose
+
+
+def _is_one_of_many(prose: Element, headline: Element | None) -> bool:
+    """Tell whether it is only the longest of the posts in a thread or on a blog's front page."""
+    posts = [each for each in (prose, *prose.ancestors) if isinstance(each, Element) and each.tag == "article"]
+    if not posts or (headline and posts[-1] in headline.ancestors) or not isinstance(posts[-1].parent, Element):
+        return False
+    return len(posts[-1].parent.select(":scope>article")) > 2
 
 
 def _landmark(body: Element) -> Element:
@@ -105,25 +140,42 @@ def _lacks(content: Element, headline: Element, title: str) -> bool:
 
 
 def _without_layout(region: Block) -> Element:
-    waiting = list(region.children)
-    while waiting:
-        block = waiting.pop()
-        is_layout = block.part is Part.LAYOUT or _is_margin(block, has_landmark=region.tag != "body")
-        if is_layout and not (2 * block.size > region.size and _holds_content(block)):
-            block.element.extract()
+    layout, kept = _find_layout(region)
+    for block in layout:
+        if _outweighs(block, kept):
+            continue
+        if not kept and block.element.matches(_TITLED):
+            # Its name has misled, or the page would have only a heading.
+            _without_layout(block)
         else:
-            waiting += block.children
+            block.element.extract()
     return region.element
 
 
-def _is_margin(block: Block, *, has_landmark: bool) -> bool:
-    """Tell whether it is an aside or a header of the site, and not of a text."""
-    element = block.element
-    if block.tag == "aside":
-        return not element.matches(":is(article,section) *,p~:is(.note,[role=note],[aria-label])")
-    if has_landmark or not block.part:
-        return False
-    return element.matches(":is(header,#header,.header):not(article *,section *)")
+def _find_layout(region: Block) -> tuple[list[Block], int]:
+    """Return the blocks that seem to be layout, and the size of the text that is left, less its headings."""
+    layout, kept, has_header = [], region.own, False
+    waiting = region.children[::-1]
+    while waiting:
+        block = waiting.pop()
+        is_layout = block.part >= Part.WIDGET or (block.part is Part.EXTRA and block.element.matches(_SITE_ASIDE))
+        if region.tag == "body" and block.part and block.element.matches(_SITE_HEADER):
+            # A later one with no links heads a card or a section.
+            is_layout, has_header = is_layout or block.linked > 0 or not has_header, True
+        if is_layout and not (2 * block.size > region.size and _holds_content(block)):
+            layout.append(block)
+        elif block.tag == "table" and has_data(block.element):
+            kept += block.size
+        elif block.tag not in HEADINGS:
+            kept += block.own
+            waiting += reversed(block.children)
+    return layout, kept
+
+
+def _outweighs(block: Block, kept: int) -> bool:
+    """Tell whether it is a widget by name only, with far more prose than the rest of the page."""
+    prose = block.size - 3 * block.linked
+    return block.part is Part.WIDGET and prose > max(2 * kept, _WIDGET_PROSE) and not block.element.select_one("input")
 
 
 def _holds_content(block: Block) -> bool:

@@ -23,6 +23,10 @@ _SHOWN_DATES = ("[itemprop~=datePublished],time[pubdate],.published,.dt-publishe
 #: A name or a date in one of these belongs to something else than the page.
 _ELSEWHERE = "aside,nav,body>footer,pre,#comments,.comments,.comment"
 _ITEMS_OF_OTHERS = re.compile("Comment|Image|Video|Audio|WebSite|Organization")
+_SEVERAL_PARTS = re.compile("forumposting|jobposting|liveblog|qapage").search
+#: An article may also state these, of its subject.
+_THINGS = re.compile(r"collectionpage|event\b|faqpage|\bproduct|recipe").search
+_THREADS = '[itemtype$="/DiscussionForumPosting"],[itemtype$="/QAPage"]'
 _BY = re.compile(r"^(?:(?:written|posted) )?by:? |^author: ", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"(\d{4})[-/]?(\d\d)[-/]?(\d\d)(?!\d)").match
 _ANY_DATE = DateExtraction(original=True, max_date=date(2100, 1, 1))
@@ -40,12 +44,23 @@ class Statements:
         items = [item for top in _objects(document.json_ld()) for item in (top, *_objects(top.get("@graph")))]
         self._names = {str(item["@id"]): item["name"] for item in items if "@id" in item and "name" in item}
         self._items = [item for item in items if not _ITEMS_OF_OTHERS.search(str(item.get("@type")))]
+        self._types = " ".join(str(item.get("@type")) for item in self._items).lower()
+        self._og_type = " ".join(self.meta.get("og:type", ())).lower()
+        self._is_post = "article:published_time" in self.meta or bool(re.search("article|posting", self._types))
         self.byline = self._read_byline()
 
     @property
     def is_article(self) -> bool:
-        types = (*self.meta.get("og:type", ()), *(str(item.get("@type")) for item in self._items))
-        return "article:published_time" in self.meta or bool(re.search("article|posting", " ".join(types).lower()))
+        return self._is_post or "article" in self._og_type
+
+    @property
+    def is_composite(self) -> bool:
+        """Tell whether it is a thread, a product or the like, of which the longest prose is only one part."""
+        if _SEVERAL_PARTS(self._types) or self._document.select_one(_THREADS):
+            return True
+        # To WordPress every page is an `article`, but only a post has a time of publication.
+        is_page = "article:modified_time" in self.meta and "webpage" in self._types
+        return not self._is_post and (is_page or bool(_THINGS(f"{self._og_type} {self._types}")))
 
     def _read_byline(self) -> TextFields:
         authors = chain(

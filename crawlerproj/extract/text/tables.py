@@ -16,6 +16,10 @@ def tidy_tables(content: Element) -> None:
             _fill_grid(table)
 
 
+def has_data(table: Element) -> bool:
+    return table.select_one("th") is not None and not _is_for_layout(table)
+
+
 def _is_for_layout(table: Element) -> bool:
     if table.attr("role") == "presentation" or not table.select_one("th,td+td"):
         return True

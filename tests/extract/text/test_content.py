@@ -11,6 +11,7 @@ ARTICLE = '<meta property="og:type" content="article"><title>The headline of the
 MENU = '<ul><li><a href="/">HOME</a><li><a href="/about">ABOUT</a></ul>'
 LINKS = '<ul><li><a href="/a">keep1</a><li><a href="/b">keep2</a><li><a href="/c">keep3</a></ul>'
 TEASERS = "".join(f'<article><h2><a href="/{n}">keep{n}</a></h2>{prose(f"keep{n + 3}")}</article>' for n in (1, 2, 3))
+ESSAY = prose("keep1", "keep2", "keep3", "keep4")
 OTHERS = '<li><a href="/other">ANOTHER story that you may also like</a>' * 2
 
 
@@ -61,6 +62,27 @@ PAGES = {
     "index that claims to be an article": f"{ARTICLE}<h1>Title</h1>{TEASERS}",
     "index in a nav": f"<h1>Title</h1><nav>{LINKS * 80}</nav>",
     "one line": "<p>keep1</p>",
+    "article with notes": f"{ARTICLE}<article>{prose('keep1')}<aside class=note>keep2.</aside>{prose('keep3')}"
+    "<footer class=footnotes><p>keep4</footer></article>",
+    "article with steps": f"{ARTICLE}<div class=text>{ESSAY}</div><div><ol><li>keep5<li>keep6</ol></div>",
+    "poem": f"{ARTICLE}<div>{''.join(f'<div>keep{n} is a line</div>' for n in range(2, 12))}{prose('keep1')}</div>",
+    "posts of which one is long": f"<article><time>2024-01-02</time>{ESSAY}</article>"
+    "<article><h2><a href=/a>keep5</a></h2><p>keep6</article><article><p>keep7</article>",
+    "question with a long answer": f"{ARTICLE}<div itemtype='https://schema.org/QAPage'><p>keep5<div>{ESSAY}</div>",
+    "product": f"<meta property=og:type content=product><time>2024-01-02</time><p>keep5<div>{ESSAY}</div>",
+    "WordPress page": f"{ARTICLE}<meta property=article:modified_time content=2024-01-02><p>keep5<div>{ESSAY}</div>"
+    '<script type=application/ld+json>{"@type": "WebPage"}</script>',
+    "event": f"<h1>Title</h1><time>2024-01-02</time><ul><li>keep1</ul><div>{prose('keep2')}</div>",
+    "folded answers": "<button aria-expanded=false>keep1</button><div hidden>keep2 is the first answer to it.</div>"
+    "<h3>keep3</h3><p style='display: none'>keep4 is the second answer to it.<p hidden=until-found>keep5</p>"
+    f"<button aria-expanded=false>MENU</button><div hidden>{MENU}</div>",
+    "dishes": f"<h1>Title</h1><p>keep1<div class=menu><div class=menu-item>{prose('keep2')}</div></div>",
+    "guest book": f"<h1>Title</h1><p>keep1<div id=comments>{prose('keep2')}</div>",
+    "cookie policy": f"<div class=cookie-policy><h2>keep1</h2>{prose('keep2')}</div>",
+    "site map": f"<h1>Title</h1><div class=menu>{LINKS}</div>",
+    "Tailwind": "<p>keep1<div class='hidden md:block'>keep2</div><div class='pt-[var(--navbar)]'>keep3</div>",
+    "shares": "<table><tr class=header><th>keep1<th>keep2<tr class=footer><td>keep3<td class=share>keep4</table>",
+    "cards": "<div><div class=header>keep1</div><p>keep2</div>",
 }
 
 
