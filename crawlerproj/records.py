@@ -144,6 +144,10 @@ def new_record(url: str, depth: int, referrer: str | None, status: int | None = 
     }
 
 
+def joined_warnings(*warnings: str | None) -> str:
+    return "; ".join(filter(None, warnings))
+
+
 @lru_cache(maxsize=1)
 def _date_and_time(seconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))

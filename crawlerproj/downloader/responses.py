@@ -9,7 +9,7 @@ from xxhash import xxh3_128_hexdigest
 
 from crawlerproj.policy.false_alarms import bot_wall
 from crawlerproj.policy.robots import RobotsRules
-from crawlerproj.records import Record
+from crawlerproj.records import Record, joined_warnings
 from crawlerproj.urls import origin_of
 from crawlerproj.worker.visit import Visit
 
@@ -54,7 +54,7 @@ def response_record(visit: Visit, request: Request, response: Response, *, check
         record["size"] = full_size(response) or record["size"]
     record["elapsed_ms"] = round(meta.get("download_latency", 0) * 1000)
     if warning := meta.get("download_warning"):
-        record["warning"] = warning
+        record["warning"] = joined_warnings(warning, record.get("warning"))
     if "dataloss" in response.flags:
         record["truncated"] = True
     if check and (sign := bot_wall(status, response.headers, response.body) or _same_refusal(visit, status)):

@@ -16,6 +16,7 @@ from crawlerproj.errors import FatalError, InputError, UrlError
 from crawlerproj.extract.mime import essence
 from crawlerproj.job.entry_state import CHECK, IMAGE, ROBOTS, SITEMAP
 from crawlerproj.net.response_parser import BodyLimit
+from crawlerproj.records import joined_warnings
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import Visit, VisitHandled
 
@@ -61,7 +62,7 @@ class TextMiddleware(Component):
         earlier = visit.fields or {}
         if cause := fields.get("warning"):
             # With an error the page's links would not be followed, and the crawl would depend on the machine's speed.
-            fields["warning"] = "; ".join(filter(None, (earlier.get("warning"), f"no text: {cause}")))
+            fields["warning"] = joined_warnings(earlier.get("warning"), f"no text: {cause}")
             self.worker.summary_notes.add("no_text", source.url, cause)
         visit.fields = earlier | dict(fields)
         return response

@@ -16,7 +16,7 @@ from crawlerproj.job.entry_state import CHECK, OUTSIDE, START, EntryState
 from crawlerproj.policy.false_alarms import is_added_by_cdn
 from crawlerproj.policy.robots_meta import says_nofollow, says_noindex
 from crawlerproj.policy.site_copies import SiteCopy
-from crawlerproj.records import Link, Record
+from crawlerproj.records import Link, Record, joined_warnings
 from crawlerproj.recrawl.reuse import read_with, reused_record
 from crawlerproj.spiders.outlinks import is_loaded, take_up_earlier, take_up_embeds, take_up_page
 from crawlerproj.urls import normalize, origin_of, without_credentials
@@ -123,7 +123,7 @@ class Reader(Component):
         record["title"], record["lang"], record["canonical"] = page.title, page.lang, page.canonical
         record["meta"] = page.meta
         if page.warning:
-            record["warning"] = "; ".join(filter(None, (record.get("warning"), page.warning)))
+            record["warning"] = joined_warnings(record.get("warning"), page.warning)
         if spec.check:
             record["anchors"], record["facts"] = page.anchors, page.facts
         if flags & CHECK:

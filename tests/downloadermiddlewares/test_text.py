@@ -15,6 +15,7 @@ from tests.support.site import Reply, Site, page, redirect, status, text
 
 REPORT = pdf("First line", "Second line", pages=2, info="/Author (A B) /CreationDate (D:20240305120000Z)")
 SLOW = Reply(pdf(*["Words"] * 5000, pages=5000), content_type="application/pdf")
+CUT_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/pdf\r\nContent-Length: 99\r\n\r\n"
 FILES = {
     "/latin.html": (Reply(b"<nav>Menu</nav><h1>Caf\xe9</h1>", content_type="text/html; charset=latin1"), "# Café"),
     "/notes.txt": (text("<b>*é*\r\n  <meta charset=koi8-r>\n"), "<b>*é*\r\n  <meta charset=koi8-r>\n"),
@@ -25,6 +26,7 @@ FILES = {
     "/a.pdf": (Reply(REPORT, content_type="application/pdf"), "First line\nSecond line\n\nFirst line\nSecond line"),
     "/download?id=..%2F": (Reply(pdf("One"), content_type="application/octet-stream"), "One"),
     "/damaged.pdf": (Reply(REPORT[:40], content_type="application/pdf"), None),
+    "/cut.pdf": (Reply(CUT_HEAD + REPORT[:40], raw=True, close=True), None),
     "/a.bin": (Reply("Words", content_type="application/octet-stream"), None),
     "/a.css": (Reply("a {}", content_type="text/css"), None),
     "/gone": (status(404), None),
@@ -53,6 +55,10 @@ def test_each_kind_of_response_has_its_text(crawled):
 def test_a_damaged_pdf_is_named_in_its_record_and_in_the_summary(crawled):
     assert crawled.records["/damaged.pdf"]["warning"].startswith("no text: the PDF cannot be read")
     assert "/damaged.pdf: the PDF cannot be read" in crawled.result.stderr
+
+
+def test_a_download_s_warning_stands_beside_that_of_the_text(crawled):
+    assert crawled.records["/cut.pdf"]["warning"].startswith("Content-Length is 99, but 40 bytes came; no text: ")
 
 
 def test_the_store_has_a_file_for_each_text(crawled):
