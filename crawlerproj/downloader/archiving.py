@@ -17,6 +17,7 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from crawlerproj.config import config_of
 from crawlerproj.downloader.middleware_chain import Download
+from crawlerproj.downloader.stored_requests import WARC_PLACE
 from crawlerproj.errors import InputError, OutputError, UrlError
 from crawlerproj.net.transcript import Transcript
 from crawlerproj.policy.changes import warc_place_of
@@ -73,6 +74,7 @@ class Archiver(Component):
         url = without_credentials(request.url).partition("#")[0]
         original = warc_place_of(visit.earlier) if visit and visit.earlier else None
         place = await self._write(partial(self._folder.add, Capture(url, began, transcript, truncated, original)))
+        request.meta[WARC_PLACE] = place
         if visit:
             visit.fields = (visit.fields or {}) | {"warc": place}
 

@@ -17,10 +17,12 @@ from crawlerproj.worker.visit import VISIT
 
 #: The key in `Request.meta` for the user's cookies that a request was sent with, or would have been.
 GIVEN_COOKIES = "_given_cookies"
+#: The key in `Request.meta` for where the response was archived.
+WARC_PLACE = "_warc_place"
 #: What the components put in `meta` for one download, and a spider may copy by accident.
 TRANSIENT_META = frozenset(
     {VISIT, GIVEN_COOKIES, "body_limit", "depth", "download_latency", "download_warning", "on_send", "verbatim_url"}
-    | {"redirect_urls"}
+    | {"redirect_urls", WARC_PLACE}
 )
 
 
