@@ -30,6 +30,7 @@ def test_the_tree_mirrors_the_site(url, file):
 @pytest.mark.parametrize("ignores_case", [False, True])
 def test_each_url_has_a_file_of_its_own_inside_the_folder(ignores_case):
     urls = {normalize("/".join(parts)) for parts in product(SITES, SEGMENTS, SEGMENTS)} - {None}
+    urls |= {f"https://a.test/{page}#{route}" for page in ("", "a", "?") for route in ("/a", "!/a", "/a/", "/../../..")}
     # A URL that spells out the name of another's file.
     urls |= {f"https://a.test/{file_of(url).stem}" for url in urls}
     files = [file_of(url, ignores_case=ignores_case) for url in urls]
