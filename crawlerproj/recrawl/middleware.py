@@ -59,7 +59,7 @@ class RecrawlMiddleware(Component):
         from crawlerproj.recrawl.store import RecordsByUrl
 
         _refuse_as_output(name, self.crawler.settings.getdict("FEEDS"))
-        self._earlier = RecordsByUrl(name)
+        self._earlier = RecordsByUrl(name, quiet=not self.crawler.settings.getbool("LOG_ENABLED"))
         if warning := self._earlier.file.warning():
             logger.warning("%s", warning)
         if not self._earlier.file.records:

@@ -9,12 +9,15 @@ import orjson
 
 from crawlerproj.errors import OutputError
 from crawlerproj.report.record_files import RecordFile
+from crawlerproj.text import say
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
+#: These take some ten seconds.
+_PROGRESS_RECORDS = 100_000
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE records (url TEXT PRIMARY KEY, is_checked INTEGER, record BLOB);
@@ -28,7 +31,7 @@ _UPSERT = """
 
 
 class RecordsByUrl:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, quiet: bool = False) -> None:
         """Read a whole file. Raise InputError if it is not one of records."""
         self.file = RecordFile(name)
         # With no name, SQLite makes a temporary file that the system reclaims even after a kill.
@@ -40,7 +43,7 @@ class RecordsByUrl:
                 item.get("role") == "checked",
                 compressor.compress(orjson.dumps(item), compressor.FLUSH_FRAME),
             )
-            for item in self.file
+            for item in (self.file if quiet else _with_progress(self.file))
         )
         try:
             self._db.executescript(_SCHEMA)
@@ -59,6 +62,13 @@ class RecordsByUrl:
 
     def urls(self) -> Iterator[str]:
         return (url for (url,) in self._db.execute("SELECT url FROM records ORDER BY url"))
+
+
+def _with_progress(file: RecordFile) -> Iterator[dict[str, Any]]:
+    for record in file:
+        yield record
+        if not file.records % _PROGRESS_RECORDS:
+            say(f"Indexing {file.name}: {file.records:,} records so far")
 
 
 def _unpacked(blob: bytes) -> dict[str, Any]:

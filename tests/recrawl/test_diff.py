@@ -80,6 +80,13 @@ def test_the_sitemap_of_a_site_that_is_down_is_not_removed(files):
     assert [entry["change"] for entry in diff] == ["changed"]
 
 
+def test_indexing_a_long_file_shows_progress(files, monkeypatch, capsys):
+    monkeypatch.setattr("crawlerproj.recrawl.store._PROGRESS_RECORDS", 2)
+    old, _ = files([record("/a"), record("/b"), record("/c")], [])
+    RecordsByUrl(old)
+    assert capsys.readouterr().err == f"Indexing {old}: 2 records so far\n"
+
+
 def test_the_command(files):
     old, new = files(
         [record("/", "/down", "/old"), record("/old"), record("/down", "/behind"), record("/behind")],
