@@ -131,6 +131,8 @@ def _without_place(settings: BaseSettings) -> Iterator[tuple[str, str]]:
     else:
         changed = (name for name in _FOR_REDIS if getattr(config, name) != FIELDS[name].default)
         yield from ((name, "it is for a shared crawl, and REDIS_URL is not set") for name in changed)
+    if not settings["WARC_STORE"]:
+        yield "WARC_MAX_SIZE", "WARC_STORE is not set"
 
 
 def _overruled(settings: BaseSettings) -> Iterator[tuple[str, str]]:

@@ -40,8 +40,9 @@ def test_a_setting_that_another_overrules_is_named(home):
     settings = {"SCHEDULER_FLUSH_ON_START": True, "TRAPS_ENABLED": False, "URLLENGTH_LIMIT": 50, "DEPTH_LIMIT": 1}
     settings["DOWNLOADER_MIDDLEWARES"] = '{"scrapy.downloadermiddlewares.retry.RetryMiddleware": null}'
     settings["DOWNLOAD_SLOTS"] = '{"a.test": {"dealy": 1}}'
+    settings["WARC_MAX_SIZE"] = 5
     lines = warnings_of(crawl(home, "-a", "depth=2", settings=settings))
-    named = ["DEPTH_LIMIT", "SCHEDULER_FLUSH_ON_START", "URLLENGTH_LIMIT", "RETRY_ENABLED", "dealy"]
+    named = ["DEPTH_LIMIT", "SCHEDULER_FLUSH_ON_START", "WARC_MAX_SIZE", "URLLENGTH_LIMIT", "RETRY_ENABLED", "dealy"]
     assert all(name in line for name, line in zip(named, lines, strict=True))
 
 
