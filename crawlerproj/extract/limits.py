@@ -41,19 +41,21 @@ class Budget:
             raise too_many(MAX_STEPS, "steps through CSS and the content of links")
 
 
-def check_markup(text: bytes) -> None:
-    """Refuse markup with a flood of tags, character references or nested elements."""
+def check_markup(text: bytes) -> int:
+    """Refuse markup with a flood of tags, character references or nested elements. Return how many tags it may have."""
+    count = len(text) // 3 if len(text) < 3 * MAX_NESTING else text.count(b"<")
     if len(text) > MAX_ENTITIES and text.count(b"&") > MAX_ENTITIES:
         raise too_many(MAX_ENTITIES, "character references")
-    if len(text) > MAX_TAGS and text.count(b"<") > MAX_TAGS:
+    if count > MAX_TAGS:
         raise too_many(MAX_TAGS, "tags")
     # So many start tags fill at least three strides, so probing for end tags finds them without reading the page.
     position = MAX_NESTING
-    while position < len(text):
+    while count > MAX_NESTING and position < len(text):
         end = text.find(b"</", position)
         end = len(text) if end < 0 else end
         if end - position > MAX_NESTING:
             tags = _NESTING_TAG.finditer(text, text.rfind(b"</", 0, position + 1) + 1, end)
-            if any(count > MAX_NESTING for count, _ in enumerate(tags, 1)):
+            if any(number > MAX_NESTING for number, _ in enumerate(tags, 1)):
                 raise too_many(MAX_NESTING, "nested elements")
         position = end + MAX_NESTING
+    return count

@@ -10,7 +10,6 @@ from crawlerproj.extract.html.elements import NAMES, Elements
 from crawlerproj.extract.html.facts import read_facts
 from crawlerproj.extract.html.hyperlinks import add_refresh, read_links
 from crawlerproj.extract.html.tree import Tree, xhtml_as_html
-from crawlerproj.extract.limits import check_markup
 from crawlerproj.extract.mime import essence
 from crawlerproj.extract.references import References
 from crawlerproj.records import Facts, Link
@@ -64,7 +63,6 @@ def read_html(
     url = url.partition("#")[0]
     xml = essence(content_type) == "application/xhtml+xml"
     markup, encoding = decode_html(body, url, content_type, xml=xml)
-    check_markup(markup)
     tree = Tree(xhtml_as_html(markup) if xml else markup, ("base", *NAMES), lines=check)
     resolver = HrefResolver(_base_url(tree.elements, url, encoding), encoding)
     # The header comes before the page, so neither the page's base nor its encoding applies.

@@ -5,6 +5,7 @@ import re
 import turbohtml
 
 from crawlerproj.extract.caps import Caps
+from crawlerproj.extract.limits import check_markup
 
 # The parser's worst time is quadratic in the tags. With no more than these it stays near MAX_SECONDS.
 _FEW_TAGS = 25_000
@@ -14,8 +15,11 @@ _SELECTED_CONTENT = re.compile(rb"(</?)selectedcontent", re.IGNORECASE)
 
 
 def parse(markup: bytes, caps: Caps, *, lines: bool) -> turbohtml.Document:
-    """Return the tree of UTF-8 markup. A shadow root stays in it as the content of its template."""
-    if len(markup) > 3 * _FEW_TAGS and (tags := markup.count(b"<")) > _FEW_TAGS:
+    """Return the tree of UTF-8 markup. A shadow root stays in it as the content of its template.
+
+    Raises UrlError where a limit is passed.
+    """
+    if (tags := check_markup(markup)) > _FEW_TAGS:
         size = _PIECE_STEPS // tags
         lowered = markup.lower()
         if b"<selectedcontent" in lowered:
@@ -26,9 +30,9 @@ def parse(markup: bytes, caps: Caps, *, lines: bool) -> turbohtml.Document:
         # In pieces the parser always takes shadow roots out of the tree, and version 1.16 crashes on deeply nested
         # ones. So this run only shows that the page keeps within the caps.
         _parse_in_pieces(markup.lower().replace(b"shadowrootmode", b"x"), size, caps, lines)
-    return turbohtml.parse(
-        markup, encoding="utf-8", positions=lines, source_locations=lines, allow_declarative_shadow_roots=False
-    )
+    # Python's decoder is the quicker.
+    text = markup.decode(errors="replace")
+    return turbohtml.parse(text, positions=lines, source_locations=lines, allow_declarative_shadow_roots=False)
 
 
 def _parse_in_pieces(markup: bytes, size: int, caps: Caps, lines: bool) -> turbohtml.Document:
