@@ -7,6 +7,7 @@ only the links that lead to a problem are written.
 from array import array
 
 from crawlerproj.policy.false_alarms import DECOY
+from crawlerproj.policy.routes import split_route
 from crawlerproj.report.contents import Outgoing
 from crawlerproj.report.judge import Judge
 from crawlerproj.report.page_links import PageLinks
@@ -63,7 +64,8 @@ class LinkJoin:
             if not (works and self._judge.is_plainly_fine(target, fragment, content)):
                 self._doubtful[number] = url
             if self._page_links:
-                self._targets[number] = self._page_links.target(target, record, redirects=redirects)
+                page = self._page_of(url) if fragment else target
+                self._targets[number] = self._page_links.target(page, record, look_up=redirects or page != target)
             if naming.folders and naming.needs_clean_urls(target):
                 self._need_clean_urls.add(number)
 
@@ -89,7 +91,7 @@ class LinkJoin:
             return []
         if number in self._faulty:
             return self._faulty[number]
-        by_page = url.partition("#")[0] != page.url
+        by_page = self._page_of(url) != page.url
         problems = self._judge.link(url, by_page=by_page)
         # A link to itself is not remembered, so that the same from another page still counts as a way to reach this.
         if by_page and problems:
@@ -97,6 +99,12 @@ class LinkJoin:
         elif by_page:
             del self._doubtful[number]
         return problems
+
+    def _page_of(self, url: str) -> str:
+        """Return a URL without its fragment, unless that is a route which was rendered as a page of its own."""
+        if self._store.has_rendered and "#" in (route := split_route(url)[0]) and self._store.record(route):
+            return route
+        return url.partition("#")[0]
 
     def _is_to_own_anchor(self, url: str, page: Outgoing) -> bool:
         """An error page is shown at any URL, and so has a `<base>`, which makes these look like links to another."""

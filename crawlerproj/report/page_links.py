@@ -1,5 +1,6 @@
 """How the pages of a site link each other, for the table of pages."""
 
+from array import array
 from collections import deque
 
 from crawlerproj.report.store import Store
@@ -16,14 +17,17 @@ class PageLinks:
         self._links_in = [0] * ((store.value("SELECT max(id) FROM records") or 0) + 1)
         self._links_out = self._links_in[:]
         #: Only for folders, where every page is a start, and the crawl's depths say nothing.
-        self._targets: dict[int, set[int]] = {}
+        self._targets: dict[int, array[int]] = {}
 
-    def target(self, url: str, record: int | None, *, redirects: bool) -> int:
-        """Return the id of the record that a URL leads to. Without one, a number below zero stands for the URL."""
+    def target(self, url: str, record: int | None, *, look_up: bool) -> int:
+        """Return the id of the record that a URL leads to. Without one, a number below zero stands for the URL.
+
+        `look_up` says that the URL has a record, and that `record` is not where it ends.
+        """
         if not url.startswith(WEB_SCHEMES):
             return NO_TARGET
-        final = self._store.naming.page_url(self._store.chain(url).hops[-1].url if redirects else url)
-        return (record if final == url else self._id_of(final)) or ~abs(hash(final))
+        final = self._store.naming.page_url(self._store.chain(url).hops[-1].url if look_up else url)
+        return (self._id_of(final) if look_up or final != url else record) or ~abs(hash(final))
 
     def add(self, page: int, targets: set[int]) -> None:
         targets -= {page, NO_TARGET}
@@ -33,7 +37,7 @@ class PageLinks:
             if target > 0:
                 links_in[target] += 1
         if self._store.naming.folders:
-            self._targets[page] = targets
+            self._targets[page] = array("q", targets)
 
     def finish(self) -> None:
         homes = ("index.html", "index.htm", "README.md")

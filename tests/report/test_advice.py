@@ -48,6 +48,15 @@ def test_titles_and_descriptions_that_are_missing_or_shared_within_a_host():
     ]
 
 
+def test_a_link_to_a_rendered_route_counts_for_the_route():
+    sitemap = record("/sitemap.xml", role="sitemap", listed=[absolute("/#/guide")])
+    links = {"/": ["/#/guide#install", "/#/old", "/#/unread"], "/#/guide": ["/#/", "/#/guide"], "/#/new": []}
+    pages = [page(url, *links[url], anchors=["install"], referrer=sitemap["url"], rendered=True) for url in links]
+    report = report_on([sitemap, *pages, redirect("/#/old", "/#/new", 302)])
+    assert [(each["links_in"], each["links_out"]) for each in report["pages"]] == [(1, 2), (1, 1), (1, 0)]
+    assert ("only_in_sitemap", "/#/guide") not in advice(report)
+
+
 def test_three_redirects_are_a_long_chain():
     hops = [redirect(f"/{number}", f"/{number + 1}", 302) for number in range(3)]
     assert advice(report_on([page("/", "/0", "/1"), *hops, page("/3")])) == [("long_redirect", "/0")]
