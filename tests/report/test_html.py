@@ -165,7 +165,22 @@ def test_a_sound_page_is_told_from_an_unknown_one(show):
     tab = show(SMALL, f"#page={SITE}/docs/")
     assert tab.texts(".pill, .empty") == ["No title", "No problems were found on this page."]
     tab.evaluate("location.hash = 'tab=constructor&page=/%zz'; new Promise((go) => setTimeout(go, 20))")
-    assert tab.texts(".empty") == ["This report has no page of that name."]
+    assert tab.texts("#count, .empty") == ["", "This report has no page of that name."]
+
+
+def test_the_view_by_page_does_not_pass_over_faults_that_no_page_links(show):
+    assert "See Problems" in show(SURVEY, "#tab=by-page").texts(".empty")[0]
+
+
+def test_a_route_is_a_page_of_its_own(show):
+    route = "/#/%C3%BCber%20uns?a=1&b=100%25"
+    records = [
+        page("/", route, rendered=True),
+        page(route, link("/gone", "Notes"), rendered=True),
+        record("/gone", 404),
+    ]
+    for name in (SITE + route, quote(route, safe=""), "/#/über uns?a=1&b=100%"):
+        assert column(show(records, f"#page={name}"), 2) == ["Notes"]
 
 
 def test_a_view_survives_being_sent_and_going_back(show):
@@ -202,6 +217,11 @@ def test_a_report_with_a_baseline_opens_on_the_new_faults(show):
     tab.click("#tabs [value=mended]")
     assert tab.rows() == [[f"{SITE}/was-gone", "broken"]]
     assert column(show(SMALL, f"#page={SITE}/new", baseline=known), 1) == ["/goneknown"]
+    tab = show(SMALL, "#tab=by-page&show=all", baseline=known)
+    tab.click(".page:last-child h2 a")
+    assert tab.texts(".steps .muted") == ["3 of 3"]
+    tab.click(".back")
+    assert len(tab.texts(".page")) == 3
 
 
 def test_search_finds_targets_pages_and_text_and_the_causes_follow_it(show):
@@ -259,6 +279,8 @@ def test_the_tree_has_the_pages_and_faults_of_each_folder(show):
     ]
     tab.click(".tree ul li:last-child .figure:last-child a")
     assert tab.texts(".page h2 a") == [SITE + ODD_PAGE]
+    show(SMALL, "#tab=folders&q=uns").click(".tree a")
+    assert column(tab, 0) == [ODD_PAGE]
 
 
 def test_the_focus_stays_in_sight(show):

@@ -46,7 +46,7 @@ function drawPreview({ source, places }) {
   const section = element("section", "page", element("h2", "", pageLink(source.url), tally(places)));
   drawTable(section, FAULT_COLUMNS, places.sort(byUrgency).slice(0, ROWS_IN_PREVIEW));
   const rest = places.length - ROWS_IN_PREVIEW;
-  if (rest > 0) section.append(link("rest", hrefOf({ page: source.url }), `${number(rest)} more on this page`));
+  if (rest > 0) section.append(link("rest", pageHref(source.url), `${number(rest)} more on this page`));
   return section;
 }
 
@@ -65,7 +65,8 @@ const byPageTab = {
   size: sources.length,
   rows: (view) => hitsIn(view).filter((hit) => hit.places.length),
   weightOf: (hit) => hit.places.length,
-  count: countOfPlaces,
+  count: (hits) => countOfPlaces(hits),
+  whyEmpty: (view) => (!view.kind && hitsIn(view).length ? "No page links these problems, which are of start URLs. See Problems." : whyNoHits(view)),
   draw: (holder, hits) => inBatches(worstFirst(hits), drawPreview, holder, holder, PAGES_IN_BATCH),
 };
 
@@ -74,7 +75,7 @@ function neighbours(view) {
   const pages = worstFirst(hitsIn({ ...view, page: "", q: "", verdicts: "", folder: "" }));
   const index = pages.findIndex(({ source }) => source.url === view.page);
   const step = (page, id, words) => page && Object.assign(link("", hrefOf({ show: view.show, page: page.source.url }), words), { id });
-  const back = link("back", hrefOf({ tab: "by-page" }), "All pages with problems");
+  const back = link("back", hrefOf({ tab: "by-page", show: view.show }), "All pages with problems");
   if (index < 0) return element("nav", "steps", back);
   const position = span("muted", `${number(index + 1)} of ${number(pages.length)}`);
   return element("nav", "steps", back, step(pages[index - 1], "previous", "Previous"), position, step(pages[index + 1], "next", "Next"));
@@ -100,10 +101,12 @@ const onePageTab = {
   ...byPageTab,
   hint: "Search this page’s links and their text",
   heading: pageHeading,
-  count: (hits) => countOfPlaces(hits, "this page"),
+  tables: ["problems", "places", "pages", "advice"],
+  // A zero would make a page that was never read look sound.
+  count: (hits, view) => (pageNamed(view.page) ? countOfPlaces(hits, "this page") : ""),
   whyEmpty(view) {
-    if (leftOut(...this.tables)) return "This file holds nothing on this page that matches.";
-    if (!pageNamed(view.page)) return "This report has no page of that name.";
+    if (leftOut("problems", "places")) return "This file holds nothing on this page that matches.";
+    if (!pageNamed(view.page)) return `This ${leftOut("pages") ? "file holds" : "report has"} no page of that name.`;
     return whyNoHits(view).replace("were found", "were found on this page");
   },
   draw: (holder, hits, view) => drawTable(holder, FAULT_COLUMNS, placesOf(hits).sort(byUrgency), view.sort),

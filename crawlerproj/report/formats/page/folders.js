@@ -39,7 +39,7 @@ function drawFolder(folder, most, open) {
   const name = folder.children.size ? button(className, () => setOpen(list.hidden), folder.name) : span(className, folder.name);
   const figure = (key, noun, tone, view) => {
     const words = counted(folder[key], noun);
-    const count = folder[key] && folder.path ? link("", hrefOf({ ...view, folder: folder.path }), words) : span("muted", words);
+    const count = folder[key] && folder.path ? link("", hrefOf({ ...view, q: readView().q, folder: folder.path }), words) : span("muted", words);
     return span("figure", count, span("track", folder[key] > 0 && bar(tone, folder[key] / most[key])));
   };
   const pages = figure("pages", "page", "redirect", { tab: "pages" });

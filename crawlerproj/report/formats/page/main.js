@@ -1,8 +1,8 @@
 // Draws the view that the URL names, and turns the controls into changes of that view.
 //
 // A tab has a `title`, a `size`, a `hint` for the search, and the `tables` that it shows. `rows(view)` gives what the
-// view asks for, `count(rows)` says how many, and `draw(holder, rows, view)` shows them. With `kindsOf(row)` they can
-// be filtered by kind.
+// view asks for, `count(rows, view)` says how many, and `draw(holder, rows, view)` shows them. With `kindsOf(row)` they
+// can be filtered by kind.
 
 const TABS = {
   problems: problemsTab,
@@ -45,13 +45,14 @@ function* shortcuts(tab, view) {
   const chip = (words, changes) => link("chip", hrefOf({ ...view, ...changes }), words);
   if (view.folder) yield chip(`in ${view.folder}`, { folder: "" });
   if (!tab.hasVerdicts) return;
-  if (view.verdicts) yield chip(chosenVerdicts(view).map((verdict) => about.verdicts[verdict]).join(", "), { verdicts: "" });
+  const verdicts = chosenVerdicts(view).map((verdict) => about.verdicts[verdict]);
+  if (verdicts.length) yield chip(verdicts.join(", "), { verdicts: "" });
   if (showsOnlyNew(view) && problems.some((problem) => !problem.isNew)) {
     yield link("", hrefOf({ ...view, show: "all" }), "Only new faults are shown. Show all");
   }
   const words = wordsOf(view.q);
   const named = words.length && !view.page ? sources.filter((source) => matches(words, source, ({ url }) => [url])) : [];
-  if (named.length <= PAGES_SUGGESTED) yield* named.map(({ url }) => link("", hrefOf({ page: url }), `Go to the page ${url}`));
+  if (named.length <= PAGES_SUGGESTED) yield* named.map(({ url }) => link("", pageHref(url), `Go to the page ${url}`));
 }
 
 function drawControls(tab, view) {
@@ -75,7 +76,7 @@ function drawView() {
   const focused = document.activeElement.id;
   drawControls(tab, view);
   drawKinds(tab, found, view.kind);
-  byId("count").textContent = rows.length || !about.incomplete ? tab.count(rows) : "";
+  byId("count").textContent = rows.length || !about.incomplete ? tab.count(rows, view) : "";
   const results = byId("results");
   results.replaceChildren(...(tab.heading ? [tab.heading(view)] : []));
   if (rows.length) tab.draw(results, rows, view);

@@ -30,8 +30,10 @@ function hrefOf({ page, ...rest }) {
   return `#${[String(parameters), page && `page=${page}`].filter(Boolean).join("&")}`;
 }
 
-const pageLink = (url) => link("url", hrefOf({ page: url }), url);
-const chosenVerdicts = (view) => view.verdicts.split(" ").filter((verdict) => VERDICTS.includes(verdict));
+/** Whoever asked for the known faults too goes on through all pages, and not only those with new faults. */
+const pageHref = (url) => hrefOf({ show: readView().show === "all" && "all", page: url });
+const pageLink = (url) => link("url", pageHref(url), url);
+const chosenVerdicts = (view) => view.verdicts.split(/[ ,]/).filter((verdict) => VERDICTS.includes(verdict));
 /** With a baseline the lists begin with the new faults alone. One page's view begins with all that is wrong with it. */
 const showsOnlyNew = (view) => hasBaseline && (view.show || (view.page ? "all" : "new")) === "new";
 const isInFolder = (view, url) => url.startsWith(view.folder);
