@@ -12,7 +12,7 @@ class Asked(NamedTuple):
     headers: dict[str, str]
     body: bytes
     #: The page has made it often, and so wants news and no stored answer.
-    is_poll: bool
+    is_poll: bool = False
 
 
 class Answer(NamedTuple):

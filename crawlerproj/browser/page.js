@@ -1,6 +1,7 @@
 // Runs in every frame before the page's own scripts. tab.py calls what it leaves in `__crawlerproj`.
 (() => {
-  const { setTimeout, setInterval, clearTimeout, requestAnimationFrame, requestIdleCallback } = window;
+  // A page may use these names for something else.
+  const { setTimeout, setInterval, clearTimeout, requestAnimationFrame, requestIdleCallback, scroll, Promise } = window;
   const now = performance.now.bind(performance);
   const refused = new Set();
 
@@ -13,6 +14,13 @@
   let isStopped = false;
   const hide = (event) => isStopped && event.stopImmediatePropagation();
   for (const type of ["beforeunload", "pagehide", "unload", "visibilitychange"]) window.addEventListener(type, hide, true);
+
+  // Nothing shows of the tab's earlier pages, the last of which could write until now.
+  localStorage.clear();
+  sessionStorage.clear();
+  window.name = "";
+  history.back = history.forward = history.go = () => {};
+  Object.defineProperty(history, "length", { value: 1 });
   const replaceState = history.replaceState.bind(history);
 
   // The page stays, and where it wanted to go is noted.
@@ -20,7 +28,7 @@
   navigation.addEventListener("navigate", (event) => {
     if (event.destination.sameDocument) return hide(event);
     event.preventDefault();
-    const isVisit = event.navigationType !== "reload" && !event.formData && event.downloadRequest === null;
+    const isVisit = /push|replace/.test(event.navigationType) && !event.formData && event.downloadRequest === null;
     const { url } = event.destination;
     // A refresh is a link, as it is with no browser.
     const isRefresh = document.querySelector("meta[http-equiv=refresh i][content*=url i]");
@@ -52,6 +60,7 @@
     return observe.call(this, element);
   };
   let watchesScrolling = false;
+  let wasScrolled = false;
   const { addEventListener } = EventTarget.prototype;
   EventTarget.prototype.addEventListener = function (type, ...rest) {
     watchesScrolling ||= type === "scroll" && [undefined, window, document].includes(this);
@@ -78,6 +87,7 @@
       return {
         url: location.href,
         destination,
+        was_scrolled: wasScrolled,
         size: sum(roots.map(sizeOf)),
         is_loaded: document.readyState === "complete",
         is_found: !selector || roots.some((root) => root.querySelector(selector)),
@@ -90,7 +100,8 @@
     // Tells whether anything could notice.
     async scroll() {
       if (!(observed.size || watchesScrolling || window.onscroll || document.onscroll)) return false;
-      const scrollTo = (top) => (window.scrollTo({ top, behavior: "instant" }), frame());
+      wasScrolled = true;
+      const scrollTo = (top) => (scroll({ top, behavior: "instant" }), frame());
       // An observer is told only of a change, and the end of a list may still be in view.
       if (scrollY) await scrollTo(0);
       let stops = 0;
@@ -127,9 +138,8 @@
     // Tells whether the tab can take another page.
     stop() {
       isStopped = true;
-      window.requestAnimationFrame = () => 0;
-      window.name = "";
-      sessionStorage.clear();
+      window.requestAnimationFrame = window.requestIdleCallback = () => 0;
+      Reflect.defineProperty(document, "cookie", { get: () => "", set() {} });
       return !hasWorker;
     },
 

@@ -86,7 +86,7 @@ class BrowserPool:
         raise RenderError("it crashed the browser")
 
     async def _try(self, url: str, document: Answer, network: Network, *, in_new_tab: bool) -> Rendering | None:
-        """Return None if the browser has crashed, or a tab that had other pages before."""
+        """Return None where it failed, and another page may be the cause."""
         running, tab = await self._current(), None
         running.pages += 1
         running.busy += 1
@@ -100,7 +100,7 @@ class BrowserPool:
                 tab = running.idle.pop(0) if len(running.idle) + running.busy > self._config.BROWSER_TABS + 1 else None
             return rendering
         except (Error, RenderError) as error:
-            if (tab and tab.has_crashed and tab.pages > 1) or not await _is_alive(running.browser):
+            if (tab and tab.may_be_spoiled) or not await _is_alive(running.browser):
                 return None
             raise RenderError(error.message.partition("\n")[0] if isinstance(error, Error) else error) from None
         finally:

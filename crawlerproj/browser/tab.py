@@ -8,7 +8,7 @@ from importlib.resources import files
 from time import monotonic
 from typing import Any, Self, TypeVar
 
-from playwright.async_api import Browser, CDPSession, Error, Page
+from playwright.async_api import Browser, CDPSession, Error, Frame, Page
 
 from crawlerproj.browser.messages import Answer, Network, RenderError, Rendering
 from crawlerproj.browser.traffic import MAX_REQUESTS, Traffic
@@ -24,17 +24,21 @@ STILL = 0.06
 HORIZON = 3.0
 #: The seconds that a page gets to be read, and to be left.
 GRACE = 5.0
+#: A page that waits for an answer is looked at this often, since it may leave meanwhile.
+PATIENCE = 1.0
 _TICK = 0.1
 
 
 class Tab:
     def __init__(self, page: Page, session: CDPSession, config: Config) -> None:
         self.pages = 0
+        self._has_arrived = False
         self._page, self._session, self._config = page, session, config
         self._traffic: Traffic | None = None
         self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         page.on("crash", self._end)
         page.on("close", self._end)
+        page.on("framenavigated", self._arrive)
         session.on("Fetch.requestPaused", lambda event: self._traffic.take(event) if self._traffic else None)
 
     @classmethod
@@ -59,6 +63,7 @@ class Tab:
     async def render(self, url: str, document: Answer, network: Network) -> Rendering:
         """After a RenderError or an Error, the tab is of no further use."""
         self.pages += 1
+        self._has_arrived = False
         self._traffic = traffic = Traffic(self._session, document, network)
         rendering, limit = Rendering(url=url), self._config.BROWSER_TIMEOUT
         try:
@@ -89,6 +94,11 @@ class Tab:
     def has_crashed(self) -> bool:
         return self._ended.done()
 
+    @property
+    def may_be_spoiled(self) -> bool:
+        """Whether an earlier page may be the cause of this one's failure."""
+        return self.pages > 1 and (self.has_crashed or not self._has_arrived)
+
     async def close(self) -> None:
         with suppress(Error):
             await self._page.context.close()
@@ -96,11 +106,10 @@ class Tab:
     async def _run(self, rendering: Rendering, traffic: Traffic) -> None:
         if "#" in rendering.url and self.pages > 1:
             await self._call("makeWay")
+            self._has_arrived = False
         if error := (await self._session.send("Page.navigate", {"url": rendering.url})).get("errorText"):
             raise RenderError(f"the browser refused it with {error}")
         look = await self._until_quiet(rendering, traffic, 0)
-        # Before any scrolling, which many pages note in their URL.
-        rendering.url, rendering.has_left = look["destination"] or look["url"], bool(look["destination"])
         for _ in range(0 if rendering.has_left else self._config.BROWSER_SCROLLS):
             size = look["size"]
             if (
@@ -114,13 +123,17 @@ class Tab:
     async def _until_quiet(self, rendering: Rendering, traffic: Traffic, size: int) -> dict[str, Any]:
         grown_at = monotonic()
         while True:
-            await traffic.drain()
+            is_drained = await traffic.drain(PATIENCE)
             count = traffic.count
             look: dict[str, Any] = await self._call("look", STILL * 1000, self._config.BROWSER_WAIT_FOR)
             rendering.unsettled = None if look["is_found"] else "nothing matched BROWSER_WAIT_FOR"
-            if look["destination"]:
+            # Many pages note in their URL how far they are scrolled.
+            if not look["was_scrolled"]:
+                rendering.url, rendering.has_left = look["destination"] or look["url"], bool(look["destination"])
+            if rendering.has_left:
                 return look
-            if look["size"] > size or traffic.count > count or not (look["is_loaded"] and look["is_found"]):
+            is_ready = is_drained and look["is_loaded"] and look["is_found"]
+            if look["size"] > size or traffic.count > count or not is_ready:
                 size, grown_at = max(size, look["size"]), monotonic()
                 continue
             left = grown_at + HORIZON - monotonic()
@@ -168,6 +181,9 @@ class Tab:
         finally:
             task.cancel()
             task.add_done_callback(lambda _: task.cancelled() or task.exception())
+
+    def _arrive(self, frame: Frame) -> None:
+        self._has_arrived |= frame.parent_frame is None
 
     def _end(self, page: Page) -> None:
         if not self._ended.done():

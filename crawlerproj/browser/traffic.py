@@ -4,7 +4,8 @@ import asyncio
 import base64
 import re
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from time import time
 from typing import Any
 
 from playwright.async_api import CDPSession, Error
@@ -19,7 +20,7 @@ POLLING = 3
 # The rest add nothing to the DOM, or never end. A frame is a link, and so a page of its own. `Other` is for workers.
 _TYPES = frozenset({"Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other"})
 _UNWANTED = re.compile(r"prefetch|^image/|^text/event-stream")
-_TIME_OR_CHANCE = re.compile(r"\d{9,}")
+_TIME_OR_CHANCE = re.compile(r"(?<!\d)(?:0\.\d{9,}|(\d{10})[\d.]*)")
 # These are about the body as it was sent, or would keep a page from being read, or start requests of their own.
 _DROPPED = re.compile(rb"(?i)content-(?:encoding|length|disposition|security-policy.*)|transfer-encoding|link|refresh")
 _FRESHNESS = re.compile(rb"(?i)age|cache-control|date|expires|pragma|vary").fullmatch
@@ -33,6 +34,8 @@ class Traffic:
         self._network = network
         self._times: Counter[tuple[str, bytes]] = Counter()
         self._pending: dict[asyncio.Task[None], Asked | None] = {}
+        self._fetching: list[tuple[Asked, asyncio.Task[Answer | None]]] = []
+        self._polling = asyncio.Lock()
         #: How many requests other than polls were begun.
         self.count = 0
 
@@ -47,27 +50,28 @@ class Traffic:
             asked and not asked.is_poll and self._network.is_queued(asked.url) for asked in self._pending.values()
         )
 
-    async def drain(self) -> None:
-        """Wait until all requests but polls have their answers."""
+    async def drain(self, seconds: float) -> bool:
+        """Wait until all requests but polls have their answers, and tell whether that was soon enough."""
         while tasks := [task for task, asked in self._pending.items() if not (asked and asked.is_poll)]:
-            await asyncio.wait(tasks)
+            if (await asyncio.wait(tasks, timeout=seconds))[1]:
+                return False
+        return True
 
     def close(self) -> None:
-        for task in self._pending:
+        for task in [*self._pending, *(task for _, task in self._fetching)]:
             task.cancel()
 
     def take(self, event: dict[str, Any]) -> None:
         """Take a `Fetch.requestPaused`."""
-        answer, asked = None, None
+        answer: Answer | asyncio.Task[Answer | None] | None = None
+        asked = None
         if event["resourceType"] == "Document":
             answer, self._document = self._document, None
         elif self._document:
             return  # It is from the tab's last page.
         elif asked := self._admit(event):
-            if asked.is_poll and any(other and other.is_poll for other in self._pending.values()):
-                return  # Polls would pile up behind a host's delay.
-            self.count += not asked.is_poll
-        task = asyncio.create_task(self._answer(event, asked, answer))
+            asked, answer = self._begin(asked)
+        task = asyncio.create_task(self._answer(event, answer))
         self._pending[task] = asked
         task.add_done_callback(self._pending.pop)
 
@@ -79,13 +83,31 @@ class Traffic:
         if any(_UNWANTED.search(headers.get(name, "")) for name in ("Sec-Purpose", "Purpose", "Accept")):
             return None
         body = b"".join(base64.b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ()))
-        self._times[key := (request["method"] + _TIME_OR_CHANCE.sub("", url), body)] += 1
-        return Asked(url, request["method"], headers, body, is_poll=self._times[key] >= POLLING)
+        return Asked(url, request["method"], headers, body)
 
-    async def _answer(self, event: dict[str, Any], asked: Asked | None, answer: Answer | None) -> None:
+    def _begin(self, asked: Asked) -> tuple[Asked, asyncio.Task[Answer | None]]:
+        """Parts of a page that ask for one thing at once share the answer, and are not taken for polls."""
+        if len(self._pending) >= MAX_REQUESTS:
+            self.count = MAX_REQUESTS  # Even polls have a limit.
+        self._fetching = [(other, task) for other, task in self._fetching if not task.done()]
+        for other, task in self._fetching:
+            if other._replace(is_poll=False) == asked:
+                return other, task
+        self._times[key := (asked.method + _TIME_OR_CHANCE.sub(_unless_cache_buster, asked.url), asked.body)] += 1
+        asked = asked._replace(is_poll=self._times[key] >= POLLING)
+        self.count += not asked.is_poll
+        self._fetching.append((asked, asyncio.create_task(self._fetch(asked))))
+        return self._fetching[-1]
+
+    async def _fetch(self, asked: Asked) -> Answer | None:
+        # Polls would pile up behind a host's delay.
+        async with self._polling if asked.is_poll else nullcontext():
+            return await self._network.fetch(asked)
+
+    async def _answer(self, event: dict[str, Any], answer: Answer | asyncio.Task[Answer | None] | None) -> None:
         request_id = event["requestId"]
-        if asked:
-            answer = await self._network.fetch(asked)
+        if isinstance(answer, asyncio.Task):
+            answer = await answer
         if answer and answer.status == 200 and event["resourceType"] in ("Script", "Stylesheet"):
             # The tab then keeps it, compiled, for its next page.
             headers = [pair for pair in answer.headers if not _FRESHNESS(pair[0])]
@@ -96,6 +118,11 @@ class Traffic:
                 await self._session.send("Fetch.failRequest", {"requestId": request_id, "errorReason": "Aborted"})
             else:
                 await self._session.send("Fetch.fulfillRequest", {"requestId": request_id} | _for_devtools(answer))
+
+
+def _unless_cache_buster(number: re.Match[str]) -> str:
+    """A long number that is neither random nor the present time is an id."""
+    return number[0] if number[1] and abs(int(number[1]) - time()) > 3600 else ""
 
 
 def _for_devtools(answer: Answer) -> dict[str, Any]:

@@ -38,7 +38,8 @@ class PageRequests(Component):
         super().__init__(crawler)
         self._visit, self._sending = visit, sending
         self._copy = copy_at(self.worker, visit)
-        self.failures: dict[str, FailedRequest] = {}
+        #: By URL and method.
+        self.failures: dict[tuple[str, str], FailedRequest] = {}
         #: The URLs that the crawl's arguments keep it from.
         self.barred: set[str] = set()
 
@@ -63,8 +64,8 @@ class PageRequests(Component):
             return None
         if response.status >= 400 and not _OPTIONAL(url):
             self._note(asked, url, UrlError("http", status_text(response.status), status=response.status))
-        elif asked.method != "OPTIONS":
-            self.failures.pop(url, None)
+        else:
+            self.failures.pop((url, asked.method), None)
         return answer_from(response)
 
     def _located(self, url: str) -> str | None:
@@ -93,7 +94,7 @@ class PageRequests(Component):
 
     def _note(self, asked: Asked, url: str, error: UrlError) -> None:
         if not asked.is_poll:
-            self.failures[url] = {
+            self.failures[url, asked.method] = {
                 "url": url,
                 "method": asked.method,
                 "status": error.status,

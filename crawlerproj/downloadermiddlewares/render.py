@@ -11,12 +11,14 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import HtmlResponse, Response
 
-from crawlerproj.browser.messages import RenderError, Rendering
+from crawlerproj.browser.messages import Answer, RenderError, Rendering
 from crawlerproj.config import Config
-from crawlerproj.downloader.responses import digest_of
+from crawlerproj.downloader.responses import content_type_of, digest_of
 from crawlerproj.downloadermiddlewares.page_requests import PageRequests, answer_from
 from crawlerproj.downloadermiddlewares.redirect import RedirectMiddleware
 from crawlerproj.errors import FatalError
+from crawlerproj.extract.decoding import decode_html
+from crawlerproj.extract.mime import essence
 from crawlerproj.job.entry_state import IMAGE, OUTSIDE, ROBOTS, SITEMAP
 from crawlerproj.policy.routes import is_elsewhere, split_route
 from crawlerproj.worker.component import Component
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from crawlerproj.downloadermiddlewares.render_samples import Samples
 
 logger = logging.getLogger(__name__)
+
+_XHTML = "application/xhtml+xml"
 
 
 class RenderMiddleware(Component):
@@ -81,12 +85,14 @@ class RenderMiddleware(Component):
         network = PageRequests(self.crawler, visit, self._sending)
         visit.fields = fields = dict(visit.fields or {})
         try:
-            rendering = await self._pool.render(url, answer_from(response), network)
+            rendering = await self._pool.render(url, _document_of(url, response), network)
         except RenderError as error:
             fields |= {"rendered": False, "error": "failed", "error_detail": f"it was not rendered: {error}"}
             self.worker.summary_notes.add("unrendered", url, str(error))
             return response
         fields |= {"rendered": True, "size": len(response.body), "digest": digest_of(response.body)}
+        if network.failures:
+            fields["failed_requests"] = [failure for _, failure in sorted(network.failures.items())]
         if rendering.has_left or is_elsewhere(url, rendering.url):
             if redirects := self.crawler.get_downloader_middleware(RedirectMiddleware):
                 return await redirects.follow(visit, request, response, rendering.url)
@@ -99,8 +105,6 @@ class RenderMiddleware(Component):
         return response.replace(body=body, encoding="utf-8", flags=[*response.flags, "rendered"])
 
     def _add_remarks(self, url: str, rendering: Rendering, network: PageRequests, fields: dict[str, Any]) -> None:
-        if network.failures:
-            fields["failed_requests"] = [failure for _, failure in sorted(network.failures.items())]
         doubts = [rendering.unsettled] if rendering.unsettled else []
         if network.barred:
             doubts.append(f"deny or external=false kept it from {min(network.barred)}")
@@ -108,3 +112,13 @@ class RenderMiddleware(Component):
             self.worker.summary_notes.add("partly_rendered", url, "; ".join(doubts))
         if remarks := [*doubts, *rendering.remarks]:
             fields["warning"] = "; ".join(remarks)
+
+
+def _document_of(url: str, response: Response) -> Answer:
+    """Name the encoding that the crawler reads a page in. The browser would never guess UTF-8."""
+    content_type = content_type_of(response)
+    is_xml = essence(content_type) == _XHTML
+    encoding = decode_html(response.body, url, content_type, xml=is_xml)[1]
+    labelled = response.copy()
+    labelled.headers[b"Content-Type"] = f"{_XHTML if is_xml else 'text/html'}; charset={encoding}"
+    return answer_from(labelled)

@@ -170,8 +170,9 @@ class Store:
         content_type = _text(record, "content_type")
         depth = record.get("depth")
 
-        # An error page's links are not the site's, and a redirect's are never seen.
-        links_count = succeeded and not is_alias and _text(record, "redirect_to") is None
+        # An error page's links are not the site's, and a redirect's are never seen. A failed request may be its cause.
+        is_seen = _text(record, "redirect_to") is None or "failed_requests" in record
+        links_count = succeeded and not is_alias and is_seen
         links, embeds, beyond = (
             _list(record, key) if links_count else [] for key in ("links", "embeds", "beyond_depth")
         )

@@ -32,7 +32,13 @@ def is_running(pid):
 def test_a_page_that_runs_away_costs_only_itself_and_keeps_its_plain_links(site):
     causes = {"/endless": "a script did not end", "/greedy": "BROWSER_MAX_MEMORY"}
     site.routes = {
-        "/": page(*causes, "/waiting"),
+        "/": page(*causes, "/waiting", "/blocks-later"),
+        # It has been read by then, and its is the one tab that is left for /plain.
+        "/blocks-later": scripted(
+            "const request = new XMLHttpRequest(); request.open('GET', '/never', false);"
+            "frames[0].setTimeout(() => request.send(), 3000)",
+            "<iframe></iframe>",
+        ),
         "/endless": scripted("while (true) {}"),
         "/greedy": scripted("const kept = []; while (true) kept.push(new Uint8Array(1e8).fill(1))"),
         "/waiting": scripted(f"fetch('/hang'); {adds('in-time')}"),

@@ -6,8 +6,9 @@ import pytest
 
 from tests.browser.pages import TALL, adds, found, script, scripted
 from tests.support.cli import crawl
-from tests.support.site import Reply, Site, page, redirect, status, text
+from tests.support.site import Reply, Site, hang, page, redirect, status, text
 
+ALL_OF = "Promise.all([1, 2, 3, 4, 5].map"
 #: Each adds the link of its name.
 FINDS = {
     "at-once": scripted(adds("at-once")),
@@ -35,10 +36,15 @@ FINDS = {
     ),
     "dialog": scripted(f"alert('Hello'); confirm('Sure?'); window.open('/window'); {adds('dialog')}"),
     "tidied": scripted(f"history.replaceState(null, '', '/tidied/?from=' + Date.now()); {adds('tidied')}"),
+    "by-ids": scripted(f"{ALL_OF}(n => fetch('/slow/1?id=123456789' + n))).then(() => {adds('by-ids')})"),
+    "by-parts": scripted(f"{ALL_OF}(() => fetch('/slow/1?shared'))).then(() => {adds('by-parts')})"),
+    "goes-back": scripted(f"history.back(); {adds('goes-back')}"),
+    "own-names": scripted(f"function scrollTo() {{ throw 1 }}; onscroll = () => {adds('own-names')}", TALL),
     "reloads": scripted(f"{adds('reloads')}; location.reload()"),
 }
 STORING = scripted("add('http://found.test/seen-' + !!(localStorage.a || sessionStorage.a || document.cookie));"
-                   "localStorage.a = sessionStorage.a = document.cookie = 'a=1'")  # fmt: skip
+                   "const store = () => localStorage.a = sessionStorage.a = document.cookie = 'a=1';"
+                   "store(); frames[0].setInterval(store, 20)", "<iframe></iframe>")  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +54,14 @@ def crawled():
         udp.setblocking(False)
         others = {
             "leaves": scripted("location.replace('/arrived')"),
+            "leaves-waiting": scripted("fetch('/hang'); setTimeout(() => location = '/arrived', 300)"),
+            "routes": scripted("add('#!/' + (location.hash ? 'b#top' : 'a')); document.title = location.hash"),
+            "unlabelled": Reply("<title>Café</title>", content_type="text/html"),
             "grows": scripted(f"onscroll = () => document.body.insertAdjacentHTML('beforeend', '{TALL}')", TALL),
-            "fails": scripted("fetch('/missing.json'); fetch('/plain', {method: 'PUT'}); fetch('/private/data')"),
+            "fails": scripted(
+                "fetch('/missing.json'); fetch('/private/data');"
+                "fetch('/plain', {method: 'PUT'}).then(() => fetch('/plain'))"
+            ),
             "latin": Reply(
                 b"<title>Caf\xe9</title><a href='/plain?\xe9'>x</a>", content_type="text/html;charset=latin1"
             ),
@@ -85,6 +97,7 @@ def crawled():
             "/slow/1": text("", delay=0.7),
             "/slow/2": text("", delay=0.7),
             "/poll": text(""),
+            "/hang": hang(),
             "/moved.js": redirect("/modules/main.js"),
             "/modules/main.js": script("import './part.js'"),
             "/modules/part.js": script(adds("module")),
@@ -116,9 +129,15 @@ def test_only_pages_that_were_cut_short_or_refused_something_have_a_warning(craw
 
 def test_navigation_by_script_is_a_redirect(crawled):
     site, _, records = crawled
-    assert {name for name, record in records.items() if "redirect_to" in record} == {"leaves"}
+    assert {name for name, record in records.items() if "redirect_to" in record} == {"leaves", "leaves-waiting"}
     assert records["leaves"]["redirect_to"] == site.url("/arrived")
     assert records["arrived"]["depth"] == records["leaves"]["depth"]
+
+
+def test_each_route_is_loaded_anew(crawled):
+    _, _, records = crawled
+    routes = {name: (record["title"], record["depth"]) for name, record in records.items() if "#" in name}
+    assert routes == {"routes#!/a": ("#!/a", 2), "routes#!/b": ("#!/b", 3)}
 
 
 def test_a_failed_request_is_in_its_pages_record(crawled):
@@ -133,7 +152,7 @@ def test_a_failed_request_is_in_its_pages_record(crawled):
 
 def test_the_record_tells_of_the_bytes_that_were_sent(crawled):
     site, _, records = crawled
-    assert records["latin"]["title"] == "Café"
+    assert records["latin"]["title"] == records["unlabelled"]["title"] == "Café"
     assert records["latin"]["links"][0]["url"] == site.url("/plain?%E9")
     assert records["at-once"]["size"] == len(FINDS["at-once"].body)
 
