@@ -8,7 +8,7 @@ from pathlib import Path
 from crawlerproj.errors import InputError
 
 try:
-    from playwright.async_api import Browser, BrowserType, Error
+    from playwright.async_api import Browser, BrowserType, Error, Playwright, async_playwright
 except ImportError:
     raise InputError("render needs Playwright: pip install 'crawlerproj[browser]'") from None
 
@@ -45,21 +45,25 @@ _ENVIRONMENT = ("HOME", "LANG", "LD_LIBRARY_PATH", "PATH", "TMPDIR", "XDG_RUNTIM
 
 
 class Launcher:
-    def __init__(self, chromium: BrowserType, executable: str | None) -> None:
-        self._chromium = chromium
+    """The browser and Playwright's driver end when their pipes close, and so with this process, however it ends."""
+
+    def __init__(self, executable: str | None) -> None:
+        self._driver: Playwright | None = None
         self._executable = executable
         self._has_sandbox = True
 
     async def launch(self) -> Browser:
-        self._executable = _find(self._chromium, self._executable)
+        self._driver = self._driver or await async_playwright().start()
+        chromium = self._driver.chromium
+        self._executable = _find(chromium, self._executable)
         try:
             try:
-                return await self._launch()
+                return await self._launch(chromium)
             except Error as error:
                 if not (self._has_sandbox and "sandbox" in error.message.lower()):
                     raise
             self._has_sandbox = False
-            browser = await self._launch()
+            browser = await self._launch(chromium)
         except Error as error:
             logger.info("%s", error.message)
             cause = error.message.partition("\n")[0].removeprefix("BrowserType.launch: ")
@@ -67,8 +71,14 @@ class Launcher:
         logger.warning("The browser runs without its sandbox, which needs user namespaces and a user other than root")
         return browser
 
-    async def _launch(self) -> Browser:
-        return await self._chromium.launch(
+    async def stop(self) -> None:
+        """End the driver and its browsers. The next launch starts another."""
+        driver, self._driver = self._driver, None
+        if driver:
+            await driver.stop()
+
+    async def _launch(self, chromium: BrowserType) -> Browser:
+        return await chromium.launch(
             executable_path=self._executable,
             args=_FLAGS,
             ignore_default_args=_DROPPED_FLAGS,

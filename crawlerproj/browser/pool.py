@@ -12,7 +12,7 @@ from crawlerproj.browser.tab import Tab
 from crawlerproj.config import Config
 from crawlerproj.extract.caps import resident_bytes
 
-from playwright.async_api import Browser, Error, Playwright, async_playwright  # isort: skip
+from playwright.async_api import Browser, Error  # isort: skip
 
 #: A tab's process gives little memory back.
 PAGES_PER_TAB = 125
@@ -26,12 +26,21 @@ class _Running:
         self.browser = browser
         self.idle: list[Tab] = []
         self.pages = self.busy = 0
+        self.is_lost = False
         self._watching = asyncio.create_task(self._watch_memory(max_memory))
 
     async def close(self) -> None:
         self._watching.cancel()
         with suppress(Error):
             await self.browser.close()
+
+    async def is_alive(self) -> bool:
+        """`is_connected` hears of the browser's end later than a page does, and never of the driver's."""
+        try:
+            await (await self.browser.new_browser_cdp_session()).detach()
+        except Error:
+            self.is_lost = True
+        return not self.is_lost
 
     async def _watch_memory(self, limit: int) -> None:
         """The browser's own limit is on a page's heap only, and not on its buffers or its DOM."""
@@ -47,11 +56,9 @@ class _Running:
 
 
 class BrowserPool:
-    """The browser and Playwright's driver end when their pipes close, and so with this process, however it ends."""
-
-    def __init__(self, playwright: Playwright, config: Config) -> None:
-        self._playwright, self._config = playwright, config
-        self._launcher = Launcher(playwright.chromium, config.BROWSER_EXECUTABLE)
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._launcher = Launcher(config.BROWSER_EXECUTABLE)
         self._running: _Running | None = None
         self._room = asyncio.Semaphore(config.BROWSER_TABS)
         self._replacing, self._repeating = asyncio.Lock(), asyncio.Lock()
@@ -59,7 +66,7 @@ class BrowserPool:
     @classmethod
     async def start(cls, config: Config) -> Self:
         """Raise InputError now if no page could be rendered."""
-        pool = cls(await async_playwright().start(), config)
+        pool = cls(config)
         try:
             running = await pool._current()
             running.idle.append(tab := await Tab.open(running.browser, config))
@@ -72,7 +79,7 @@ class BrowserPool:
     async def close(self) -> None:
         if self._running:
             await self._running.close()
-        await self._playwright.stop()
+        await self._launcher.stop()
 
     async def render(self, url: str, document: Answer, network: Network) -> Rendering:
         """Raise RenderError where that fails."""
@@ -100,7 +107,7 @@ class BrowserPool:
                 tab = running.idle.pop(0) if len(running.idle) + running.busy > self._config.BROWSER_TABS + 1 else None
             return rendering
         except (Error, RenderError) as error:
-            if (tab and tab.may_be_spoiled) or not await _is_alive(running.browser):
+            if not await running.is_alive() or (tab and tab.may_be_spoiled):
                 return None
             raise RenderError(error.message.partition("\n")[0] if isinstance(error, Error) else error) from None
         finally:
@@ -113,19 +120,12 @@ class BrowserPool:
     async def _current(self) -> _Running:
         async with self._replacing:
             old = self._running
-            if old and old.browser.is_connected() and old.pages < self._config.BROWSER_RECYCLE_PAGES:
+            if old and not old.is_lost and old.pages < self._config.BROWSER_RECYCLE_PAGES:
                 return old
             self._running = None
             if old and not old.busy:
                 await old.close()
+            if old and old.is_lost:
+                await self._launcher.stop()
             self._running = _Running(await self._launcher.launch(), self._config.BROWSER_MAX_MEMORY)
             return self._running
-
-
-async def _is_alive(browser: Browser) -> bool:
-    """A page hears of the browser's end before `is_connected` does."""
-    try:
-        await (await browser.new_browser_cdp_session()).detach()
-    except Error:
-        return False
-    return True

@@ -59,7 +59,8 @@ def test_a_page_that_runs_away_costs_only_itself_and_keeps_its_plain_links(site)
     assert result.by_url[site.url("/plain")]["title"] == "Rendered"
 
 
-def test_a_browser_that_dies_is_replaced_and_none_outlives_a_killed_crawl(site):
+@pytest.mark.parametrize("victim", ["--remote-debugging-pipe", "run-driver"], ids=["browser", "driver"])
+def test_a_browser_that_dies_is_replaced_and_none_outlives_a_killed_crawl(site, victim):
     asked = {path: threading.Event() for path in ("/first", "/second")}
 
     def slowly(request):
@@ -74,7 +75,7 @@ def test_a_browser_that_dies_is_replaced_and_none_outlives_a_killed_crawl(site):
     with start_crawl(site.url(), "--render", "always") as process:
         assert asked["/first"].wait(60)
         first = command_lines(process.pid)
-        os.kill(next(pid for pid, words in first.items() if "--remote-debugging-pipe" in words), signal.SIGKILL)
+        os.kill(next(pid for pid, words in first.items() if victim in words), signal.SIGKILL)
         assert asked["/second"].wait(60)
         second = command_lines(process.pid)
         assert any("--type=renderer" in words for words in second.values())

@@ -39,7 +39,7 @@ FINDS = {
     "by-ids": scripted(f"{ALL_OF}(n => fetch('/slow/1?id=123456789' + n))).then(() => {adds('by-ids')})"),
     "by-parts": scripted(f"{ALL_OF}(() => fetch('/slow/1?shared'))).then(() => {adds('by-parts')})"),
     "goes-back": scripted(f"history.back(); {adds('goes-back')}"),
-    "own-names": scripted(f"function scrollTo() {{ throw 1 }}; onscroll = () => {adds('own-names')}", TALL),
+    "own-names": scripted(f"function scrollTo() {{ throw 1 }}; onscroll = () => 0; {adds('own-names')}", TALL),
     "reloads": scripted(f"{adds('reloads')}; location.reload()"),
 }
 STORING = scripted("add('http://found.test/seen-' + !!(localStorage.a || sessionStorage.a || document.cookie));"

@@ -25,7 +25,7 @@ const Article = {
   async created() {
     const response = await fetch(`/data/${this.name}.json`);
     if (response.ok) document.title = (this.article = await response.json()).title;
-    else if (this.name === "withdrawn") this.$router.replace("/");
+    else if (this.name === "withdrawn") this.$router.replace("/articles/a");
   },
   template: `<main v-if="article"><h1 id="title">{{ article.title }}</h1><p v-for="text in article.texts">{{ text }}</p>
     <router-link v-for="to in article.links" :to="to">{{ to }}</router-link></main>`,
