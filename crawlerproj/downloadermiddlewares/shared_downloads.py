@@ -12,10 +12,11 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.downloader.stored_requests import Added
+from crawlerproj.downloader.stored_requests import WARC_PLACE, Added
 from crawlerproj.errors import UrlError
 from crawlerproj.job.entry_state import ROBOTS
 from crawlerproj.policy.secret_headers import is_secret
+from crawlerproj.records import WarcPlace
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import PAGE_VISIT, Visit
 
@@ -32,6 +33,7 @@ class SharedDownloadsMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._responses: OrderedDict[str, Response] = OrderedDict()
+        self._places: dict[str, WarcPlace] = {}
         self._size = 0
         self._failures: OrderedDict[str, tuple[float, UrlError]] = OrderedDict()
         self._under_way: dict[str, asyncio.Event] = {}
@@ -54,6 +56,8 @@ class SharedDownloadsMiddleware(Component):
             await under_way.wait()
         if (response := self._responses.get(key)) and (response.status in _LASTING or not visit):
             self._responses.move_to_end(key)
+            if visit and key in self._places:
+                visit.fields = (visit.fields or {}) | {"warc": self._places[key]}
             return response.replace(url=request.url)
         if not visit and (failure := self._failures.get(key)) and failure[0] > monotonic():
             request.meta["dont_retry"] = True
@@ -63,6 +67,8 @@ class SharedDownloadsMiddleware(Component):
 
     def process_response(self, request: Request, response: Response) -> Response:
         if self._keys and (key := self._end(request)) and _may_be_shared(response, PAGE_VISIT in request.meta):
+            if WARC_PLACE in request.meta:
+                self._places[key] = request.meta[WARC_PLACE]
             # Its cookies are in the jar, and may have been replaced by the time that it is used again.
             self._store(key, stored := response.replace(request=None))
             stored.headers.pop(b"Set-Cookie", None)
@@ -86,7 +92,9 @@ class SharedDownloadsMiddleware(Component):
         self._responses[key] = response
         self._size += len(response.body) + _OVERHEAD
         while self._size > MAX_BYTES:
-            self._size -= len(self._responses.popitem(last=False)[1].body) + _OVERHEAD
+            oldest, dropped = self._responses.popitem(last=False)
+            self._places.pop(oldest, None)
+            self._size -= len(dropped.body) + _OVERHEAD
 
 
 def _key_of(request: Request) -> str:

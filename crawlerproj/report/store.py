@@ -164,7 +164,7 @@ class Store:
         facts = record["facts"] if isinstance(record.get("facts"), dict) else {}
         facts = {name: value for name, value in facts.items() if type(value) is FACT_TYPES.get(name)}
         declared = _text(record, "canonical")
-        canonical = self.naming.page_url((facts.pop("canonical", declared) or url).partition("#")[0])
+        canonical = self.naming.page_url((facts.pop("canonical", declared) or "").partition("#")[0] or url)
         if NOINDEX.search(_text(meta, "robots") or ""):
             facts["noindex"] = True
         content_type = _text(record, "content_type")
