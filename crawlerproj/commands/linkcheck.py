@@ -72,7 +72,8 @@ class Command(BaseCommand, SpiderCommand):
         args, arguments = self.with_config(args, opts.spargs)
         ignore, accept = ([arguments.pop(name)] if name in arguments else [] for name in ("ignore", "accept"))
         rules = load_rules(opts.ignore + ignore, opts.accept + accept, opts.config)
-        urls, folders = _read_targets(args + arguments.pop("start", "").split())
+        is_rendered = arguments.get("render", "never") != "never"
+        urls, folders = _read_targets(args + arguments.pop("start", "").split(), is_rendered)
         self._refuse_conflicts(arguments, urls, folders)
         feeds = [Path(str(uri)) for uri in self.settings.getdict("FEEDS")]
         reports = opts.report or [Path(name) for name in self.table.get("report", [])]
@@ -133,7 +134,6 @@ class Command(BaseCommand, SpiderCommand):
             place(folder, None if site_url is None else as_folder(site_url))
         for site in sites:
             site.has_clean_urls = self.table.get("clean-urls", True) if clean is None else clean
-            site.is_rendered = arguments.get("render", "never") != "never"
 
     def _crawl_arguments(
         self, given: dict[str, str], urls: list[str], folders: list["Folder"], rules: "IgnoreRules"
@@ -186,7 +186,7 @@ def _held_elsewhere(crawler: "Crawler", store: "Store") -> str | None:
     )
 
 
-def _read_targets(targets: list[str]) -> tuple[list[str], list["Folder"]]:
+def _read_targets(targets: list[str], is_rendered: bool) -> tuple[list[str], list["Folder"]]:
     from crawlerproj.report.folders.targets import folders_for
 
     urls, paths = [], []
@@ -206,4 +206,4 @@ def _read_targets(targets: list[str]) -> tuple[list[str], list["Folder"]]:
                 if "://" in target:
                     raise
                 raise InputError(f"{shown(target)} is neither a folder that exists nor a URL") from None
-    return urls, folders_for(paths)
+    return urls, folders_for(paths, is_rendered=is_rendered)

@@ -42,14 +42,16 @@ def test_a_docsify_site_is_checked_whole_and_each_file_is_downloaded_once(nginx,
 
 def test_a_folder_is_served_as_its_app_expects(tmp_path):
     articles = ARTICLES | {"c": ["/articles/withdrawn"]}
-    app = write_files(vue_app(tmp_path / "app", articles), {"_redirects": "/articles/* /index.html 200"})
-    _, report = linkcheck(tmp_path, app, "--render", "auto")
+    files = {"_redirects": "/articles/* /index.html 200", "notes.md": ""}
+    app = write_files(vue_app(tmp_path / "app", articles), files)
+    result, report = linkcheck(tmp_path, app, "--render", "auto")
     assert verdicts(report) == {
         "/old/b": "broken",
         "/articles/b#nowhere": "missing_fragment",
         "/data/gone.json": "broken",
         "/data/withdrawn.json": "broken",
     }
+    assert "only where a page's scripts show them: 1 Markdown file" in result.stdout
 
 
 def test_a_vue_app_is_checked_whole(nginx, tmp_path, frontier):

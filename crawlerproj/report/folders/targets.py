@@ -22,11 +22,13 @@ _TEMPLATE = re.compile(rb"""(?:href|src)=["']?[^"'>]*(?:\{[{%]|<[%?]|\$\{)|\{%\s
 _UPWARDS = re.compile(rb"""=["']?((?:\.\./)+)""")
 
 
-def folders_for(paths: list[Path]) -> list[Folder]:
+def folders_for(paths: list[Path], *, is_rendered: bool = False) -> list[Folder]:
     """Those of one kind that have one root become one."""
     groups = defaultdict[tuple[Path, bool], list[Folder]](list)
-    for folder in (each for path in paths for each in (_in_folder if path.is_dir() else _for_file)(path)):
-        groups[folder.root, folder.is_markdown].append(folder)
+    for path in paths:
+        for folder in _in_folder(path, is_rendered) if path.is_dir() else _for_file(path):
+            folder.is_rendered = is_rendered and not folder.is_markdown
+            groups[folder.root, folder.is_markdown].append(folder)
     for first, *others in groups.values():
         for other in others:
             first.pages |= other.pages
@@ -50,7 +52,7 @@ def place(folder: Folder, site_url: str | None) -> None:
         folder.notes.append(f"Assumed from its {sign.source} that {folder.path} is published at {sign} (--site-url).")
 
 
-def _in_folder(path: Path) -> list[Folder]:
+def _in_folder(path: Path, is_rendered: bool) -> list[Folder]:
     root = path.resolve()
     has_index, is_top = any((root / name).is_file() for name in INDEX_NAMES), (root / ".git").exists()
     listing = list_files(root, as_git=is_top or not has_index)
@@ -67,8 +69,12 @@ def _in_folder(path: Path) -> list[Folder]:
         elsewhere = ", only symbolic links to some outside it" if html else ""
         raise InputError(f"the folder {path} has no HTML files{elsewhere}, and no Markdown")
     for kind, names in (("HTML", set(all_html) - set(html)), ("Markdown", set(all_markdown) - set(markdown))):
-        if names:
-            unread = f"{counted(len(names), f'{kind} file')}, such as {min(names)}"
+        if not names:
+            continue
+        unread = f"{counted(len(names), f'{kind} file')}, such as {min(names)}"
+        if is_rendered and kind == "Markdown":
+            read[0].notes.append(f"Read in {path} only where a page's scripts show them: {unread}.")
+        else:
             read[0].warnings.append(f"Not read in {path}: {unread}. Name such files to check them.")
     read[0].notes += _left_out(path, listing)
     return read
