@@ -18,7 +18,7 @@ from crawlerproj.report.display_names import Naming
 from crawlerproj.report.script_requests import with_failed_requests
 from crawlerproj.urls import WEB_SCHEMES, host_of
 
-WEB_ORIGIN = re.compile(r"https?://([^/]+)/")
+WEB_ORIGIN = re.compile(r"https?://([^/?#]+)/")
 NOINDEX = re.compile(r"(?:^|,)\s*none\b|\bnoindex\b", re.IGNORECASE)
 #: Records with no field `proxy` may be older than that field, and tell it only by how `error_detail` begins.
 PROXY_FAILED = re.compile(r"the proxy \S+ failed: ")
