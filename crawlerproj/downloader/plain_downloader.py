@@ -16,7 +16,6 @@ from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.defer import Deferred
 
-from crawlerproj.config import is_kept
 from crawlerproj.downloader.middleware_chain import MiddlewareChain
 from crawlerproj.downloader.plain_requests import DefaultSlot
 from crawlerproj.downloader.shared_cookies import with_shared_cookies
@@ -40,9 +39,9 @@ class PlainDownloader(TurnDownloader):
         super().__init__(crawler)
         middlewares = self.middleware.middlewares
         hold_to_rules(middlewares)
-        self._is_kept = is_kept(crawler.settings)
+        self._shares = not self.worker.is_only_process
         self._middlewares = MiddlewareChain(
-            with_shared_cookies(self.worker, middlewares) if self._is_kept else middlewares, crawler.spider
+            with_shared_cookies(self.worker, middlewares) if self._shares else middlewares, crawler.spider
         )
         self._crawl_delays = CrawlDelays(crawler, self.queue_of, self._release_all)
         self._in_middlewares: set[Visit] = set()
@@ -77,7 +76,7 @@ class PlainDownloader(TurnDownloader):
         if visit:
             self._in_middlewares.add(visit)
         run = partial(self._middlewares.run, partial(self._transfer, visit))
-        name = self._shared_name(request) if self._is_kept and not work else None
+        name = self._shared_name(request) if self._shares and not work else None
         outcome: Deferred[Fetched] = Deferred()
         task = self._begin(request, download_once(self.worker, name, request, run) if name else run(request), context)
         task.add_done_callback(partial(self._hand_on, request, work, outcome), context=context)

@@ -15,7 +15,6 @@ from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.http.cookies import CookieJar
 from scrapy.utils.httpobj import urlparse_cached
 
-from crawlerproj.config import uses_redis
 from crawlerproj.errors import reading_state
 from crawlerproj.frontier.messages import Note
 from crawlerproj.policy.robots import DAY
@@ -74,7 +73,7 @@ class SharedCookies:
     def __init__(self, worker: Worker, middleware: CookiesMiddleware) -> None:
         self._worker = worker
         self._middleware = middleware
-        self._is_shared = uses_redis(worker.settings)
+        self._is_shared = worker.is_shared
         earlier, middleware.jars = middleware.jars, _Jars(self._publish)  # type: ignore[assignment]
         for key, jar in earlier.items():
             for cookie in jar:

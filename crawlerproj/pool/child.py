@@ -86,7 +86,7 @@ class ChildCrawler(Crawler):
         logging.root.addHandler(self._log)
         self.settings["ADDONS"][ChildAddon] = sys.maxsize
         worker = Worker.of(self)
-        worker.has_command, worker.join_parent = True, self._join
+        worker.has_command, worker.is_in_pool, worker.join_parent = True, True, self._join
         self.signals.connect(self._announce, signals.engine_started)
         try:
             await super().crawl_async(*args, **kwargs)

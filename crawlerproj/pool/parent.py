@@ -55,7 +55,7 @@ class ProcessPool(Component):
         self._closing: asyncio.Task[None] | None = None
         self.close_reason: str | None = None
         self.warnings: set[str] = set()
-        self.worker.share = self._share
+        self.worker.is_in_pool, self.worker.share = True, self._share
         crawler.signals.connect(self._check_opened, signals.spider_opened)
         crawler.signals.connect(self._start, signals.engine_started)
 
@@ -87,7 +87,7 @@ class ProcessPool(Component):
         spider = self.crawler.spider
         handlers = [
             handler.__name__
-            for signal in (signals.spider_idle, signals.spider_closed)
+            for signal in (signals.spider_opened, signals.spider_idle, signals.spider_closed)
             for handler in liveReceivers(getAllReceivers(self.crawler, signal))
             if getattr(handler, "__self__", None) is spider
         ]

@@ -10,7 +10,6 @@ from scrapy.dupefilters import BaseDupeFilter, RFPDupeFilter
 from scrapy.utils.misc import build_from_crawler, load_object
 from scrapy.utils.request import RequestFingerprinter
 
-from crawlerproj.config import is_kept
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.work import Work
 
@@ -38,7 +37,7 @@ class RequestKeys(Component):
             )
         decides = type(self.df).request_seen
         self._decides_itself = decides is BaseDupeFilter.request_seen or decides.__module__ not in _USUAL
-        if self._decides_itself and decides is not BaseDupeFilter.request_seen and is_kept(crawler.settings):
+        if self._decides_itself and decides is not BaseDupeFilter.request_seen and not self.worker.is_only_process:
             self.worker.warn_once(
                 "DUPEFILTER_CLASS",
                 f"{kind.__name__}.request_seen decides what is a repeat, so other workers and resumed crawls share "

@@ -11,7 +11,6 @@ from functools import partial
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 
-from crawlerproj.config import is_kept, uses_redis
 from crawlerproj.downloader.plain_requests import RequestCodec
 from crawlerproj.frontier.messages import CUT, LAST, Entry
 from crawlerproj.job.entry_state import EntryState
@@ -36,11 +35,11 @@ class RequestQueue(Component):
         self._codec = RequestCodec(spider)
         self._offered: set[str] = set()
         self._live: OrderedDict[str, Request] = OrderedDict()
-        self._live_max = LIVE_REQUESTS if is_kept(crawler.settings) else math.inf
+        self._live_max = math.inf if self.worker.is_only_process else LIVE_REQUESTS
         #: In a crawl of one process, requests that have an object in common are never read back.
         self._sharing: set[str] = set()
         self._spared: dict[str, Request] = {}
-        self._is_shared = uses_redis(crawler.settings)
+        self._is_shared = self.worker.is_shared
         self._serial = itertools.count()
         #: A heap of those that cannot be stored.
         self.unstored: list[tuple[int, int, Work]] = []

@@ -11,7 +11,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
-from crawlerproj.config import Config, config_of, is_set
+from crawlerproj.config import Config, config_of, is_set, uses_redis
 from crawlerproj.errors import FatalError, FrontierError
 from crawlerproj.frontier.messages import Grant, Status
 from crawlerproj.frontier.protocol import Frontier
@@ -92,6 +92,8 @@ class Worker:
         self.late_error: FatalError | None = None
         #: Whether one of our commands runs the crawl, and so gives its summary, its error and its exit code.
         self.has_command = False
+        #: Whether it is the parent or a child of `--workers`.
+        self.is_in_pool = False
         #: In the parent of `--workers`: makes the frontier one that its children can use too.
         self.share: Callable[[Frontier], Frontier] = lambda frontier: frontier
         #: In a child: joins the crawl through the parent, in place of the settings' frontier.
@@ -122,6 +124,16 @@ class Worker:
     def robots_token(self) -> str:
         """The name that robots.txt and a page's own directives know this crawler by."""
         return product_token(self.config.ROBOTSTXT_USER_AGENT or self.config.USER_AGENT or "")
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other processes may be working on this crawl."""
+        return self.is_in_pool or uses_redis(self.settings)
+
+    @property
+    def is_only_process(self) -> bool:
+        """Whether no other process, now or later, can need what this one knows."""
+        return not (self.is_shared or self.settings["JOBDIR"])
 
     def is_set(self, name: str) -> bool:
         """Tell whether a user chose a setting, for this worker or for the crawl."""

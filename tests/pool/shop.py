@@ -27,7 +27,7 @@ class Pipeline:
 
 class Shop(Spider):
     name = "shop"
-    custom_settings = {"ITEM_PIPELINES": {Pipeline: 0}, "ROBOTSTXT_OBEY": False, "AUTOTHROTTLE_ENABLED": False}
+    custom_settings = {"ITEM_PIPELINES": {Pipeline: 0}, "ROBOTSTXT_OBEY": True, "AUTOTHROTTLE_ENABLED": False}
 
     def __init__(self, url):
         super().__init__()

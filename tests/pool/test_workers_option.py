@@ -78,7 +78,7 @@ def test_no_worker_outlives_ctrl_c_or_a_killed_parent_and_the_crawl_resumes(site
 
 def test_a_plain_spiders_pipelines_run_once_and_a_dead_workers_requests_are_repeated(site, tmp_path):
     titles = ["deadly", "faulty", *(f"tea {number % 20}" for number in range(60))]
-    site.routes["/"] = page(*(f"/{number}" for number in range(len(titles))), title="index")
+    site.routes["/"] = page(*(f"/{number}" for number in range(len(titles))), title="index", headers={"Set-Cookie": "a=1"})
     site.routes |= {f"/{number}": page(title=title, delay=0.05) for number, title in enumerate(titles)}
     settings = {"DOWNLOAD_DELAY": 0, "LOG_FILE": "log", "LOG_FILE_APPEND": False}
     env = {"SCRAPY_SETTINGS_MODULE": "crawlerproj.settings", "PYTHONPATH": ROOT}
@@ -88,6 +88,8 @@ def test_a_plain_spiders_pipelines_run_once_and_a_dead_workers_requests_are_repe
     assert json.loads((tmp_path / "titles.json").read_text()) == expected
     assert len({item["pid"] for item in result.records}) >= 2
     assert "63 URLs on 1 host, 1 error" in result.stderr
+    assert len(site.log.to(path="/robots.txt")) == 1
+    assert {request.headers.get("cookie") for request in site.log[2:]} == {"a=1"}
     log = (tmp_path / "log").read_text()
     assert "KeyError: 'price'" in log
     assert log.count("each process runs the spider's") == 1
