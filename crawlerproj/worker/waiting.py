@@ -63,6 +63,9 @@ def _rule(wait: Wait) -> str:
     if wait.held_by == "prerequisite":
         return "its robots.txt"
     delay = f"a {'Crawl-delay' if wait.floor >= wait.gap else 'delay'} of {wait.gap:.4g} s between requests"
-    if not wait.in_flight or (wait.gap and wait.seconds):
-        return delay if wait.gap else "a worker with room for it"
-    return f"the answer to {counted(wait.in_flight, 'request')}" + f", and {delay}" * bool(wait.gap)
+    if wait.gap and wait.seconds:
+        return delay
+    if wait.in_flight:
+        return f"the answer to {counted(wait.in_flight, 'request')}" + f", and {delay}" * bool(wait.gap)
+    # It is due, so a shorter delay would not help.
+    return "a worker with room for it" + ", or the limit in flight" * bool(wait.slot)

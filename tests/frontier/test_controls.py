@@ -1,5 +1,10 @@
 """What a command sees of a crawl and changes in it, beside a worker that has joined."""
 
+import asyncio
+
+import pytest
+
+from crawlerproj.errors import FrontierError
 from crawlerproj.frontier.messages import (
     PREREQUISITE,
     SLOT,
@@ -11,8 +16,10 @@ from crawlerproj.frontier.messages import (
     Outcome,
     Result,
 )
+from crawlerproj.frontier.redis.keys import Keys
 from crawlerproj.policy.delays import Adjustment, HostLimits
-from tests.frontier.stores import SPREAD, add, done, drain, entry, in_loop, names, take, take_when_due
+from crawlerproj.worker.waiting import reason_for
+from tests.frontier.stores import SPREAD, RedisStore, add, done, drain, entry, in_loop, names, take, take_when_due
 
 SLOW = Limits(HostLimits(100, 100, 1))
 BLOCK = HostControl(is_blocked=True)
@@ -131,3 +138,29 @@ async def test_a_running_worker_gets_what_a_command_retries(store):
     status = await worker.status()
     assert (status.done, status.kept, status.in_flight, status.tallies) == (3, 0, 0, {})
     await worker.leave()
+
+
+@in_loop
+async def test_a_host_that_is_due_waits_for_a_worker_and_not_for_its_delay(store):
+    worker = await store.start(entry("a"), entry("b"), limits=Limits(HostLimits(0.01, 0.01, 1)))
+    await worker.exchange(Batch(results=done(await take(worker), sent=True)))
+    await asyncio.sleep(0.1)
+    command = await store.attach()
+    (wait,) = await command.backlogs(1)
+    assert (wait.gap, await reason_for(command, wait)) == (0.01, "a worker with room for it")
+    await worker.leave()
+    await command.leave()
+
+
+@in_loop
+async def test_workers_of_format_1_are_not_said_to_be_steered(shared_server):
+    worker = await (store := RedisStore(shared_server)).start(entry("a"))
+    with shared_server.client() as client:
+        client.hset(Keys(store.name).manifest, "format", 1)
+    command = await store.attach()
+    for change in (command.set_paused(True), command.set_control("a.test", BLOCK)):
+        with pytest.raises(FrontierError, match="earlier release"):
+            await change
+    await worker.leave()
+    await command.set_paused(True)
+    await command.leave()

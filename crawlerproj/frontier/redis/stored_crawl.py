@@ -30,6 +30,8 @@ class Manifest:
     shards: list[list[str]]
     #: Whether every shard has been made. From then on, one that is missing has been lost.
     ready: bool
+    #: A worker raises it to its own as it joins.
+    format: int
 
 
 async def crawl_names(connection: Transport) -> list[str]:
@@ -64,6 +66,7 @@ class StoredCrawl:
                 json.loads(fields.get(b"settings", b"{}")),
                 [self._layout.shard_keys(tag, epoch) for tag in json.loads(fields[b"tags"])],
                 b"ready" in fields,
+                int(fields[b"format"]),
             )
 
     async def create(self, definition: Definition, shards: int) -> str:
