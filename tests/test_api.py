@@ -42,6 +42,8 @@ def test_it_waits_for_the_caller_stops_with_it_and_resumes_with_what_was_not_rea
     assert children() <= others
     urls |= {record["url"] for record in crawlerproj.crawl(wide.url(), settings=settings, workers=2)}
     assert len(urls) == PAGES
+    assert list(crawlerproj.crawl(wide.url(), settings=settings)) == []
+    assert "is already finished" in caplog.text
     assert capfd.readouterr() == ("", "")
     assert "unknown setting 'RETRY_TIME'" in caplog.text
 

@@ -11,6 +11,7 @@ import socket
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
+from time import monotonic
 from typing import Any
 
 from scrapy import signals
@@ -21,6 +22,7 @@ from crawlerproj.cli.running import run_crawl
 from crawlerproj.cli.spider_command import as_start
 from crawlerproj.config import check_settings
 from crawlerproj.errors import FatalError, InputError
+from crawlerproj.extensions.ending import log_summary
 from crawlerproj.pool.channel import pickled
 from crawlerproj.pool.items import items_delivered
 from crawlerproj.pool.logs import LogSender
@@ -31,7 +33,7 @@ from crawlerproj.worker.worker import Worker
 def run(
     connection: socket.socket, urls: list[str], options: dict[str, Any], chosen: dict[str, Any], workers: int
 ) -> None:
-    caller = Caller(connection)
+    caller, began = Caller(connection), monotonic()
     try:
         process = _process_with(chosen)
         # Only now, since the reactor has to be installed first.
@@ -44,6 +46,7 @@ def run(
         run_crawl(process, crawler, arguments, workers)
         if crawler.stats.get_value("finish_reason", "shutdown") == "shutdown":
             raise FatalError("a signal stopped the crawl")
+        log_summary(Worker.of(crawler), monotonic() - began)
     except FatalError as error:
         caller.end(error)
     else:

@@ -9,8 +9,17 @@ from scrapy.crawler import Crawler
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.summary import summary
 from crawlerproj.worker.tallies import Tallies
+from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
+
+
+def log_summary(worker: Worker, seconds: float) -> None:
+    """It is a warning unless this run has finished the crawl with no failure."""
+    status = worker.last_status
+    is_whole = status and status.finished and not (Tallies.of(status).failed or worker.unkept_failures)
+    if lines := summary(worker, seconds):
+        logger.log(logging.INFO if is_whole and not worker.was_finished else logging.WARNING, "\n".join(lines))
 
 
 class Ending(Component):
@@ -35,10 +44,7 @@ class Ending(Component):
             self._end()
 
     def _end(self) -> None:
-        worker, status = self.worker, self.worker.last_status
-        is_whole = status and status.finished and not (Tallies.of(status).failed or worker.unkept_failures)
-        if lines := summary(worker, monotonic() - self._began):
-            logger.log(logging.INFO if is_whole and not worker.was_finished else logging.WARNING, "\n".join(lines))
-        if worker.error:
+        log_summary(self.worker, monotonic() - self._began)
+        if self.worker.error:
             # A crawler with no spider is the one sign of failure that Scrapy's commands turn into an exit code.
             self.crawler.spider = None
