@@ -40,17 +40,14 @@ class Command(ControlCommand):
     async def act(self, frontier: Controls, opts: argparse.Namespace) -> None:
         host = None if opts.host is None else self.host_name(opts.host)
         blocked = {name for name, control in (await frontier.controls()).items() if control.is_blocked}
-        taken, left = 0, Counter[str]()
+        taken, left, has_any = 0, Counter[str](), False
         async for some in frontier.failures():
             chosen = []
             for kept in some:
                 record = _failure_of(kept)
-                if (
-                    host
-                    and host != kept.entry.host
-                    and not (self.is_plain and host == urlsplit(record["url"]).hostname)
-                ):
+                if host not in (None, kept.entry.host, self.is_plain and urlsplit(record["url"]).hostname):
                     continue
+                has_any = True
                 if not (record["error"] in opts.error if opts.error else may_pass(record)):
                     left[f"{record['error']} (see --error)"] += 1
                 elif opts.list:
@@ -63,6 +60,9 @@ class Command(ControlCommand):
         if not opts.list:
             onward = "" if not taken or (await frontier.status()).workers else " The crawl's own command fetches them."
             say(f"Queued {counted(taken, 'request')} again.{onward}")
+        if not has_any:
+            where = f" on {host}" if host else ""
+            say(printable(f"The crawl has kept no failure{where}. It keeps only those that trying again may mend."))
         if left:
             say(f"Not taken: {', '.join(f'{count:,} {kind}' for kind, count in left.most_common())}")
 

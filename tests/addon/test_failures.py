@@ -22,7 +22,8 @@ def test_failed_requests_are_kept_and_can_be_queued_again(project, site, kept):
         f"{site.url('/echo/4')}  http: 503 Service Unavailable",
         f"{site.url('/echo/raising')}  failed: the spider raised KeyError: 'price'",
     ]
-    assert "Queued 0 requests" in cli.run(*retry, "--host", "other.test", settings=kept).stderr
+    said = cli.run(*retry, "--host", "other.test", settings=kept).stderr
+    assert ("Queued 0 requests" in said, "kept no failure on other.test" in said) == (True, True)
     assert "Queued 1 request again" in cli.run(*retry, "--error", "http", settings=kept).stderr
     site.routes = routes
     site.clear_log()
