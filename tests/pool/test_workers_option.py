@@ -78,7 +78,8 @@ def test_no_worker_outlives_ctrl_c_or_a_killed_parent_and_the_crawl_resumes(site
 
 def test_a_plain_spiders_pipelines_run_once_and_a_dead_workers_requests_are_repeated(site, tmp_path):
     titles = ["deadly", "faulty", *(f"tea {number % 20}" for number in range(60))]
-    site.routes["/"] = page(*(f"/{number}" for number in range(len(titles))), title="index", headers={"Set-Cookie": "a=1"})
+    paths = (f"/{number}" for number in range(len(titles)))
+    site.routes["/"] = page(*paths, title="index", headers={"Set-Cookie": "a=1"})
     site.routes |= {f"/{number}": page(title=title, delay=0.05) for number, title in enumerate(titles)}
     settings = {"DOWNLOAD_DELAY": 0, "LOG_FILE": "log", "LOG_FILE_APPEND": False}
     env = {"SCRAPY_SETTINGS_MODULE": "crawlerproj.settings", "PYTHONPATH": ROOT}
