@@ -54,6 +54,7 @@ def test_a_link_to_a_rendered_route_counts_for_the_route():
     pages = [page(url, *links[url], anchors=["install"], referrer=sitemap["url"], rendered=True) for url in links]
     report = report_on([sitemap, *pages, redirect("/#/old", "/#/new", 302)])
     assert [(each["links_in"], each["links_out"]) for each in report["pages"]] == [(1, 2), (1, 1), (1, 0)]
+    assert all(each["indexable"] for each in report["pages"])
     assert ("only_in_sitemap", "/#/guide") not in advice(report)
 
 

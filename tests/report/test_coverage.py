@@ -59,6 +59,11 @@ def test_a_failing_proxy_is_no_fault_of_the_link(detail, others, exit_code):
         assert ["No other site answered" in warning for warning in report.warnings] == ([] if others else [True])
 
 
+def test_an_invalid_link_may_have_its_only_slash_in_the_fragment():
+    url = "http://host:port#/login"
+    assert verdicts(report_on([page("/", url), failed(url, "invalid_url")])) == [(url, "broken")]
+
+
 def test_blocked_pages_are_counted():
     outside = failed("https://other.test/", "robots", role="checked")
     report = report_on([page("/", "/a", "/b", outside["url"]), failed("/a", "robots"), record("/b", 403), outside])
