@@ -8,7 +8,6 @@ from crawlerproj.extract.caps import Caps
 from crawlerproj.extract.decoding import decode_html
 from crawlerproj.extract.html.page import Page, read_html
 from crawlerproj.extract.html.parsing import parse
-from crawlerproj.extract.limits import check_markup
 from crawlerproj.urls import normalize, origin_of
 
 _SCRIPTS = "script:is(:not([type]),[type=''],[type=module i],[type*=script i])"
@@ -24,7 +23,6 @@ def group_of(body: bytes, url: str, content_type: str | None) -> str | None:
     markup = decode_html(body, url, content_type)[0]
     if b"<script" not in (lowered := markup.lower()) and b"onload" not in lowered:
         return None
-    check_markup(markup)
     document = parse(markup, Caps(), lines=False)
     traits = {
         (normalize(source, url) or source).partition("?")[0]

@@ -11,6 +11,7 @@ from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
 from crawlerproj.net.endpoint import split_url
 from crawlerproj.net.http_client import Fetch
 from crawlerproj.net.proxies import Proxy, parse_proxy
+from crawlerproj.net.spool import IN_MEMORY_BYTES
 from crawlerproj.worker.component import Component
 
 # What a timeout of 0 stands for.
@@ -48,6 +49,8 @@ class HttpHandler(Component):
         if reply.broken_off and meta.get("download_fail_on_dataloss", config.DOWNLOAD_FAIL_ON_DATALOSS):
             detail = f"the body broke off: {reply.warning} (DOWNLOAD_FAIL_ON_DATALOSS)"
             raise UrlError("protocol", detail, status=reply.status, connected=True)
+        if reply.size > IN_MEMORY_BYTES and (visit := self.worker.downloading.get(request)):
+            await self.worker.lease_loop.bodies.take(visit, reply.size)
         response = _response_class(reply.fields, reply.body)(
             request.url,
             reply.status,

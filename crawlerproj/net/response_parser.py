@@ -1,6 +1,7 @@
 """One response, assembled from the bytes of a connection."""
 
 from collections.abc import Callable
+from functools import cached_property
 from time import monotonic
 
 from crawlerproj.errors import ErrorKind, UrlError
@@ -29,7 +30,6 @@ class Reply:
     fields: Fields
     modern = True
     content_type: str | None = None
-    body = b""
     #: Decoded bytes kept so far.
     size = 0
     #: The body was cut at the caller's limit.
@@ -60,6 +60,11 @@ class Reply:
         self._max_size = max_size
         self._body_limit = body_limit
         self._spool = Spool()
+
+    @cached_property
+    def body(self) -> bytes:
+        """A large one comes into memory only now."""
+        return self._spool.take()
 
     def receive(self, data: bytes) -> bool:
         """Take the next bytes, and tell whether the response is complete."""
@@ -244,7 +249,6 @@ class Reply:
             if self.broken_off:
                 self.warning = self.warning or "the compressed stream is cut short"
         self.reusable = reusable
-        self.body = self._spool.take()
         self._decoder = None
         return True
 

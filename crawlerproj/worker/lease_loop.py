@@ -10,6 +10,7 @@ from time import monotonic, process_time
 from crawlerproj.frontier.messages import Batch, Entry, Grant, Lease, Note
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.text import PROGRAM
+from crawlerproj.worker.body_budget import BodyBudget
 from crawlerproj.worker.host_cache import HostCache, HostNotes
 from crawlerproj.worker.turns import TurnQueue
 from crawlerproj.worker.visit import Visit
@@ -48,6 +49,7 @@ class LeaseLoop:
         #: Gives how many more leases are wanted now.
         self.room: Callable[[], int] = lambda: capacity - self.held
         self.turns = TurnQueue(self.wake)
+        self.bodies = BodyBudget(self.release)
         self.is_paused = False
         #: Off in a worker that is stopping, and has to finish the requests that wait for turns.
         self.pauses_turns = True
@@ -158,6 +160,7 @@ class LeaseLoop:
     def forget(self, visit: Visit) -> None:
         """Drop a visit with no result. Its lease goes back when this worker leaves."""
         self.held -= 1
+        self.bodies.free(visit)
         visit.has_turn = False
         if visit is self._suspect:
             self._suspect = None

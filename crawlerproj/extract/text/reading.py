@@ -5,7 +5,6 @@ from crawlerproj.extract.decoding import decode_html, decode_text
 from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.extract.html.parsing import parse
 from crawlerproj.extract.html.tree import xhtml_as_html
-from crawlerproj.extract.limits import check_markup
 from crawlerproj.extract.mime import essence
 from crawlerproj.extract.text.content import main_content, visible_body
 from crawlerproj.extract.text.formats import as_markdown, as_plain
@@ -28,7 +27,6 @@ def read_text(source: TextSource) -> TextFields:
 def _read_page(source: TextSource) -> TextFields:
     xml = essence(source.content_type) == "application/xhtml+xml"
     markup, encoding = decode_html(source.body, source.url, source.content_type, xml=xml)
-    check_markup(markup)
     document = parse(xhtml_as_html(markup) if xml else markup, Caps(), lines=False)
     statements = Statements(document)
     content = (
