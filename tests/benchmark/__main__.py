@@ -39,7 +39,7 @@ def parse_arguments(parts):
         "--pages",
         type=lambda folder: Path(folder).resolve(),
         metavar="FOLDER",
-        help="for text: pages as NAME.html.gz, and their articles in ground-truth.json",
+        help="real pages as NAME.html.gz, for throughput; for text also their articles in ground-truth.json",
     )
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.parts) - set(parts):
@@ -82,7 +82,7 @@ def run_part(name, part, arguments):
         return [f"Failed: {name}"]
     print(figures.markdown(), flush=True)
     if arguments.write_docs:
-        options = " --uncapped" * arguments.uncapped + " --pages FOLDER" * (name == "text")
+        options = " --uncapped" * arguments.uncapped + " --pages FOLDER" * bool(arguments.pages)
         write_figures(name, figures, f"scripts/benchmark {name}{options}")
     missed = [target for target in figures.targets if not target.met]
     return [] if arguments.quick else [f"Not met: {target.name}" for target in missed]

@@ -1,5 +1,6 @@
 """The sites that nginx serves, each with the pages that a whole crawl must fetch."""
 
+import gzip
 import re
 import subprocess
 import sys
@@ -15,10 +16,12 @@ from tests.benchmark.generated_site import write_site
 from tests.support.nginx import POSTGRESQL_DOCS, PYTHON_DOCS, Nginx
 
 GENERATED, POSTGRESQL, PYTHON = "Generated site", "PostgreSQL docs", "Python docs"
+REAL = "Real pages"
 DOCS = {POSTGRESQL: POSTGRESQL_DOCS, PYTHON: PYTHON_DOCS}
 PACKAGES = {"nginx-light", "postgresql-doc-15", "python3.11-doc"}
 
 _PAGE_LINK = re.compile(r'<a\s[^>]*?href="([^":#]+\.html)[#"]')
+_LINK_START = re.compile(rb"""(?i)(<(?:a|area|i?frame)\s[^>]*?\b(?:href|src)\s*=\s*["']?)\s*(?:https?:)?/*""")
 
 
 @dataclass
@@ -66,6 +69,21 @@ def documentation(bench: Bench, name: str, **options) -> Iterator[ServedSite]:
     folder = _excerpt(DOCS[name], bench.scratch) if bench.quick else DOCS[name]
     with Nginx(folder, **options) as server:
         yield ServedSite(server, reachable_pages(folder))
+
+
+@contextmanager
+def real_pages(bench: Bench, copies: int) -> Iterator[ServedSite]:
+    """An index of the pages of `--pages`. The links of each copy lead to a host of its own, so none is a repeat."""
+    assert bench.pages is not None
+    folder, files = Path(tempfile.mkdtemp(dir=bench.scratch)), sorted(bench.pages.glob("*.html.gz"))
+    require(files, f"{bench.pages} has no NAME.html.gz")
+    names = [f"{number}.html" for number in range(copies * len(files))]
+    for name, file in zip(names, files * copies, strict=True):
+        elsewhere = rb"\1https://site-%b.test/" % name.removesuffix(".html").encode()
+        (folder / name).write_bytes(_LINK_START.sub(elsewhere, gzip.decompress(file.read_bytes())))
+    (folder / "index.html").write_text("".join(f'<a href="{name}">{name}</a>' for name in names))
+    with Nginx(folder) as server:
+        yield ServedSite(server, {f"/{name}" for name in ("index.html", *names)})
 
 
 def reachable_pages(folder: Path) -> set[str]:
