@@ -18,7 +18,9 @@ PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.
 #: How the command of each server in the docs begins, the port that they give it, and what it prints once it has that.
 SERVERS = {"python3 -m http.server": ("8000", "Serving HTTP"), "redis-server": ("6390", "Ready to accept")}
 #: Times, and the length of Python's own 404 page.
-VARYING = re.compile(r'(?<=after )[\d.]+ s|(?<="fetched_at":)"[^"]+"|(?<="elapsed_ms":)\d+|(?<=utf-8","size":)\d+')
+VARYING = re.compile(
+    r'(?<=after )[\d.]+ s|"(?:fetched_at|last_modified)":"[^"]+"|(?<="elapsed_ms":)\d+|(?<=utf-8","size":)\d+'
+)
 #: Only a slow machine prints one.
 PROGRESS = re.compile(r"^\d+ done · .*\n", re.MULTILINE)
 SOURCE_PATH = re.compile(r"(?<![\w./~:-])(?:\.ci|[a-z_]+)/(?:[\w-]+/)*[\w.-]*")

@@ -29,7 +29,6 @@ SCRAPY = (sys.executable, "-m", "scrapy")
 _STEERING = ("GITHUB_ACTIONS", "PYTHONDONTWRITEBYTECODE")
 #: Python reads these variables only as it starts.
 _AT_START = ("PYTHON", "LANG", "LC_", "TZ")
-_FORKS = sys.platform == "linux" and not os.environ.get("TESTS_START_AFRESH")
 _running: set["Process"] = set()
 
 
@@ -67,7 +66,7 @@ class Process:
             command, *rest = [str(arg) for arg in args] or [""]
             arguments = [command, *setting_options(settings), *rest] if command else []
             streams = {"stdin": self._stdin, "stdout": self._stdout, "stderr": self._stderr}
-            if program == SCRAPY and _FORKS and not popen and not any(name.startswith(_AT_START) for name in env or ()):
+            if program == SCRAPY and not popen and _may_fork(cwd, env):
                 descriptors = [stream.fileno() for stream in streams.values()]
                 self.popen = Fork(arguments, cwd=cwd, env=environment(env), streams=descriptors)
             else:
@@ -177,6 +176,12 @@ def wait_until(condition: Callable[[], object], timeout: float = 60):
         assert time.monotonic() < deadline, f"the condition did not hold within {timeout} s"
         time.sleep(0.02)
     return value
+
+
+def _may_fork(cwd, env: dict | None) -> bool:
+    has_own_package = Path(cwd) != ROOT and Path(cwd, "crawlerproj").exists()
+    needs_new_python = has_own_package or any(name.startswith(_AT_START) for name in env or ())
+    return sys.platform == "linux" and not (needs_new_python or os.environ.get("TESTS_START_AFRESH"))
 
 
 def _contents(file) -> str:

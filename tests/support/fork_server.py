@@ -18,6 +18,7 @@ import threading
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 _PRELOADED = (
@@ -70,6 +71,7 @@ def _server():
 
 
 def _preload():
+    sys.argv[0] = find_spec("scrapy.__main__").origin
     for package in map(import_module, _PRELOADED):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             import_module(module.name)

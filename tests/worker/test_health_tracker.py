@@ -240,7 +240,7 @@ def test_with_no_terminal_a_line_says_what_the_crawl_waits_for(site, frontier):
     with start_crawl(starts, settings=frontier | {"DOWNLOAD_TIMEOUT": 100, "PROGRESS_INTERVAL": 3}) as process:
         line = wait_until(lambda: next((line for line in process.stderr.splitlines() if "no answer" in line), None))
     assert line.startswith("0 done · 2 queued · 0 errors")
-    assert f"{busy} (429 Too Many Requests; next try in " in line
+    assert f"{busy} (Retry-After with status 429; next try in " in line
     assert f"{slow} (no answer for " in line
 
 

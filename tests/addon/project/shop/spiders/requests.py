@@ -227,7 +227,8 @@ class Unstorable(Shop):
         loader = ItemLoader(Product(), selector=response.selector)
         loader.add_value("name", label)
         yield self.get(f"/moved?{label}", self.load, meta={"loader": loader}, dont_filter=True)
-        yield self.get("/echo/same", lambda response: {"once": True})
+        # Either parent may be the first.
+        yield self.get("/echo/same", lambda response: {"once": True}, meta={"referrer_policy": "no-referrer"})
         yield self.get(f"/missing?{label}", errback=lambda failure: {"missing": label})
 
     def load(self, response):
