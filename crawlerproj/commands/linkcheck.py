@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from crawlerproj.report.ignore_rules import IgnoreRules
     from crawlerproj.report.store import Store
 
-#: In JOBDIR, the records of a check that is not finished yet.
+#: In JOBDIR, the records of a check that is not finished yet, or that `retry` can add to.
 SAVED_RECORDS = "linkcheck.jsonl"
 #: Spelled out, so that the user's FEED_EXPORT_ settings shape only the user's feeds.
 OWN_FEED = {"format": "jsonlines", "fields": None, "encoding": "utf-8", "batch_item_count": 0}
@@ -68,6 +68,7 @@ class Command(BaseCommand, SpiderCommand):
         from crawlerproj.report.folders.server import serve
         from crawlerproj.report.ignore_rules import load_rules
         from crawlerproj.report.writing import ReportRequest, load_records
+        from crawlerproj.worker.worker import Worker
 
         args, arguments = self.with_config(args, opts.spargs)
         ignore, accept = ([arguments.pop(name)] if name in arguments else [] for name in ("ignore", "accept"))
@@ -99,12 +100,16 @@ class Command(BaseCommand, SpiderCommand):
                 except OutageError as error:
                     # What was checked until then, the site's own links as a rule, is still worth reading.
                     stopped = f"{error}; --no-external checks a site without asking others"
-            with load_records([str(records)] if records.exists() else [], naming) as (store, warnings):
+            worker = Worker.of(crawler)
+            may_be_retried = worker.last_status and worker.last_status.kept
+            # Records that only wait for a `retry` have had their report, and must not pass for a new check.
+            has_records = records.exists() and not (worker.was_finished and may_be_retried)
+            with load_records([str(records)] if has_records else [], naming) as (store, warnings):
                 incomplete = stopped or _held_elsewhere(crawler, store)
                 options = {"with_pages": order.needs_pages, "is_of_a_site": arguments.get("scope") != "page"}
                 report = build_report(store, rules, order.baseline, warnings, incomplete, **options)
                 exit_code = order.deliver(report)
-            if not stopped:
+            if not (stopped or may_be_retried):
                 records.unlink(missing_ok=True)
         return exit_code
 

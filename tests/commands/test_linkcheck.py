@@ -101,6 +101,15 @@ def test_an_interrupted_check_is_exit_2_and_resumes_with_jobdir(site, tmp_path):
     assert len(site.log.to(path="/")) == 1
 
 
+def test_the_report_after_a_retry_covers_the_whole_check(site, tmp_path):
+    site.routes = {"/": page("/gone", "/flaky"), "/flaky": [status(500), page()]}
+    settings = {"JOBDIR": tmp_path / "job", "RETRY_TIMES": 0}
+    assert [run("linkcheck", site.url(), settings=settings).code for _ in range(2)] == [1, 2]
+    assert run("retry", settings=settings).code == 0
+    result, report = linkcheck(tmp_path, site.url(), settings=settings)
+    assert (result.code, verdicts(report)) == (1, {site.url("/gone"): "broken"})
+
+
 def test_a_worker_passes_a_shared_crawl_only_if_it_has_all_the_records(site, tmp_path):
     with RedisServer() as redis:
         settings = {"REDIS_URL": redis.url, "TRAPS_ENABLED": False}
