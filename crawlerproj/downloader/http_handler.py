@@ -49,8 +49,8 @@ class HttpHandler(Component):
         if reply.broken_off and meta.get("download_fail_on_dataloss", config.DOWNLOAD_FAIL_ON_DATALOSS):
             detail = f"the body broke off: {reply.warning} (DOWNLOAD_FAIL_ON_DATALOSS)"
             raise UrlError("protocol", detail, status=reply.status, connected=True)
-        if reply.size > IN_MEMORY_BYTES and (visit := self.worker.downloading.get(request)):
-            await self.worker.lease_loop.bodies.take(visit, reply.size)
+        if reply.size > IN_MEMORY_BYTES:
+            await self._wait_for_room(request, reply.size)
         response = _response_class(reply.fields, reply.body)(
             request.url,
             reply.status,
@@ -67,6 +67,12 @@ class HttpHandler(Component):
     async def close(self) -> None:
         with suppress(InputError):
             self.worker.http.close()
+
+    async def _wait_for_room(self, request: Request, size: int) -> None:
+        """Unless a body in memory may need what this download holds: a turn of its own, or a script for the browser."""
+        visit = self.worker.downloading.get(request)
+        if visit and visit.has_turn and self.worker.spec.render == "never":
+            await self.worker.lease_loop.bodies.take(visit, size)
 
     def _proxy(self, request: Request) -> Proxy | None:
         if "proxy" not in request.meta:

@@ -18,7 +18,7 @@ class BodyBudget:
     async def take(self, visit: Visit, size: int) -> None:
         self.free(visit)
         while self._sizes and sum(self._sizes.values()) + size > MAX_BYTES:
-            # A page that is ahead of this one may need the host, for its scripts.
+            # A page that is ahead of this one may need the host, as for a pipeline's images.
             self._release_turn(visit)
             self._freed.clear()
             await self._freed.wait()

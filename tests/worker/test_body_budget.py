@@ -1,8 +1,12 @@
 """Large bodies take turns in memory."""
 
 import asyncio
+import json
+
+from scrapy import Request
 
 from crawlerproj.worker.body_budget import MAX_BYTES, BodyBudget
+from crawlerproj.worker.component import Component
 from tests.support.cli import crawl
 from tests.support.site import cut_short, page, text
 
@@ -28,3 +32,29 @@ def test_every_large_body_is_read_whole_also_after_a_retry(site, frontier):
     site.routes["/d"] = [cut_short(large, keep=0.9), large]
     records = crawl(site.url(), settings=frontier | {"CONCURRENT_REQUESTS_PER_DOMAIN": 4}).by_url
     assert [records[site.url(f"/{name}")]["size"] for name in "abcd"] == [len(large.body)] * 4
+
+
+class AskingTheHost(Component):
+    """Its first request costs a page its turn, and its second is made with the page's body in memory."""
+
+    async def process_request(self, request):
+        if "large" in request.url:
+            await self._ask(request)
+
+    async def process_response(self, request, response):
+        if "large" in request.url:
+            await asyncio.sleep(0.5)
+            await self._ask(request)
+        return response
+
+    async def _ask(self, request):
+        await self.crawler.engine.download_async(Request(request.url.replace("large", "token")))
+
+
+def test_no_body_waits_with_a_turn_that_one_in_memory_needs(site):
+    large = text(b"x" * (MAX_BYTES * 2 // 3))
+    site.routes = {"/": page("/large1", "/large2"), "/large1": large, "/large2": large}
+    middlewares = json.dumps({f"{__name__}.AskingTheHost": 500})
+    settings = {"DOWNLOADER_MIDDLEWARES": middlewares, "CONCURRENT_REQUESTS_PER_DOMAIN": 1}
+    records = crawl(site.url(), settings=settings, timeout=60).by_url
+    assert [records[site.url(f"/large{number}")]["size"] for number in (1, 2)] == [len(large.body)] * 2
