@@ -26,8 +26,11 @@ _OPTIONS = {
     ),
 }
 _LISTS = ("start", "header", "output", "overwrite-output", "report", "ignore", "accept")
-_PATH_OPTIONS = ("seeds", "output", "overwrite-output", "report", "baseline", "pages", "advice")
-_PATH_SETTINGS = ("JOBDIR", "LOG_FILE", "FEEDS", "FEED_URI", "IMAGES_STORE", "ELASTICSEARCH_CA_CERTS")
+_PATH_OPTIONS = ("seeds", "since", "output", "overwrite-output", "report", "baseline", "pages", "advice")
+_PATH_SETTINGS = (
+    *("JOBDIR", "LOG_FILE", "FEEDS", "FEED_URI", "RECORDS_FILE"),
+    *("IMAGES_STORE", "TEXT_STORE", "WARC_STORE", "ELASTICSEARCH_CA_CERTS"),
+)
 _NO_PATH = re.compile(r"-?$|-:|stdout:|\w+://").match
 
 

@@ -77,6 +77,13 @@ def test_only_what_is_a_path_starts_at_the_files_folder(tmp_path, below):
     }
 
 
+def test_earlier_records_and_stores_start_at_the_files_folder(tmp_path, below):
+    names = ("RECORDS_FILE", "TEXT_STORE", "WARC_STORE")
+    settings = "".join(f"{name} = 'b'\n" for name in names)
+    write_files(tmp_path, {"crawlerproj.toml": f"[crawl]\nsince = 'a.jsonl'\n[settings]\n{settings}"})
+    assert read_config(None).tables == {"crawl": {"since": "../a.jsonl"}, "settings": dict.fromkeys(names, "../b")}
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
