@@ -108,6 +108,8 @@ class RenderMiddleware(Component):
         doubts = [rendering.unsettled] if rendering.unsettled else []
         if network.barred:
             doubts.append(f"deny or external=false kept it from {min(network.barred)}")
+        if blocked := [failure["url"] for failure in network.failures.values() if failure["error"] == "blocked"]:
+            doubts.append(f"`host --block` kept it from {min(blocked)}")
         if doubts:
             self.worker.summary_notes.add("partly_rendered", url, "; ".join(doubts))
         if remarks := [*doubts, *rendering.remarks]:
