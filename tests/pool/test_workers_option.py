@@ -49,14 +49,15 @@ def test_a_crawl_is_exact_and_polite_and_loses_nothing_when_a_worker_is_killed(s
 def test_seeds_from_stdin_give_one_json_document_and_one_summary(site, tmp_path):
     graph = Graph(site, seed=2, slowest=0)
     settings = {"DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABLED": 0, "ALLOW_PRIVATE_ADDRESSES": 1}
-    command, seeds = ("crawl", "--seeds=-", "--depth=2"), "\n".join(graph.urls[:4])
+    # A link to another seed's host counts as outside the scope only until that host is reached, so this denies some.
+    command, seeds = ("crawl", "--seeds=-", "--depth=2", "--scope=any", "--deny=[379]$"), "\n".join(graph.urls[:4])
     result = run(*command, *TWO, "-O", output := tmp_path / "records.json", stdin=seeds, settings=settings)
     assert result.code == 0, result.stderr
     records = json.loads(output.read_text())
     assert sorted(record["url"] for record in records) == requested_urls(site)
     alone = run(*command, stdin=seeds, settings=settings)
     assert depths_of(records) == depths_of(alone.records)
-    assert "outside the scope" in result.stderr
+    assert "matching -a deny" in result.stderr
     assert result.stderr.partition(" s: ")[2] == alone.stderr.partition(" s: ")[2]
 
 
