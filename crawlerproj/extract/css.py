@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from heapq import heapreplace
 
 from crawlerproj.extract.decoding import decode_css
 from crawlerproj.extract.hrefs import HrefResolver
@@ -22,6 +23,8 @@ _AFTER = r"(?<={0})(?<![\w@-]{0})(?<![^\x00-\x7f]{0})"
 _URL = _AFTER.format("url")
 _IMAGE_SET = f"(?:{_AFTER.format('image-set')}|{_AFTER.format('-webkit-image-set')})"
 _FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
+_FUNCTION = re.compile(r"\((?<=(?:url|set)\()", _FLAGS).search
+_RULE = re.compile(r"@(?:import|namespace)\b", _FLAGS).search
 
 
 @dataclass(slots=True)
@@ -35,29 +38,60 @@ def read_css(body: bytes, url: str, content_type: str | None) -> Stylesheet:
     """Read the style sheet at the normalized `url`. Raises UrlError where it passes a limit."""
     text, encoding = decode_css(body, content_type)
     references = References(HrefResolver(url, encoding), check=True)
-    for href, label, lines_before in css_urls(text, references.budget):
-        references.add_embed(href, label, 1 + lines_before)
+    for href, label, line in css_urls(text, references.budget, 1):
+        references.add_embed(href, label, line)
     references.check_size()
     return Stylesheet(references.embeds, list(references.embed_targets), list(references.invalid))
 
 
-def css_urls(text: str, budget: Budget) -> Iterator[tuple[str, str, int]]:
-    """Yield each href with a label for how it is used, and the number of line ends before it."""
+def css_urls(text: str, budget: Budget, line: int = 0) -> Iterator[tuple[str, str, int]]:
+    """Yield each href with a label for how it is used, and its line. `line` is the first, or 0 to count none."""
     if "(" not in text and "@" not in text:
         return
     outside, inside = _scanners()
+    stops = _Stops(text)
     # Parentheses are counted only in image-set(), where a string at the first level is a URL.
-    position = depth = counted = lines = 0
-    while (token := (inside if depth else outside).match(text, position)) and token.lastgroup:
+    position = depth = counted = 0
+    while depth or (position := stops.next(position)) >= 0:
+        token = (inside if depth else outside).match(text, position)
+        assert token is not None
         budget.spend()
         kind, position = token.lastgroup, token.end()
+        if kind is None and depth:
+            return
         if kind in ("image_set", "open", "close"):
             depth += -1 if kind == "close" else 1
         elif kind in ("bare", "quoted", "imported") or (kind == "string" and depth == 1):
             href = token[kind] if kind == "bare" else token[kind][1:].removesuffix(token[kind][0])
-            lines += text.count("\n", counted, token.start(kind))
-            counted = token.start(kind)
-            yield _unescape(href, budget), "@import" if token["rule"] else "url()", lines
+            if line:
+                line += text.count("\n", counted, counted := token.start(kind))
+            yield _unescape(href, budget), "@import" if token["rule"] else "url()", line
+
+
+class _Stops:
+    """Where a reference may begin, or a string, comment or escape that would hide one.
+
+    Searching for each kind by itself is several times as fast as one pattern for all.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._function = self._rule = -1
+        self._hiding = [(-1, start) for start in ('"', "'", "/*", "\\")]
+
+    def next(self, position: int) -> int:
+        """Return the first from `position` on, or -1 if no reference follows."""
+        text, hiding, end = self._text, self._hiding, len(self._text)
+        if self._function < position:
+            self._function = found.start() if (found := _FUNCTION(text, position)) else end
+        if self._rule < position:
+            self._rule = found.start() if (found := _RULE(text, position)) else end
+        if (reference := min(self._function, self._rule)) == end:
+            return -1
+        while hiding[0][0] < position:
+            index = text.find(start := hiding[0][1], position)
+            heapreplace(hiding, (end if index < 0 else index, start))
+        return min(reference, hiding[0][0])
 
 
 @cache
@@ -71,7 +105,7 @@ def _scanners() -> tuple[re.Pattern[str], re.Pattern[str]]:
         rf"""|(?P<ignored>@namespace(?:[^;"'{{}}]++|{_ANY_STRING})*+|{_URL}\((?:[^)\\]++|\\.?)*+|@import)"""
     )
     skipped = rf"{_COMMENT}|\\.?|/+(?!\*)|@(?!import\b|namespace\b)"
-    outside = rf"""(?:[^/"'\\@(]++|(?!{_URL}|{_IMAGE_SET})\(|{_ANY_STRING}|{skipped})*+(?:{reference})?"""
+    outside = rf"(?:{_ANY_STRING}|{_COMMENT}|\\.?)++|{reference}|."
     inside = (
         rf"""(?:[^/"'\\@()]++|{skipped})*+"""
         rf"(?:{reference}|(?P<string>{_STRING})|(?P<cut>{_ANY_STRING})|(?P<open>\()|(?P<close>\)))?"

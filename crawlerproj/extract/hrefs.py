@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from string import ascii_letters, digits
 
 from crawlerproj.extract.limits import MAX_URL_CHARACTERS, too_many
 from crawlerproj.extract.query_encoding import UNICODE_ENCODINGS, encode_query
@@ -16,11 +17,10 @@ _SHORT_URL = 300
 # More would cost a large site more in misses of the processor's cache than it saves.
 _CACHED_URLS = 10_000
 
-# Segments that the parser would leave alone: none starts with a dot or an escaped one.
-_SEGMENT = r"(?!\.|%2[eE])[\w.~!$&()*+,;=@%-]*+"
-_PLAIN_PATH = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w.~!$&()*+,;=@%:/?-]*+)?", re.ASCII).fullmatch
+# Turns each character that the parser would leave alone into a letter, and no other. This is quicker than a pattern.
+_PLAIN = bytes(ord("a" if chr(byte) in f"{ascii_letters}{digits}_.~!$&()*+,;=@%:/?-" else " ") for byte in range(256))
 # A name with no port that needs no mapping: its last label is no number, and none is punycode, which may be invalid.
-_PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,3}+[a-z]{1,63}+/").match
+_PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,8}+[a-z]{1,63}+/")
 _TO_ESCAPE_IN_FRAGMENT = re.compile(r"[^!#-;=?-_a-~]").search
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*+):")
 _STUTTERED_SCHEME = re.compile(r"(?:h*+t++p++s*+){1,3}")
@@ -86,23 +86,25 @@ class HrefResolver:
         origin = self._origin
         if not origin or href[0] == "?":
             return None
-        if href[0] == "/":
-            if href[1:2] == "/":
+        table = self._by_origin
+        if href[0] == "/" and href[1:2] != "/":
+            target = origin + href[1:]
+        elif href.startswith(origin) or _has_plain_origin(href):
+            target = href
+        elif href[0] == "/":
+            if not _has_plain_origin(target := origin[: origin.index("/")] + href):
                 return None
-            table, prefix, path = self._by_origin, origin, href[1:]
-        elif href.startswith(origin):
-            table, prefix, path = self._by_origin, origin, href[len(origin) :]
-        elif site := _PLAIN_ORIGIN(href):
-            table, prefix, path = self._by_origin, site[0], href[site.end() :]
+        elif ":" in href.partition("?")[0]:
+            return None
         else:
             table, prefix, start = self._by_directory, self._directory, 0
             while href.startswith("../", start) and len(prefix) > len(origin) and start < 60:
                 prefix = prefix[: prefix.rfind("/", 0, -1) + 1]
                 start += 3
-            path = href[start:]
-        if not _PLAIN_PATH(path):
+            target = prefix + href[start:]
+        # A segment that starts with a dot, or an escaped one, may be `.` or `..`.
+        if "/." in target or "/%2" in target or not (href.isascii() and href.encode().translate(_PLAIN).isalpha()):
             return None
-        target = prefix + path
         self._remember(table, href, target)
         return target
 
@@ -148,6 +150,15 @@ class HrefResolver:
         if scheme and scheme[1].lower() not in ("http", "https", "ftp", "file"):
             return href
         return encode_query(href, self._legacy)
+
+
+def _has_plain_origin(url: str) -> bool:
+    return _is_plain_origin(url[: url.find("/", 8, 256) + 1])
+
+
+@lru_cache(maxsize=1024)
+def _is_plain_origin(origin: str) -> bool:
+    return _PLAIN_ORIGIN.fullmatch(origin) is not None
 
 
 @lru_cache(maxsize=256)

@@ -68,10 +68,9 @@ class Elements:
             self.title = _SPACES.sub(" ", element.text.lstrip("\t\n\f ")[:MAX_VALUE]).strip(" ")
 
     def _style(self, element: Element, line: int) -> None:
-        if location := element.source_location:
-            line = location.start_tag.end_line
-        for href, label, lines_before in css_urls(element.text, self.references.budget):
-            self._embed(self.assets, href, label, line + lines_before)
+        first = location.start_tag.end_line if (location := element.source_location) else line
+        for href, label, own_line in css_urls(element.text, self.references.budget, first):
+            self._embed(self.assets, href, label, own_line)
 
     def _meta(self, element: Element, line: int) -> None:
         if (content := element.attr("content")) is None:
