@@ -8,12 +8,14 @@ import orjson
 from protego import Protego
 
 from crawlerproj.errors import ErrorKind, UrlError
+from crawlerproj.policy.robots_index import RuleIndex, keywords_of, parse_rules
 from crawlerproj.urls import normalize
 
 #: RFC 9309 has crawlers read at least this much, and lets them ignore the rest.
 MAX_SIZE = 500 * 1024
 MAX_REDIRECTS = 5
 MAX_SITEMAPS = 1000
+MAX_PARSED_WHOLE = 30_000
 DAY = 86400.0
 #: How long a failure keeps a site closed before robots.txt is asked for again.
 FAILURE_LIFETIME = 600.0
@@ -22,6 +24,7 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 _AGENT_LINE = re.compile(r"user[- ]?agent\s*[:\s]\s*(\*|[\w-]*)", re.IGNORECASE)
 _SITEMAP_LINE = re.compile(r"site-?maps?\s*:\s*(\S+)", re.IGNORECASE)
 _RULE_LINE = re.compile(r"allow|di[a-z]{3,6}w|crawl[- ]delay", re.IGNORECASE)
+_DELAY_LINE = re.compile(r"^crawl.*", re.IGNORECASE | re.MULTILINE)
 _PRODUCT = re.compile(r"(?:.*\bcompatible;\s*)?([\w-]+)")
 
 
@@ -45,6 +48,8 @@ class RobotsRules:
     proxy: str | None = None
     #: The status with which the file was refused, other than as missing.
     refusal: int | None = None
+    #: Only where `lines` is long: see `keywords_of`.
+    keywords: str = ""
 
     @classmethod
     def from_response(cls, url: str, status: int, body: bytes, token: str) -> "RobotsRules":
@@ -58,7 +63,8 @@ class RobotsRules:
         encoding = "utf-16" if body.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
         lines = [line.partition("#")[0].strip() for line in _LINE_END.split(body.decode(encoding, "replace"))]
         named = (normalize(match[1], url) for line in lines if (match := _SITEMAP_LINE.match(line)))
-        return cls("\n".join(_lines_for(token, lines)), [*dict.fromkeys(filter(None, named))][:MAX_SITEMAPS])
+        rules, sitemaps = "\n".join(_lines_for(token, lines)), [*dict.fromkeys(filter(None, named))][:MAX_SITEMAPS]
+        return cls(rules, sitemaps, keywords=keywords_of(rules) if len(rules) > MAX_PARSED_WHOLE else "")
 
     @classmethod
     def from_failure(cls, error: UrlError, *, redirected: bool) -> "RobotsRules":
@@ -84,18 +90,26 @@ class RobotsRules:
 
     @cached_property
     def crawl_delay(self) -> float:
-        return (self._protego.crawl_delay("*") or 0.0) if self.lines else 0.0
+        lines = "\n".join(_DELAY_LINE.findall(self.lines))
+        return (parse_rules(lines).crawl_delay("*") or 0.0) if lines else 0.0
 
     def check(self, url: str) -> None:
         """Raise the reason why a URL may not be fetched, if there is one."""
         if self.error:
             raise UrlError(self.error, self.detail, connected=self.connected, proxy=self.proxy)
-        if self.lines and not self._protego.can_fetch(url.partition("#")[0], "*"):
+        if not self.lines:
+            return
+        url = url.partition("#")[0]
+        if not (self._index.rules_for(url) if self.keywords else self._protego).can_fetch(url, "*"):
             raise UrlError("robots", "robots.txt disallows it", connected=True)
 
     @cached_property
     def _protego(self) -> Protego:
-        return Protego.parse(f"User-agent: *\n{self.lines}")
+        return parse_rules(self.lines)
+
+    @cached_property
+    def _index(self) -> RuleIndex:
+        return RuleIndex(self.lines, self.keywords)
 
 
 def _lines_for(token: str, lines: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from crawlerproj.errors import reading_state
 from crawlerproj.frontier.messages import Note
 from crawlerproj.frontier.protocol import Frontier
+from crawlerproj.policy.robots import MAX_PARSED_WHOLE
 
 T = TypeVar("T")
 
@@ -18,8 +19,7 @@ RETRY_AFTER = "Retry-After"
 #: The value of a note that no longer holds. Workers would not hear of one that was deleted.
 WITHDRAWN = "\0"
 MAX_HOSTS = 4096
-#: Parsed rules take many times the room of their text.
-MAX_CHARACTERS = 4_000_000
+MAX_BYTES = 100_000_000
 
 
 class HostNotes:
@@ -59,9 +59,14 @@ class HostNotes:
         return [name for name in self._notes if name.startswith(prefix) and self.text(name)]
 
     def put(self, name: str, value: str, ttl: float) -> None:
-        self.size += len(value) - len(self._notes.get(name, ("",))[0])
+        self.size += _room_for(value) - _room_for(self._notes.get(name, ("",))[0])
         self._notes[name] = (value, 0.0 if value == WITHDRAWN else monotonic() + ttl)
         self._parsed.pop(name, None)
+
+
+def _room_for(note: str) -> int:
+    """Estimate the bytes that a note takes once it is read. Parsed rules take the most."""
+    return max(25 * min(len(note), MAX_PARSED_WHOLE), 5 * len(note))
 
 
 class HostCache:
@@ -92,7 +97,7 @@ class HostCache:
             self._size += notes.size - before
 
     def trim(self) -> None:
-        while len(self._hosts) > MAX_HOSTS or self._size > MAX_CHARACTERS:
+        while len(self._hosts) > MAX_HOSTS or self._size > MAX_BYTES:
             self._size -= self._hosts.popitem(last=False)[1].size
 
     def clear(self) -> None:

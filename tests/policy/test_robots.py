@@ -1,11 +1,16 @@
 import os
+import random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from protego import Protego
 
 from crawlerproj.errors import UrlError
 from crawlerproj.policy.robots import DAY, MAX_SIZE, RobotsRules, product_token
+from crawlerproj.policy.robots_index import keywords_of
+from crawlerproj.urls import normalize
+from tests.extract.pages import examples
 
 URL = "http://site.test/robots.txt"
 
@@ -73,3 +78,32 @@ def test_any_file_gives_rules(lines):
     assert allows(rules, "/robots.txt")
     assert allows(rules, "//[a]?%zz") in (True, False)
     assert rules.crawl_delay >= 0
+
+
+def test_a_long_file_gives_the_verdicts_that_its_rules_give_when_parsed_whole():
+    chance = random.Random(1)
+    parts = ["/", "/", "abc", "a", "2F", "%2F", "%2f", "%61", "%25", "%", "%2", "中", "%E4%B8%AD", "%E4", "AD", "%FF"]
+    parts += ["?", "=", "%3D", "*", "%2A", "$", ":", " ", "%20", "%0A", "+", "index.html", "/inde%78.html", "http://"]
+    directives = ["Disallow: /", "Disallow: /", "Allow: /", "disallow : ", "Allow /", "Disallow:*", "Disallow: "]
+    refused = 0
+    for _ in range(examples(4000)):
+        patterns = ["".join(chance.choices(parts, k=chance.randint(0, 4))) for _ in range(3)]
+        lines = "\n".join(chance.choice(directives) + pattern for pattern in patterns)
+        whole, indexed = RobotsRules(lines), RobotsRules(lines, keywords=keywords_of(lines))
+        for pattern in patterns:
+            text = pattern.replace("*", chance.choice(parts)).removesuffix(chance.choice(parts))
+            path = normalize(f"http://site.test/{text}{chance.choice(['', *parts])}").removeprefix("http://site.test")
+            assert allows(indexed, path) == allows(whole, path), (lines, path)
+            refused += not allows(whole, path)
+    assert refused > 1000
+
+
+def test_a_long_file_is_never_parsed_whole(monkeypatch):
+    sizes, parse = [], Protego.parse
+    monkeypatch.setattr(Protego, "parse", lambda text: sizes.append(len(text)) or parse(text))
+    many = "".join(f"Disallow: /wiki/{number}中\nDisallow: /*?id={number}$\n" for number in range(9000))
+    rules = rules_of(f"User-agent: *\n{many}Allow: /wiki/7中/open\nCrawl-delay: 2")
+    paths = ["/wiki/8999%E4%B8%AD", "/a?id=8999", "/wiki/7%E4%B8%AD/open", "/wiki/other"]
+    assert [allows(rules, path) for path in paths] == [False, False, True, True]
+    assert rules.crawl_delay == 2
+    assert max(sizes) < 1000
