@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from crawlerproj import components as components  # Forwards the import paths of earlier releases.
+from crawlerproj.garbage import collect_less_often
 from crawlerproj.interrupts import exit_on_interrupt
 
 __version__ = "0.1.0"
@@ -25,3 +26,4 @@ else:
 # Under the `scrapy` command, this is the first of our code to run. A program that imports us keeps its own Ctrl-C.
 if "scrapy.cmdline" in sys.modules:
     exit_on_interrupt()
+    collect_less_often(freeze=False)

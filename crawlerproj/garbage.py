@@ -1,4 +1,4 @@
-"""Python's garbage collector, which at its defaults takes up to a sixth of a crawl's CPU time."""
+"""Python's garbage collector, which at its defaults takes a tenth of start-up and up to a sixth of a crawl."""
 
 import gc
 
