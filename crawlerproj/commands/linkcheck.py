@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scrapy import signals
 from scrapy.settings import Settings
 
 from crawlerproj.cli.base_commands import BaseCommand
@@ -66,6 +67,7 @@ class Command(BaseCommand, SpiderCommand):
         from crawlerproj.report.builder import build_report
         from crawlerproj.report.display_names import Naming
         from crawlerproj.report.folders.server import serve
+        from crawlerproj.report.folders.shortcuts import Shortcuts
         from crawlerproj.report.ignore_rules import load_rules
         from crawlerproj.report.writing import ReportRequest, load_records
         from crawlerproj.worker.worker import Worker
@@ -93,6 +95,8 @@ class Command(BaseCommand, SpiderCommand):
                 arguments = self._crawl_arguments(arguments, urls, folders, rules)
                 assert self.crawler_process is not None
                 crawler = self.crawler_process.create_crawler(self.links_spider())
+                shortcuts = Shortcuts(crawler, folders)
+                crawler.signals.connect(shortcuts.take, signals.spider_opened)
                 workers = self.table.get("workers") if opts.workers is None else opts.workers
                 try:
                     interrupted = run_crawl(self.crawler_process, crawler, arguments, workers).interrupted

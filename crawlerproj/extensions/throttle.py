@@ -21,6 +21,7 @@ from crawlerproj.worker.visit import Visit
 
 #: A run of failures doubles a host's delay this often. From then on its health decides the pauses.
 MAX_DOUBLINGS = 3
+_CONCURRENCY_SETTINGS = ("CONCURRENT_REQUESTS_PER_DOMAIN", "CONCURRENT_REQUESTS_PER_IP")
 _DELAY_SETTINGS = ("DOWNLOAD_DELAY", "AUTOTHROTTLE_START_DELAY", "AUTOTHROTTLE_TARGET_CONCURRENCY")
 
 
@@ -88,6 +89,15 @@ class Throttle(Component):
             self._set_pace(name, replace(self._default, min_delay=0.0, start_delay=0.0, target_concurrency=math.inf))
         if self._is_published:
             self.publish()
+
+    def allow_in_flight(self, host: str, count: int | None) -> bool:
+        """Replace the default limit for a host that is exempt, or with None put it back. Tell whether that was done."""
+        shared, pace = self.worker.joined.shared_settings, self._paces.get(host)
+        if pace is None or host in shared.slots or any(name in shared.chosen for name in _CONCURRENCY_SETTINGS):
+            return False
+        self._set_pace(host, replace(pace, concurrency=count or self._default.concurrency))
+        self.publish()
+        return True
 
     def publish(self) -> None:
         """Hand the limits to the frontier."""

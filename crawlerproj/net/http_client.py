@@ -60,6 +60,8 @@ class HttpClient:
     def __init__(self, connector: Connector, proxies: Proxies) -> None:
         self.connector = connector
         self.proxies = proxies
+        #: Servers in this process. Each gives its whole response to a GET of a target, or None to be asked by socket.
+        self.shortcuts: dict[Endpoint, Callable[[str], bytes | None]] = {}
         self._pool = Pool(open_files_limit())
         self._closed = False
 
@@ -91,6 +93,8 @@ class HttpClient:
     async def fetch(self, fetch: Fetch) -> Reply:
         """Return the reply to a request, whatever its status, or raise UrlError."""
         endpoint, target = split_url(fetch.url)
+        if self.shortcuts and (reply := self._by_shortcut(fetch, endpoint, target)):
+            return reply
         # A proxy that one request names is its sender's to replace, and is not waited for.
         if fetch.proxy is None or fetch.proxy != self.proxies.choose(endpoint):
             return await self._fetch(fetch, endpoint, target)
@@ -111,6 +115,18 @@ class HttpClient:
         self._closed = True
         self._pool.close_idle()
         self.connector.close()
+
+    def _by_shortcut(self, fetch: Fetch, endpoint: Endpoint, target: str) -> Reply | None:
+        respond = self.shortcuts.get(endpoint)
+        if not respond or fetch.method != "GET" or fetch.transcript or not (message := respond(target)):
+            return None
+        if fetch.on_send is not None:
+            fetch.on_send()
+        reply = Reply(fetch.method, fetch.max_size, fetch.body_limit)
+        reply.sent_at = monotonic()
+        if not reply.receive(message):
+            reply.end()
+        return reply
 
     async def _fetch(self, fetch: Fetch, endpoint: Endpoint, target: str) -> Reply:
         proxy = fetch.proxy

@@ -18,36 +18,41 @@ class SiteCopy:
 
     def __init__(self, published: str, root: str) -> None:
         self.published, self.root = published, root
-        site = published.partition("://")[2].removeprefix("www.")
+        # These prefixes lack their last slash, as a link may.
+        site = published.partition("://")[2].removeprefix("www.")[:-1]
         self._absolute = tuple(f"{scheme}{www}{site}" for scheme in WEB_SCHEMES for www in ("", "www."))
         #: Where the site's root-relative links lead on the copy's server.
-        self._rooted = origin_of(root) + folder_of(published)
+        self._rooted = origin_of(root) + folder_of(published)[:-1]
 
     def locate(self, url: str, *, is_link: bool = True) -> str:
         """Return the copy's URL for one of the site. Any other stays as it is."""
-        prefixes = (*self._absolute, self._rooted) if is_link else self._absolute
-        prefix = next((each for each in prefixes if url.startswith(each[:-1])), None)
-        if prefix is None or (url.startswith(self.root) and len(self.root) >= len(prefix)):
+        if self.published == self.root and url.startswith(self.root):
             return url
-        rest = url[len(prefix) - 1 :]
+        prefixes = (*self._absolute, self._rooted) if is_link else self._absolute
+        if not url.startswith(prefixes):
+            return url
+        prefix = next(filter(url.startswith, prefixes))
+        if url.startswith(self.root) and len(self.root) > len(prefix):
+            return url
+        rest = url[len(prefix) :]
         return self.root + rest.removeprefix("/") if rest[:1] in ("", "/", "?", "#") else url
-
-
-@lru_cache(maxsize=256)
-def _copy(published: str, root: str) -> SiteCopy:
-    return SiteCopy(published, root)
 
 
 def copy_for(page: str, pairs: str, *, is_on_a_start_site: bool) -> SiteCopy | None:
     """Return the copy that a page's links are for. `pairs` is as `read_site_url` gives it."""
+    return _copy_at(origin_of(page), folder_of(page), pairs, is_on_a_start_site)
+
+
+@lru_cache(maxsize=256)
+def _copy_at(origin: str, folder: str, pairs: str, is_on_a_start_site: bool) -> SiteCopy | None:
     copies = [_PAIR.split(pair, 1) for pair in pairs.split()]
-    own = [pair for pair in copies if origin_of(pair[1]) == origin_of(page)]
+    own = [pair for pair in copies if origin_of(pair[1]) == origin]
     if not own and (len(copies) > 1 or not is_on_a_start_site):
-        return _copy(*copies[0]) if len(copies) == 1 else None
+        return SiteCopy(*copies[0]) if len(copies) == 1 else None
     # The start may have redirected to another server, and a server for previews from its root to the site's path.
     published, root = (own or copies)[0]
     base, path = folder_of(published), folder_of(root)
-    return _copy(published, origin_of(page) + (base if path == "/" and folder_of(page).startswith(base) else path))
+    return SiteCopy(published, origin + (base if path == "/" and folder.startswith(base) else path))
 
 
 def read_site_url(text: str, starts: Sequence[str]) -> str:

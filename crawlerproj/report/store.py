@@ -39,8 +39,9 @@ UPSERT = f"""
 """
 
 # sqlite3 looks for an adapter for every value of these types, and a search that fails takes longer than an insert.
-for kind in (type(None), bool, bytes):
-    sqlite3.register_adapter(kind, lambda value: value)
+sqlite3.register_adapter(type(None), dict[None, None]().get)
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(bytes, bytes)
 
 
 class StoredRecord(NamedTuple):

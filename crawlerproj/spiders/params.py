@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, Self
 
@@ -24,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 _PLAIN_FIELDS = ("scope", "allow", "deny", "sitemap", "check", "external", "exif")
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+# Each start is read three times, and a folder has one for each page.
+_parse_start = lru_cache(maxsize=100_000)(parse_seed)
 
 
 class LinksParams(BaseModel):
@@ -66,7 +69,7 @@ class LinksParams(BaseModel):
             raise ValueError("it is empty")
         for number, text in enumerate((value or "").split(), 1):
             try:
-                parse_seed(text)
+                _parse_start(text)
             except ValueError:
                 # White space in a password leaves a part of it where it is not known as one.
                 if "@" in (value or "") and "@" not in text:
@@ -100,7 +103,7 @@ class LinksParams(BaseModel):
         raise InputError(f"bad argument {name}{shown}: {reason}")
 
     def start_seeds(self) -> list[Seed]:
-        seeds = {text: parse_seed(text) for text in (self.start or "").split()}
+        seeds = {text: _parse_start(text) for text in (self.start or "").split()}
         if "render" in self._own_names() or self.render == "never":
             return list(seeds.values())
         routes = (parse(f"#{text.partition('#')[2]}", seed.url) or seed.url for text, seed in seeds.items())

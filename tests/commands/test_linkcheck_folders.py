@@ -1,7 +1,9 @@
 """`scrapy linkcheck FOLDER`."""
 
+from crawlerproj.report.folders.server import SHORT_BYTES
 from tests.support.checking import linkcheck, verdicts, write_files
 from tests.support.cli import ROOT
+from tests.support.site import Site, page
 
 FILES = {
     "index.html": '<link rel=stylesheet href="css/site.css">\n<a href="guide/">Guide</a> <a href="robots.txt">x</a>',
@@ -43,3 +45,18 @@ def test_several_folders_are_told_apart_and_pyproject_has_a_say(tmp_path):
     _, report = linkcheck(tmp_path, "a", "./b/", cwd=write_files(tmp_path, project), env=env)
     assert verdicts(report) == {"a/gone": "broken", "b/gone": "broken"}
     assert report["summary"]["ignored"] == 3
+
+
+def test_another_server_on_the_folders_host_keeps_its_limit_in_flight(tmp_path):
+    with Site(lambda request: page(delay=0.05)) as site:
+        files = {f"{number}.html": f'<a href="{site.url(f"/{number}")}">x</a>' for number in range(40)}
+        result, _ = linkcheck(tmp_path, write_files(tmp_path / "site", files))
+    assert result.code == 0
+    assert (len(site.log.pages()), site.log.peak_concurrency()) == (40, 2)
+
+
+def test_long_and_short_files_are_read_alike(tmp_path):
+    files = {"short.html": '<a href="gone">x</a>', "long.html": f'<!--{"x" * SHORT_BYTES}-->\n<a href="gone">x</a>'}
+    _, report = linkcheck(tmp_path, write_files(tmp_path / "site", files))
+    (problem,) = report["problems"]
+    assert [(at["page"], at["line"]) for at in problem["referrers"]] == [("/long.html", 2), ("/short.html", 1)]

@@ -1,10 +1,10 @@
 """What a check notes of a page beside its links, for the report's advice and to tell what the check could not see."""
 
-import hashlib
 import re
 from urllib.parse import unquote
 
 from turbohtml import Element
+from xxhash import xxh3_64_hexdigest
 
 from crawlerproj.extract.html.tree import Tree
 from crawlerproj.extract.references import References, collapse
@@ -36,12 +36,14 @@ def read_facts(tree: Tree, references: References, markup: bytes, soft_404_url: 
     for link in tree.caps.each(tree.select("link[hreflang][href][rel~=alternate i]")):
         if target := references.resolver.resolve(link.attr("href") or "")[1]:
             facts.setdefault("hreflang", {})[collapse(link.attr("hreflang") or "")] = target
-    words = next((element.text for element in tree.select("main") or tree.select("body")), "").split()
-    if text := " ".join(words):
-        facts["text_hash"] = _hash(text)
-    if words and soft_404_url:
-        facts["wording_hash"] = _hash(" ".join(_wording(words, soft_404_url)))
-    return facts | _kind_of_page(tree, references, markup, len(text))
+    text = next((element.text for element in tree.select("main") or tree.select("body")), "")
+    # Splitting all of a page into words would take as long as parsing it.
+    if letters := text.encode(errors="replace").translate(None, b"\t\n\f\r "):
+        facts["text_hash"] = xxh3_64_hexdigest(letters)
+    if soft_404_url and (words := text.split()):
+        facts["wording_hash"] = xxh3_64_hexdigest(" ".join(_wording(words, soft_404_url)).encode(errors="replace"))
+    is_long = len(letters) > 4 * _STUB_TEXT
+    return facts | _kind_of_page(tree, references, markup, len(text if is_long else " ".join(text.split())))
 
 
 def _kind_of_page(tree: Tree, references: References, markup: bytes, text_length: int) -> Facts:
@@ -77,7 +79,3 @@ def _wording(words: list[str], url: str) -> list[str]:
     echoes = (path, unquote(path)) if len(path) > 1 else ()
     kept = (word for word in words if not any(map(word.__contains__, echoes)) and not any(map(str.isdigit, word)))
     return [word for word in kept if len(name) < 6 or word.strip(_NO_WORD) != name]
-
-
-def _hash(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()

@@ -1,15 +1,18 @@
 """The files of a folder, through the folders that it links, and with or without those that git ignores."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from crawlerproj.errors import InputError
 
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
 #: Each with the folder that its patterns start from, the outermost first.
-_Rules = list[tuple[Path, GitIgnoreSpec]]
+_Rules = list[tuple[Path, "GitIgnoreSpec"]]
 
 
 @dataclass
@@ -61,18 +64,18 @@ def _rules_above(root: Path) -> _Rules:
     return [] if _is_ignored(root, rules) else rules
 
 
-def _rules_in(folder: Path, name: str) -> Iterator[tuple[Path, GitIgnoreSpec]]:
-    if (file := folder / name).is_file():
-        yield folder, GitIgnoreSpec.from_lines(filter(_is_pattern, file.read_text("utf-8-sig", "replace").splitlines()))
+def _rules_in(folder: Path, name: str) -> Iterator[tuple[Path, "GitIgnoreSpec"]]:
+    if not (file := folder / name).is_file():
+        return
+    from pathspec import GitIgnoreSpec
 
-
-def _is_pattern(line: str) -> bool:
-    """Git lets the others match nothing."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True
+    patterns = []
+    for line in file.read_text("utf-8-sig", "replace").splitlines():
+        # Git lets a line that is no pattern match nothing.
+        with suppress(ValueError):
+            GitIgnoreSpec.from_lines([line])
+            patterns.append(line)
+    yield folder, GitIgnoreSpec.from_lines(patterns)
 
 
 def _is_ignored(entry: Path, rules: _Rules) -> bool:

@@ -12,10 +12,14 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote
 
+from crawlerproj.downloader.responses import status_text
 from crawlerproj.report.folders.folder import FileAnswer, Folder
+
+HOST = "127.0.0.1"
+SHORT_BYTES = 512 * 1024
 
 
 class _Server(socketserver.ThreadingTCPServer):
@@ -39,20 +43,10 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Server
 
     def do_GET(self) -> None:
-        answer = self.server.folder.answer(self.path)
-        try:
-            content = answer.body.open("rb", 0) if isinstance(answer.body, Path) else BytesIO(answer.body)
-        except OSError:
-            answer, content = FileAnswer(HTTPStatus.FORBIDDEN), BytesIO()
+        head, content, _ = _response(self.server.folder, self.path)
         with content:
-            self.send_response_only(answer.status)
-            self.send_header("Content-Type", answer.media_type)
-            self.send_header("Content-Length", str(content.seek(0, os.SEEK_END)))
-            if answer.location:
-                self.send_header("Location", quote(answer.location, safe=string.punctuation))
-            self.end_headers()
+            self.wfile.write(head)
             if self.command == "GET":
-                content.seek(0)
                 shutil.copyfileobj(content, self.wfile)
 
     def do_HEAD(self) -> None:
@@ -62,12 +56,34 @@ class _Handler(BaseHTTPRequestHandler):
         """The records say what was requested."""
 
 
+def short_response(folder: Folder, target: str) -> bytes | None:
+    """Return all that the server would send for a GET, unless it is long."""
+    head, content, size = _response(folder, target)
+    with content:
+        return head + content.read(size) if size <= SHORT_BYTES else None
+
+
+def _response(folder: Folder, target: str) -> tuple[bytes, BinaryIO, int]:
+    """Return its head, its open body, and the body's size."""
+    answer = folder.answer(target)
+    try:
+        content: BinaryIO = answer.body.open("rb") if isinstance(answer.body, Path) else BytesIO(answer.body)
+    except OSError:
+        answer, content = FileAnswer(HTTPStatus.FORBIDDEN), BytesIO()
+    size = content.seek(0, os.SEEK_END)
+    content.seek(0)
+    head = f"HTTP/1.1 {status_text(answer.status)}\r\nContent-Type: {answer.media_type}\r\nContent-Length: {size}\r\n"
+    if answer.location:
+        head += f"Location: {quote(answer.location, safe=string.punctuation)}\r\n"
+    return f"{head}\r\n".encode(), content, size
+
+
 @contextmanager
 def serve(folder: Folder) -> Iterator[Folder]:
     """Serve a folder on a free loopback port, and set its `origin`."""
-    with _Server(("127.0.0.1", 0), _Handler) as server:
+    with _Server((HOST, 0), _Handler) as server:
         server.folder = folder
-        folder.origin = f"http://127.0.0.1:{server.server_address[1]}"
+        folder.origin = f"http://{HOST}:{server.server_address[1]}"
         threading.Thread(target=server.serve_forever, args=(0.05,), name="folder", daemon=True).start()
         try:
             yield folder
