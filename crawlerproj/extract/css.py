@@ -77,7 +77,8 @@ class _Stops:
     def __init__(self, text: str) -> None:
         self._text = text
         self._function = self._rule = -1
-        self._hiding = [(-1, start) for start in ('"', "'", "/*", "\\")]
+        # One character is the quickest to find, so a comment goes by its second.
+        self._hiding = [(-1, '"', 0), (-1, "'", 0), (-1, "*", 1), (-1, "\\", 0)]
 
     def next(self, position: int) -> int:
         """Return the first from `position` on, or -1 if no reference follows."""
@@ -89,8 +90,9 @@ class _Stops:
         if (reference := min(self._function, self._rule)) == end:
             return -1
         while hiding[0][0] < position:
-            index = text.find(start := hiding[0][1], position)
-            heapreplace(hiding, (end if index < 0 else index, start))
+            _, character, offset = hiding[0]
+            index = text.find(character, position + offset)
+            heapreplace(hiding, (end if index < 0 else index - offset, character, offset))
         return min(reference, hiding[0][0])
 
 

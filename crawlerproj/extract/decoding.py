@@ -12,7 +12,6 @@ UTF8 = "UTF-8"
 _CSS_CHARSET = re.compile(rb'@charset "([\x20\x21\x23-\x7e]{1,100})";')
 # The detector is slow, and has made up its mind long before this.
 _DETECTED_BYTES = 128 * 1024
-_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 
 def decode_html(body: bytes, url: str, content_type: str | None, *, xml: bool = False) -> tuple[bytes, str]:
@@ -55,10 +54,12 @@ def _labelled(label: str | None) -> str | None:
 
 
 def _guess(body: bytes, url: str) -> str:
-    first = None if body.isascii() else _NOT_ASCII.search(body)
-    if first is None:
+    try:
+        body.decode("ascii")
+    except UnicodeDecodeError as first:
+        start = max(first.start - 64, 0)
+    else:
         return "ISO-2022-JP" if b"\x1b$B" in body else "windows-1252"
-    start = max(first.start() - 64, 0)
     sample = body[start : start + _DETECTED_BYTES]
     if len(sample) == _DETECTED_BYTES:
         # Half a character at the end would rule out the right encoding. `<` is never part of one.

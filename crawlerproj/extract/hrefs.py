@@ -20,7 +20,7 @@ _CACHED_URLS = 10_000
 # Turns each character that the parser would leave alone into a letter, and no other. This is quicker than a pattern.
 _PLAIN = bytes(ord("a" if chr(byte) in f"{ascii_letters}{digits}_.~!$&()*+,;=@%:/?-" else " ") for byte in range(256))
 # A name with no port that needs no mapping: its last label is no number, and none is punycode, which may be invalid.
-_PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,8}+[a-z]{1,63}+/")
+_PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,8}+[a-z]{1,63}+/").match
 _TO_ESCAPE_IN_FRAGMENT = re.compile(r"[^!#-;=?-_a-~]").search
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*+):")
 _STUTTERED_SCHEME = re.compile(r"(?:h*+t++p++s*+){1,3}")
@@ -65,6 +65,8 @@ class HrefResolver:
         web = base.startswith(WEB_SCHEMES)
         self._own_target = base if web else None
         self._origin = origin_of(base) + "/" if web else ""
+        #: The last other origin that was found to need no parser.
+        self._other_origin = self._origin
         self._directory = base[: base.partition("?")[0].rfind("/") + 1] if web else ""
         self._by_directory = _memory.table(self._directory, rooted=False) if web else {}
         self._by_origin = _memory.table(self._origin, rooted=True) if web else {}
@@ -89,10 +91,10 @@ class HrefResolver:
         table = self._by_origin
         if href[0] == "/" and href[1:2] != "/":
             target = origin + href[1:]
-        elif href.startswith(origin) or _has_plain_origin(href):
+        elif href.startswith((origin, self._other_origin)) or self._has_plain_origin(href):
             target = href
         elif href[0] == "/":
-            if not _has_plain_origin(target := origin[: origin.index("/")] + href):
+            if not self._has_plain_origin(target := origin[: origin.index("/")] + href):
                 return None
         elif ":" in href.partition("?")[0]:
             return None
@@ -107,6 +109,11 @@ class HrefResolver:
             return None
         self._remember(table, href, target)
         return target
+
+    def _has_plain_origin(self, url: str) -> bool:
+        if site := _PLAIN_ORIGIN(url, 0, 256):
+            self._other_origin = site[0]
+        return site is not None
 
     def _remember(self, table: dict[str, str], href: str, target: str) -> None:
         if len(href) <= _SHORT_URL >= len(target):
@@ -150,15 +157,6 @@ class HrefResolver:
         if scheme and scheme[1].lower() not in ("http", "https", "ftp", "file"):
             return href
         return encode_query(href, self._legacy)
-
-
-def _has_plain_origin(url: str) -> bool:
-    return _is_plain_origin(url[: url.find("/", 8, 256) + 1])
-
-
-@lru_cache(maxsize=1024)
-def _is_plain_origin(origin: str) -> bool:
-    return _PLAIN_ORIGIN.fullmatch(origin) is not None
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from itertools import accumulate
+from operator import methodcaller
 from typing import Literal
 
 from crawlerproj.urls import authority_of, domain_of, host_of
@@ -21,7 +22,7 @@ def scope_test(scope: Scope, page: str, root: str) -> Callable[[str], bool]:
         return lambda url: same_host(url) or ((host := host_of(url)).endswith(domain) and domain_of(host) == domain)
     start = authority_of(page) + (root if scope == "path" else "/")
     prefixes = (f"http://{start}", f"https://{start}")
-    return lambda url: url.startswith(prefixes)
+    return methodcaller("startswith", prefixes)
 
 
 def folder_of(url: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import filterfalse
 
 from crawlerproj.frontier.messages import CUT, LAST, Entry
 from crawlerproj.job.entry_state import CHECK, IMAGE, INVALID, NO_HOST, NOFOLLOW, OUTSIDE, SITEMAP, START, EntryState
@@ -39,7 +40,7 @@ class Discovery:
         #: The URLs that were not taken up, by reason.
         self.left_out: Counter[str] = Counter()
         #: Told of each, with its reason.
-        self.on_left_out: Callable[[str, str], None] = lambda url, reason: None
+        self.on_left_out: Callable[[str, str], None] | None = None
 
     def forget(self) -> None:
         self._offered.clear()
@@ -73,6 +74,10 @@ class Discovery:
             return
         in_scope = scope_test(self._spec.scope, page.url, visit.state.root)
         extra = EntryState(root=visit.state.root).pack() if visit.state.root else ""
+        if not self._spec.check and (outside := list(filterfalse(in_scope, fresh))):
+            # On the open web these are most of a page's links.
+            self._pass_over_all(outside, "scope")
+            fresh = list(filter(in_scope, fresh))
         for url in fresh:
             reason = self._reason_against(url, in_scope) or ("nofollow" if nofollow else None)
             if reason is None:
@@ -235,9 +240,15 @@ class Discovery:
         return Entry(url, host_of(url), LAST, depth, flags | CHECK, source.url)
 
     def pass_over(self, url: str, reason: str) -> None:
-        if (mark := hash(url)) not in self._passed_over:
-            if len(self._passed_over) >= MEMORY:
-                self._passed_over.clear()
-            self._passed_over.add(mark)
-            self.left_out[reason] += 1
-            self.on_left_out(url, reason)
+        self._pass_over_all([url], reason)
+
+    def _pass_over_all(self, urls: list[str], reason: str) -> None:
+        known = self._passed_over
+        if new := [url for url in urls if hash(url) not in known]:
+            if len(known) >= MEMORY:
+                known.clear()
+            known.update(map(hash, new))
+            self.left_out[reason] += len(new)
+            if self.on_left_out:
+                for url in new:
+                    self.on_left_out(url, reason)
