@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.errors import FatalError, InputError
+from crawlerproj.garbage import collect_less_often
 from crawlerproj.text import printable, say, standard_output
 
 COULD_NOT_CHECK = 2
@@ -71,6 +72,7 @@ class Command(BaseCommand):
         from crawlerproj.report.ignore_rules import load_rules
         from crawlerproj.report.writing import ReportRequest, load_records
 
+        collect_less_often(freeze=True)
         if not args:
             raise InputError("name at least one file of records, or - for standard input")
         rules = load_rules(opts.ignore, opts.accept, opts.config)

@@ -7,15 +7,15 @@ a batch, and the numbers begin again.
 
 import sqlite3
 import sys
-import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count, islice, repeat
+from itertools import count, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
+from xxhash import xxh3_64_intdigest
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -69,7 +69,7 @@ class Contents:
             text = "\n".join(urls)
         except (KeyError, TypeError):
             return self.add(anchors, resources, _with_urls(links), _with_urls(embeds), beyond_depth)
-        places = [list(map(dict.get, both, repeat(field))) for field in ("line", "text")]
+        places = [_column(both, "line"), _column(both, "text")]
         blobs = (
             self._pack(anchors) if isinstance(anchors, list) else None,
             self._pack(resources) if any(resources) else None,
@@ -81,7 +81,7 @@ class Contents:
         numbers = self._number(urls).tobytes()
         content = next(self._ids)
         self._unwritten.append((content, *blobs, len(self.batches) if urls else None, numbers, len(links)))
-        return content, zlib.crc32(b"".join(filter(None, blobs)), zlib.crc32(text.encode(), len(links)))
+        return content, xxh3_64_intdigest(b"".join(filter(None, (text.encode(), *blobs))), len(links))
 
     def flush(self) -> None:
         self._db.executemany("INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._unwritten)
@@ -135,6 +135,13 @@ class Contents:
         data = orjson.dumps(items)
         is_short = len(data) < COMPRESSED_FROM
         return data if is_short else self._compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+
+
+def _column(links: list[dict[str, Any]], field: str) -> list[Any]:
+    try:
+        return list(map(itemgetter(field), links))
+    except KeyError:
+        return [link.get(field) for link in links]
 
 
 def _unpack(blob: bytes | None) -> Any:

@@ -14,7 +14,8 @@ BLOCKED = f"""{IN_SCOPE} AND (
     error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed', 'proxy', 'given_up', 'blocked')
     OR status IN (401, 403, 429) OR bot_wall NOT NULL
 )"""
-UNFOLLOWED = "is_unfollowed AND is_on_crawled_site(url)"
+# With AND, SQLite may call the function for every row.
+UNFOLLOWED = "CASE WHEN is_unfollowed THEN is_on_crawled_site(url) END"
 #: A page in scope that may well have links, which this run did not see.
 UNSEEN = (
     f"{IN_SCOPE} AND error NOT NULL AND error != 'invalid_url' AND may_be_html AND coalesce(status, 0) NOT IN {GONE}"

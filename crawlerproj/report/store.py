@@ -2,7 +2,6 @@
 
 import re
 import sqlite3
-import zlib
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from importlib.resources import files
@@ -10,6 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple, get_origin
 
 import orjson
+from xxhash import xxh3_64_intdigest
 
 from crawlerproj.policy.false_alarms import DECOY
 from crawlerproj.records import Facts
@@ -207,9 +207,9 @@ class Store:
             orjson.dumps(facts | ({"declared": declared} if declared else {})).decode() if facts or declared else None,
         )
         # The later record wins. The checksum settles ties, so that the order of the files never matters.
-        checksum = zlib.crc32(orjson.dumps(fields), checksum)
+        checksum = xxh3_64_intdigest(orjson.dumps(fields), checksum)
         fetched_at = _text(record, "fetched_at")
-        precedence = f"{ROLE_PRECEDENCE[role]}{fetched_at or ''} {checksum:08x}"
+        precedence = f"{ROLE_PRECEDENCE[role]}{fetched_at or ''} {checksum:016x}"
         return (url, precedence, *fields, fetched_at, content)
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from crawlerproj.errors import UrlError
-from crawlerproj.extract.html.page import read_html
 
 OPAQUE_TYPE = "application/octet-stream"
 HTML_TYPE = "text/html; charset=utf-8"
@@ -78,6 +77,9 @@ def segments_of(target: str) -> list[str] | None:
 
 def anchors_only(html: bytes) -> FileAnswer:
     """Answer for a page that is linked, and whose own links are not to be checked."""
+    # Every report imports this module, and few need the parser.
+    from crawlerproj.extract.html.page import read_html
+
     try:
         page = read_html(html, "http://localhost/", "text/html", check=True)
     except UrlError:
