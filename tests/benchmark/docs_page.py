@@ -22,7 +22,7 @@ def write_figures(part: str, figures: Figures, command: str, page: Path = PAGE) 
     if figures.chart:
         chart = page.with_name(f"benchmark-{part}.svg")
         chart.write_text(figures.chart, encoding="utf-8")
-        blocks.insert(0, f"![The tables below as a bar chart]({chart.name})")
+        blocks.insert(0, f"![The first column of the table below as a bar chart]({chart.name})")
     page.write_text("\n\n".join([before + opening, *blocks, closing + after]), encoding="utf-8")
 
 

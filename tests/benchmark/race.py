@@ -36,20 +36,24 @@ class Score:
         """Pages per CPU-second. The start-up run has paid for one page."""
         return (self.pages - 1) / self.crawling_cpu
 
+    @property
+    def spread(self) -> float:
+        cpu = [run.cpu for run in self.runs]
+        return (max(cpu) - min(cpu)) / median(cpu)
+
     def median(self, measure_name: str) -> float:
         return median(getattr(run, measure_name) for run in self.runs)
 
     def cells(self) -> list[str]:
         if self.failure:
             return [self.failure, "", "", "", "", ""]
-        cpu = [run.cpu for run in self.runs]
         return [
             f"{self.rate:,.0f}" if self.rate >= 100 else f"{self.rate:.1f}",
             f"{self.pages:,}",
             f"{self.median('wall'):.1f} s",
             f"{self.median('peak') / MEGABYTE:.0f} MB",
-            str(len(cpu)),
-            f"{(max(cpu) - min(cpu)) / median(cpu):.0%}" if len(cpu) > 1 else "",
+            str(len(self.runs)),
+            f"{self.spread:.0%}" if len(self.runs) > 1 else "",
         ]
 
 

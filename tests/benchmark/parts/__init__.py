@@ -16,6 +16,7 @@ NAMES = (
     "delays",
     "redis-memory",
     "growth",
+    "large-inputs",
     "start-up",
     "seed",
     "survey",

@@ -10,13 +10,15 @@ from urllib.parse import urldefrag, urlsplit
 
 from tests.benchmark import sites
 from tests.benchmark.bench import require
-from tests.benchmark.figures import Figures, table
+from tests.benchmark.figures import Figures, Target, table
 from tests.benchmark.tools import peer_program, pinned_version
 from tests.benchmark.usage import MEGABYTE, Command, measure
 from tests.support.cli import ROOT, SCRAPY
+from tests.support.nginx import POSTGRESQL_DOCS
 
 PACKAGES = sites.PACKAGES
 NEEDS_PYTHON_PEERS = True
+START_UP = 0.7
 
 
 def run(bench):
@@ -35,7 +37,25 @@ def run(bench):
             rows = [[checker, *_cells(bench, site, *how)] for checker, how in checkers.items()]
         header = [name, "Pages fetched", "Broken", "Missing fragments", "Referrers named", "Wall time", "CPU", "Memory"]
         blocks.append(table(header, rows))
-    return Figures(blocks)
+    folder, target = _of_a_folder(bench)
+    return Figures([*blocks, folder], [target])
+
+
+def _of_a_folder(bench):
+    report = bench.scratch / "folder.json"
+    ours = [*SCRAPY, "linkcheck", POSTGRESQL_DOCS, "-a", "external=false"]
+    measure(Command([*ours, "--report", report], ROOT, good_codes=(1,)))
+    pages = json.loads(report.read_bytes())["summary"]["pages"]
+    require(pages == len(list(POSTGRESQL_DOCS.glob("*.html"))), "the check of the folder left pages out")
+    lychee = [peer_program("lychee"), "--offline", "--include-fragments", "--no-progress", POSTGRESQL_DOCS]
+    commands = [Command(ours, ROOT, good_codes=(1,)), Command(lychee, bench.scratch, good_codes=(0, 2))]
+    rounds = [[measure(command).cpu for command in commands] for _ in range(bench.size(9, 1))]
+    own, theirs = map(median, zip(*rounds, strict=True))
+    name = f"The folder's CPU, less {START_UP} s for start-up, against lychee's"
+    return (
+        f"As a folder, the PostgreSQL docs take crawlerproj {own:.1f} s of CPU, and lychee {theirs:.1f} s.",
+        Target(name, (own - START_UP) / theirs, 1.5, 1, at_most=True),
+    )
 
 
 def _cells(bench, site, check, rounds):

@@ -40,7 +40,7 @@ def against_parsing(bench):
         Command([*SCRAPY, "report", records], ROOT, good_codes=(1,)),
         Command([*SCRAPY, "report", records, "--report", report], ROOT, good_codes=(1,)),
     ]
-    rounds = [[measure(command).cpu for command in commands] for _ in range(bench.size(3, 1))]
+    rounds = [[measure(command).cpu for command in commands] for _ in range(bench.size(7, 1))]
     require(json.loads(report.read_bytes())["summary"]["broken"] == count // GONE_EVERY, "the report is wrong")
     parsing, plain, with_json = map(median, zip(*rounds, strict=True))
     return [
