@@ -96,7 +96,7 @@ class Command(BaseCommand, SpiderCommand):
                 assert self.crawler_process is not None
                 crawler = self.crawler_process.create_crawler(self.links_spider())
                 shortcuts = Shortcuts(crawler, folders)
-                crawler.signals.connect(shortcuts.take, signals.spider_opened)
+                crawler.signals.connect(shortcuts.spider_opened, signals.spider_opened)
                 workers = self.table.get("workers") if opts.workers is None else opts.workers
                 try:
                     interrupted = run_crawl(self.crawler_process, crawler, arguments, workers).interrupted

@@ -90,14 +90,16 @@ class Throttle(Component):
         if self._is_published:
             self.publish()
 
-    def allow_in_flight(self, host: str, count: int | None) -> bool:
-        """Replace the default limit for a host that is exempt, or with None put it back. Tell whether that was done."""
-        shared, pace = self.worker.joined.shared_settings, self._paces.get(host)
-        if pace is None or host in shared.slots or any(name in shared.chosen for name in _CONCURRENCY_SETTINGS):
-            return False
-        self._set_pace(host, replace(pace, concurrency=count or self._default.concurrency))
+    def has_default_limit(self, host: str) -> bool:
+        """Tell whether `exempt` took a host's delay away, and the user set no limit on its requests in flight."""
+        shared = self.worker.joined.shared_settings
+        return (
+            host in self._paces and host not in shared.slots and shared.chosen.keys().isdisjoint(_CONCURRENCY_SETTINGS)
+        )
+
+    def limit_in_flight(self, host: str, count: int) -> None:
+        self._set_pace(host, replace(self._paces[host], concurrency=count))
         self.publish()
-        return True
 
     def publish(self) -> None:
         """Hand the limits to the frontier."""

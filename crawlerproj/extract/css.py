@@ -44,27 +44,30 @@ def read_css(body: bytes, url: str, content_type: str | None) -> Stylesheet:
     return Stylesheet(references.embeds, list(references.embed_targets), list(references.invalid))
 
 
-def css_urls(text: str, budget: Budget, line: int = 0) -> Iterator[tuple[str, str, int]]:
-    """Yield each href with a label for how it is used, and its line. `line` is the first, or 0 to count none."""
+def css_urls(text: str, budget: Budget, first_line: int = 0) -> Iterator[tuple[str, str, int]]:
+    """Yield each href with a label for how it is used, and its line. Without a `first_line`, no lines are counted."""
     if "(" not in text and "@" not in text:
         return
     outside, inside = _scanners()
-    stops = _Stops(text)
+    stops, line = _Stops(text), first_line
     # Parentheses are counted only in image-set(), where a string at the first level is a URL.
     position = depth = counted = 0
-    while depth or (position := stops.next(position)) >= 0:
+    while depth or (position := stops.first_from(position)) >= 0:
         token = (inside if depth else outside).match(text, position)
         assert token is not None
-        budget.spend()
         kind, position = token.lastgroup, token.end()
-        if kind is None and depth:
-            return
+        if kind is None:
+            if depth:
+                return
+            continue
+        budget.spend()
         if kind in ("image_set", "open", "close"):
             depth += -1 if kind == "close" else 1
         elif kind in ("bare", "quoted", "imported") or (kind == "string" and depth == 1):
             href = token[kind] if kind == "bare" else token[kind][1:].removesuffix(token[kind][0])
-            if line:
-                line += text.count("\n", counted, counted := token.start(kind))
+            if first_line:
+                line += text.count("\n", counted, token.start(kind))
+                counted = token.start(kind)
             yield _unescape(href, budget), "@import" if token["rule"] else "url()", line
 
 
@@ -80,8 +83,8 @@ class _Stops:
         # One character is the quickest to find, so a comment goes by its second.
         self._hiding = [(-1, '"', 0), (-1, "'", 0), (-1, "*", 1), (-1, "\\", 0)]
 
-    def next(self, position: int) -> int:
-        """Return the first from `position` on, or -1 if no reference follows."""
+    def first_from(self, position: int) -> int:
+        """Return -1 if no reference follows."""
         text, hiding, end = self._text, self._hiding, len(self._text)
         if self._function < position:
             self._function = found.start() if (found := _FUNCTION(text, position)) else end
@@ -107,7 +110,10 @@ def _scanners() -> tuple[re.Pattern[str], re.Pattern[str]]:
         rf"""|(?P<ignored>@namespace(?:[^;"'{{}}]++|{_ANY_STRING})*+|{_URL}\((?:[^)\\]++|\\.?)*+|@import)"""
     )
     skipped = rf"{_COMMENT}|\\.?|/+(?!\*)|@(?!import\b|namespace\b)"
-    outside = rf"(?:{_ANY_STRING}|{_COMMENT}|\\.?)++|{reference}|."
+    # Where stops are close together, the pattern goes on by itself. It ends some way into the first long plain run.
+    plain = r"""[^/"'\\@(]"""
+    passed = rf"{_ANY_STRING}|{skipped}|(?!{_URL}|{_IMAGE_SET})\(|{plain}{{1,24}}+(?!{plain})"
+    outside = rf"(?:{passed})*+(?:{reference}|{plain}{{1,24}}+)?"
     inside = (
         rf"""(?:[^/"'\\@()]++|{skipped})*+"""
         rf"(?:{reference}|(?P<string>{_STRING})|(?P<cut>{_ANY_STRING})|(?P<open>\()|(?P<close>\)))?"

@@ -15,6 +15,7 @@ from crawlerproj.urls import normalize
 MAX_SIZE = 500 * 1024
 MAX_REDIRECTS = 5
 MAX_SITEMAPS = 1000
+#: Rules of more characters than this go through an index.
 MAX_PARSED_WHOLE = 30_000
 DAY = 86400.0
 #: How long a failure keeps a site closed before robots.txt is asked for again.
@@ -24,7 +25,6 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 _AGENT_LINE = re.compile(r"user[- ]?agent\s*[:\s]\s*(\*|[\w-]*)", re.IGNORECASE)
 _SITEMAP_LINE = re.compile(r"site-?maps?\s*:\s*(\S+)", re.IGNORECASE)
 _RULE_LINE = re.compile(r"allow|di[a-z]{3,6}w|crawl[- ]delay", re.IGNORECASE)
-_DELAY_LINE = re.compile(r"^crawl.*", re.IGNORECASE | re.MULTILINE)
 _PRODUCT = re.compile(r"(?:.*\bcompatible;\s*)?([\w-]+)")
 
 
@@ -80,7 +80,8 @@ class RobotsRules:
         return cls(**orjson.loads(text or "{}"))
 
     def pack(self) -> str:
-        return orjson.dumps(asdict(self)).decode() if self != RobotsRules() else ""
+        changed = {name: value for name, value in asdict(self).items() if value != getattr(_ALLOW_ALL, name)}
+        return orjson.dumps(changed).decode() if changed else ""
 
     @property
     def lifetime(self) -> float:
@@ -90,7 +91,7 @@ class RobotsRules:
 
     @cached_property
     def crawl_delay(self) -> float:
-        lines = "\n".join(_DELAY_LINE.findall(self.lines))
+        lines = "\n".join(line for line in self.lines.lower().splitlines() if "delay" in line)
         return (parse_rules(lines).crawl_delay("*") or 0.0) if lines else 0.0
 
     def check(self, url: str) -> None:
@@ -110,6 +111,9 @@ class RobotsRules:
     @cached_property
     def _index(self) -> RuleIndex:
         return RuleIndex(self.lines, self.keywords)
+
+
+_ALLOW_ALL = RobotsRules()
 
 
 def _lines_for(token: str, lines: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ from crawlerproj.text import counted
 # Conditions on the table of records.
 IN_SCOPE = "coalesce(role, 'page') = 'page'"
 UNREAD = f"{IN_SCOPE} AND error IN ('too_large', 'too_complex', 'failed') AND status < 400 AND may_be_html"
+UNREAD_SHEET = "role = 'checked' AND error = 'too_complex' AND status < 400 AND NOT may_be_html"
 BLOCKED = f"""{IN_SCOPE} AND (
     error IN ('robots', 'throttled', 'trap', 'private_address', 'timeout', 'dns_failed', 'proxy', 'given_up', 'blocked')
     OR status IN (401, 403, 429) OR bot_wall NOT NULL
@@ -61,6 +62,10 @@ def coverage_warnings(report: Report) -> list[str]:
     if unread := summary["unread_pages"]:
         warnings.append(
             f"Links were not read on {counted(unread, 'page')} too large or complex, such as {examples(UNREAD)}."
+        )
+    if sheets := store.value(f"SELECT count(*) FROM records WHERE {UNREAD_SHEET}"):
+        warnings.append(
+            f"URLs were not read in {counted(sheets, 'style sheet')} too complex, such as {examples(UNREAD_SHEET)}."
         )
     if blocked := summary["blocked_pages"]:
         warnings.append(f"No access to {counted(blocked, 'URL')} in scope, such as {examples(BLOCKED)}.")

@@ -39,6 +39,7 @@ UPSERT = f"""
 """
 
 # sqlite3 looks for an adapter for every value of these types, and a search that fails takes longer than an insert.
+# Built-in functions are quicker than a lambda, and an empty dict's `get` is one that gives None.
 sqlite3.register_adapter(type(None), dict[None, None]().get)
 sqlite3.register_adapter(bool, int)
 sqlite3.register_adapter(bytes, bytes)

@@ -65,7 +65,10 @@ class HostNotes:
 
 
 def _room_for(note: str) -> int:
-    """Estimate the bytes that a note takes once it is read. Parsed rules take the most."""
+    """Estimate the bytes that a note takes once it is read.
+
+    robots.txt takes the most: some 25 for a character where Protego holds it, and 5 where it is indexed.
+    """
     return max(25 * min(len(note), MAX_PARSED_WHOLE), 5 * len(note))
 
 

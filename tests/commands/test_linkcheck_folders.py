@@ -1,5 +1,7 @@
 """`scrapy linkcheck FOLDER`."""
 
+import pytest
+
 from crawlerproj.report.folders.server import SHORT_BYTES
 from tests.support.checking import linkcheck, verdicts, write_files
 from tests.support.cli import ROOT
@@ -60,3 +62,17 @@ def test_long_and_short_files_are_read_alike(tmp_path):
     _, report = linkcheck(tmp_path, write_files(tmp_path / "site", files))
     (problem,) = report["problems"]
     assert [(at["page"], at["line"]) for at in problem["referrers"]] == [("/long.html", 2), ("/short.html", 1)]
+
+
+@pytest.mark.parametrize("warc", [False, True], ids=["direct", "by socket"])
+def test_a_path_that_begins_with_two_slashes_meets_its_redirect(tmp_path, warc):
+    files = {"index.html": '<a href="/.//old">x</a>', "new.html": "", "_redirects": "/old /new.html"}
+    settings = {"WARC_STORE": str(tmp_path / "warc")} if warc else {}
+    _, report = linkcheck(tmp_path, write_files(tmp_path / "site", files), settings=settings)
+    assert verdicts(report) == {"//old": "moved"}
+
+
+def test_a_style_sheet_that_could_not_be_read_is_named(tmp_path):
+    files = {"index.html": "<link rel=stylesheet href=a.css>", "a.css": "url(" + "\\a" * 500_001}
+    _, report = linkcheck(tmp_path, write_files(tmp_path / "site", files))
+    assert report["warnings"] == ["URLs were not read in 1 style sheet too complex, such as /a.css."]

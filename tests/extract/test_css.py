@@ -4,6 +4,7 @@ import orjson
 import pytest
 
 from crawlerproj.extract.css import read_css
+from crawlerproj.extract.limits import MAX_STEPS
 from tests.extract.pages import URL, examples, short, soup
 
 
@@ -43,6 +44,11 @@ def test_lines_targets_and_invalid_urls():
     assert (short(sheet.embed_targets), sheet.invalid) == (["a", "b"], ["http://]"])
 
 
+@pytest.mark.parametrize("filler", [r".md\:w-1\/2{w:1}", "/**/", "a{b:calc(1px*2)}", f'"a"{"x" * 30}'])
+def test_only_references_count_towards_the_limit(filler):
+    assert urls(filler * (MAX_STEPS + 1) + " url(a)") == ["a"]
+
+
 def test_encoding():
     declared = b'@charset "iso-8859-2";p{a:url(\xbe)}'
     assert urls(declared) == urls("p{a:url(ž)}") == urls('@charset "utf-16";p{a:url(ž)}') == ["%C5%BE"]
@@ -51,7 +57,18 @@ def test_encoding():
 
 def test_no_soup_crashes_or_hides_what_follows():
     rng = random.Random(1)
-    pieces = ["url(", "@import", "@namespace", "image-set(", "/*", "*/", "\\d800", "é", *"\\\"'()\n ;{}ui-@/\0a"]
+    pieces = [
+        "url(",
+        "@import",
+        "@namespace",
+        "image-set(",
+        "/*",
+        "*/",
+        "\\d800",
+        "x" * 30,
+        "é",
+        *"\\\"'()\n ;{}ui-@/\0a",
+    ]
     for _ in range(examples(2000)):
         css = soup(rng, pieces, 12)
         orjson.dumps(read_css(css.encode(), URL, None))

@@ -42,6 +42,7 @@ def read_facts(tree: Tree, references: References, markup: bytes, soft_404_url: 
         facts["text_hash"] = xxh3_64_hexdigest(letters)
     if soft_404_url and (words := text.split()):
         facts["wording_hash"] = xxh3_64_hexdigest(" ".join(_wording(words, soft_404_url)).encode(errors="replace"))
+    # Only a short text needs its exact length, and a character has four bytes at most.
     is_long = len(letters) > 4 * _STUB_TEXT
     return facts | _kind_of_page(tree, references, markup, len(text if is_long else " ".join(text.split())))
 

@@ -71,11 +71,9 @@ def _text(link: Element, budget: Budget) -> str:
     if len(pieces) == 1 and (text := collapse(pieces[0])):
         return text
     alt, elements = "", list(link.iter_elements())
-    # Most hold one run of words among their markup, or none.
-    has_several = len(pieces) - pieces.count("") - sum(map(str.isspace, pieces)) > 1
     for element in elements:
         name = element.tag
-        if name in BLOCKS and has_several:
+        if name in BLOCKS:
             element.insert_before(Text(" "))
             element.insert_after(Text(" "))
         elif name == "img" and not alt:

@@ -58,7 +58,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 def short_response(folder: Folder, target: str) -> bytes | None:
     """Return all that the server would send for a GET, unless it is long."""
-    head, content, size = _response(folder, target)
+    # The server's request handler does the same to a path.
+    head, content, size = _response(folder, "/" + target.lstrip("/"))
     with content:
         return head + content.read(size) if size <= SHORT_BYTES else None
 

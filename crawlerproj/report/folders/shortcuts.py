@@ -18,25 +18,26 @@ IN_FLIGHT = 32
 
 class Shortcuts:
     def __init__(self, crawler: Crawler, folders: Sequence[Folder]) -> None:
-        self._crawler, self._worker, self._folders = crawler, Worker.of(crawler), folders
+        self._crawler, self._worker, self._folders = crawler, Worker.of(crawler), list(folders)
         self._roots = tuple(f"{folder.origin}/" for folder in folders)
 
-    def take(self) -> None:
-        """Call once the spider is open."""
+    def spider_opened(self) -> None:
         worker, throttle = self._worker, self._crawler.get_extension(Throttle)
         if not (self._folders and throttle and worker.has_begun):
             return
-        # Markdown stays with the server's threads, since it can take long.
-        for folder in (folder for folder in self._folders if not folder.is_markdown):
+        # Markdown can take long. It would block the event loop, and many files at once would all time out.
+        sites = [folder for folder in self._folders if not folder.is_markdown]
+        for folder in sites:
             worker.http.shortcuts[split_url(folder.origin)[0]] = partial(short_response, folder)
         # Other processes and a browser ask for URLs that are not seen here.
         sees_every_url = not (worker.is_shared or worker.spec.render != "never" or worker.lease_loop.prepare_entry)
-        if sees_every_url and throttle.allow_in_flight(HOST, IN_FLIGHT):
+        if sites == self._folders and sees_every_url and throttle.has_default_limit(HOST):
+            throttle.limit_in_flight(HOST, IN_FLIGHT)
             worker.lease_loop.prepare_entry = partial(self._watch, throttle)
 
     def _watch(self, throttle: Throttle, entry: Entry) -> Entry:
         """Limits go by host, whatever the port. So they hold again before another server there gets a request."""
         if entry.host == HOST and not entry.url.startswith(self._roots):
-            throttle.allow_in_flight(HOST, None)
+            throttle.limit_in_flight(HOST, self._worker.config.CONCURRENT_REQUESTS_PER_DOMAIN)
             self._worker.lease_loop.prepare_entry = None
         return entry
