@@ -15,7 +15,7 @@ from crawlerproj.downloader.site_copies import copy_at
 from crawlerproj.errors import UrlError
 from crawlerproj.frontier.messages import LOCK, PREREQUISITE, Entry, Note
 from crawlerproj.job.entry_state import BARE, CHECK, ROBOTS, START, EntryState
-from crawlerproj.policy.robots import MAX_REDIRECTS, MAX_SIZE, RobotsRules
+from crawlerproj.policy.robots import MAX_REDIRECTS, MAX_SITEMAPS, MAX_SIZE, RobotsRules
 from crawlerproj.urls import host_of, normalize, origin_of
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import Visit, VisitHandled
@@ -83,7 +83,9 @@ class RobotsTxtMiddleware(Component):
             return
         copy = copy_at(self.worker, visit)
         guess = f"{copy.root}sitemap.xml" if copy else f"{origin}/sitemap.xml"
-        named = [copy.locate(url) if copy else url for url in rules.sitemaps]
+        named = [copy.locate(url) if copy else url for url in rules.sitemaps[:MAX_SITEMAPS]]
+        if len(rules.sitemaps) > MAX_SITEMAPS:
+            self.worker.summary_notes.add("many_sitemaps", origin + PATH, f"{MAX_SITEMAPS:,}")
         urls, referrer = (named, origin + PATH) if named else ([guess], None)
         self.worker.discovery.sitemaps(urls, referrer, EntryState(start=visit.entry.url, root=visit.state.root))
 

@@ -63,7 +63,9 @@ class RobotsRules:
         encoding = "utf-16" if body.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
         lines = [line.partition("#")[0].strip() for line in _LINE_END.split(body.decode(encoding, "replace"))]
         named = (normalize(match[1], url) for line in lines if (match := _SITEMAP_LINE.match(line)))
-        rules, sitemaps = "\n".join(_lines_for(token, lines)), [*dict.fromkeys(filter(None, named))][:MAX_SITEMAPS]
+        # One more is kept, to tell that there are more.
+        sitemaps = [*dict.fromkeys(filter(None, named))][: MAX_SITEMAPS + 1]
+        rules = "\n".join(_lines_for(token, lines))
         return cls(rules, sitemaps, keywords=keywords_of(rules) if len(rules) > MAX_PARSED_WHOLE else "")
 
     @classmethod

@@ -29,6 +29,7 @@ _REMARKS = {
     "bad_robots": ("Hosts not crawled because their robots.txt failed; try them later:", "  {}: {}"),
     "copy": (None, "Assumed from its canonical URL that {} is a copy of {} (--site-url)."),
     "given_up": ("Hosts given up after HOST_WAIT_MAX:", "  {}: {}"),
+    "many_sitemaps": (None, "Of the sitemaps that {} names, only the first {} were read; give the others as starts."),
     "moved_start": ("Starts that redirect to another site, which was crawled in their place:", "  {} redirects to {}"),
     "no_text": ("Pages whose text could not be extracted:", "  {}: {}"),
     "unrendered": ("Pages that could not be rendered, and were read without their scripts:", "  {}: {}"),

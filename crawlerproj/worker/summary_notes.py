@@ -9,7 +9,15 @@ from crawlerproj.policy.robots import DAY
 from crawlerproj.worker.lease_loop import LeaseLoop
 
 Topic = Literal[
-    "bad_robots", "copy", "given_up", "moved_start", "no_text", "unrendered", "partly_rendered", "late_render"
+    "bad_robots",
+    "copy",
+    "given_up",
+    "many_sitemaps",
+    "moved_start",
+    "no_text",
+    "unrendered",
+    "partly_rendered",
+    "late_render",
 ]
 
 #: Of each topic. One more is kept, to tell that there are more.

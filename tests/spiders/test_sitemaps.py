@@ -76,3 +76,10 @@ def test_the_size_limit_is_the_protocols_unless_the_user_sets_one(site):
 def test_a_sitemap_may_redirect_to_a_feed(site):
     site.routes |= {"/": page(), "/sitemap.xml": redirect("/feed/"), "/feed/": Reply(FORMS["rss"].format("/post"))}
     assert site.url("/post") in crawl(site.url(), "-a", "sitemap=true", settings=FAST).by_url
+
+
+def test_the_summary_tells_of_sitemaps_beyond_the_limit(site):
+    site.routes = {"/": page(), "/robots.txt": text("".join(f"Sitemap: /{number}.xml\n" for number in range(1001)))}
+    result = crawl(site.url(), "-a", "sitemap=true", settings=FAST)
+    assert sum(path.endswith(".xml") for path in site.log.paths()) == 1000
+    assert f"Of the sitemaps that {site.url('/robots.txt')} names, only the first 1,000 were read" in result.stderr
