@@ -4,14 +4,16 @@ from turbohtml import Element, Namespace, Text
 
 from crawlerproj.extract.hrefs import PADDING
 from crawlerproj.extract.html.refresh import refresh_url
-from crawlerproj.extract.html.tags import BLOCKS
+from crawlerproj.extract.html.tags import BLOCKS, RAW_TEXT
 from crawlerproj.extract.html.tree import Tree, line_of
 from crawlerproj.extract.limits import MAX_LINK_TEXT, MAX_REFERENCES, Budget
 from crawlerproj.extract.references import References, collapse
 from crawlerproj.records import Link
 
-# Only a link's text is read where it holds no other elements than these, which are the most common.
-_WITH_MARKUP = "a:has(:not(span,code,b,i,em,strong))"
+# These, the most common elements in links, neither hide text nor set it apart.
+_WITH_MARKUP = "a:has(:not(span,code,img,b,i,em,strong,svg,path,use))"
+# Stopping at a nested link keeps the search linear.
+_WITH_RAW_TEXT = f"a:has(a,{','.join(sorted(RAW_TEXT))})"
 
 
 def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
@@ -22,13 +24,17 @@ def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
     resolve, links, targets, check = references.resolver.resolve, references.links, references.targets, references.check
     # The short way below counts no links, and would take MathML's `a` for one.
     is_ordinary = len(tree.links) <= MAX_REFERENCES and not tree.select("math")
-    unusual = {*tree.other_links, *tree.select("a[rel]"), *tree.select(_WITH_MARKUP)} if is_ordinary else set()
-    tree.drop_raw_text()
+    unusual = {*tree.other_links, *tree.select(_WITH_MARKUP)} if is_ordinary else set()
+    with_rel = set(tree.select("a[rel]"))
+    if not is_ordinary or (unusual and tree.select(_WITH_RAW_TEXT)):
+        tree.drop_raw_text()
     for element in tree.caps.each(tree.links):
         if is_ordinary and element not in unusual and (href := element.attr("href")):
             # This does the work of `_add_link` at half the cost. A page may have thousands.
             url, target, valid = resolve(href)
-            link: Link = {"url": url, "text": collapse(element.text)}
+            link: Link = {"url": url, "text": collapse(element.text) or _alt(element)}
+            if element in with_rel and (rel := collapse(element.attr("rel") or "").lower()):
+                link["rel"] = rel
             if check:
                 link["line"] = line_of(element)
             if target:
@@ -70,15 +76,19 @@ def _text(link: Element, budget: Budget) -> str:
     pieces = [*link.strings]
     if len(pieces) == 1 and (text := collapse(pieces[0])):
         return text
-    alt, elements = "", list(link.iter_elements())
+    elements = list(link.iter_elements())
     for element in elements:
-        name = element.tag
-        if name in BLOCKS:
+        if element.tag in BLOCKS:
             element.insert_before(Text(" "))
             element.insert_after(Text(" "))
-        elif name == "img" and not alt:
-            alt = collapse(element.attr("alt") or "")
     text = link.text
     # Links can nest, and then the same content is read again and again.
     budget.spend(len(elements) + len(text) // MAX_LINK_TEXT)
-    return collapse(text) or alt
+    return collapse(text) or _alt(link)
+
+
+def _alt(link: Element) -> str:
+    for image in link.iter_elements("img"):
+        if alt := collapse(image.attr("alt") or ""):
+            return alt
+    return ""
