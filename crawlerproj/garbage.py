@@ -1,4 +1,4 @@
-"""Python's garbage collector, which at its defaults takes a tenth of start-up and up to a sixth of a crawl."""
+"""Freeing memory less eagerly. At its defaults the collector takes a tenth of start-up and up to a sixth of a crawl."""
 
 import gc
 
@@ -13,3 +13,11 @@ def collect_less_often(*, freeze: bool) -> None:
         gc.freeze()
     if 0 < gc.get_threshold()[0] < threshold:
         gc.set_threshold(threshold, 5, 10)
+
+
+def keep_freed_memory() -> None:
+    """Spare the page faults of memory that glibc gives back after one batch of pages, and takes again for the next.
+
+    It keeps twice the size of the largest block that was freed: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    bytes(8 * 2**20)

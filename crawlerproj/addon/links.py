@@ -95,6 +95,7 @@ def wire_links(settings: BaseSettings, spider: Spider) -> None:
         else "scheduler.dupefilter.FrontierDupeFilter",
         "DOWNLOADER": "downloader.lease_downloader.LeaseDownloader",
         "LOG_FORMATTER": "extensions.logformatter.QuietFormatter",
+        "STATS_CLASS": "extensions.stats.Stats",
     }
     settings.setdict({name: f"{OURS}.{path}" for name, path in parts.items()}, "addon")
     for name in ("SCHEDULER", "DUPEFILTER_CLASS"):

@@ -11,7 +11,7 @@ from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcessBase
 
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.garbage import collect_less_often
+from crawlerproj.garbage import collect_less_often, keep_freed_memory
 from crawlerproj.text import say
 from crawlerproj.worker.summary import summary
 from crawlerproj.worker.tallies import Tallies
@@ -56,6 +56,7 @@ def run_crawl(
             stack.callback(ProcessPool(crawler, workers, process.settings, arguments).kill)
         task = process.crawl(crawler, **arguments)
         collect_less_often(freeze=True)
+        keep_freed_memory()
         process.start()
     if not (task.done() or worker.has_begun or worker.error):
         raise KeyboardInterrupt  # Scrapy took the signal, and stopped its reactor under a crawl that was still opening.

@@ -32,6 +32,12 @@ def header_text(value: bytes | None) -> str | None:
         return value.decode("latin-1")
 
 
+def header_values(response: Response, name: bytes) -> list[bytes]:
+    """`name` is in title case. Headers.getlist() would make it so again, and raise an error if it is absent."""
+    values: list[bytes] = dict.get(response.headers, name, [])
+    return values
+
+
 def location_of(response: Response) -> str | None:
     """Return the first Location header of a redirect, with its raw bytes escaped as browsers escape them."""
     values = response.headers.getlist(b"Location") if response.status in REDIRECT_STATUSES else None
@@ -39,7 +45,7 @@ def location_of(response: Response) -> str | None:
 
 
 def content_type_of(response: Response) -> str | None:
-    values = response.headers.getlist(b"Content-Type")
+    values = header_values(response, b"Content-Type")
     return b", ".join(values).decode("latin-1") if values else None
 
 
@@ -70,10 +76,9 @@ def digest_of(body: bytes) -> str:
 
 
 def _add_validators(record: Record, response: Response) -> None:
-    # Headers.get() would normalize each name again.
-    if etag := dict.get(response.headers, b"Etag"):
+    if etag := header_values(response, b"Etag"):
         record["etag"] = etag[-1].decode("latin-1")
-    if modified := dict.get(response.headers, b"Last-Modified"):
+    if modified := header_values(response, b"Last-Modified"):
         record["last_modified"] = modified[-1].decode("latin-1")
     if not ("digest" in record or "truncated" in record or "partial" in response.flags or response.status == 206):
         record["digest"] = digest_of(response.body)

@@ -6,7 +6,7 @@ from itertools import chain
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlerproj.downloader.responses import header_text, location_of, response_record
+from crawlerproj.downloader.responses import header_text, header_values, location_of, response_record
 from crawlerproj.downloader.site_copies import copy_at, note_declared_site
 from crawlerproj.errors import UrlError
 from crawlerproj.extract.failures import as_url_error
@@ -68,7 +68,7 @@ class Reader(Component):
         if kind in HTML_TYPES:
             if "partial" in response.flags:
                 raise UrlError("too_large", "the page is there, but is too large to read for anchors (CHECK_MAXSIZE)")
-            refresh = header_text(response.headers.get(b"Refresh"))
+            refresh = header_text(values[-1]) if (values := header_values(response, b"Refresh")) else None
             check = spec.check or spec.assets
             page = read_html(response.body, url, content_type, check=check, refresh=refresh, soft_404=spec.soft_404)
             if check and visit.source is not None:
@@ -102,7 +102,7 @@ class Reader(Component):
         if "refresh" not in facts:
             note_declared_site(self.worker, visit, page.canonical or page.meta.get("og:url"), page.targets)
         copy = copy_at(self.worker, visit)
-        if says_noindex(page.meta_tags, response.headers.getlist(b"X-Robots-Tag")):
+        if says_noindex(page.meta_tags, header_values(response, b"X-Robots-Tag")):
             facts["noindex"] = True
         if (copy.published if copy else visit.entry.url).startswith("https:"):
             loaded = (embed["url"] for embed in page.embeds if is_loaded(embed))
@@ -136,7 +136,7 @@ class Reader(Component):
                 record["embeds"] = page.embeds
             if page.invalid:
                 record["invalid"] = page.invalid
-            if says_nofollow(page.meta_tags, response.headers.getlist(b"X-Robots-Tag"), self.worker.robots_token):
+            if says_nofollow(page.meta_tags, header_values(response, b"X-Robots-Tag"), self.worker.robots_token):
                 record["nofollow"] = True
         take_up_page(self.worker, visit, record, page.targets)
 
