@@ -105,7 +105,8 @@ class HrefResolver:
                 start += 3
             target = prefix + href[start:]
         # A segment that starts with a dot, or an escaped one, may be `.` or `..`.
-        if "/." in target or "/%2" in target or not (href.isascii() and href.encode().translate(_PLAIN).isalpha()):
+        may_have_dots = "/." in target or ("%" in target and "/%2" in target)
+        if may_have_dots or not (href.isascii() and href.encode().translate(_PLAIN).isalpha()):
             return None
         self._remember(table, href, target)
         return target
