@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 #: In JOBDIR, the records of a check that is not finished yet, or that `retry` can add to.
 SAVED_RECORDS = "linkcheck.jsonl"
+#: Beside them, how many of their bytes have had their report.
+REPORTED = "linkcheck.reported"
 #: Spelled out, so that the user's FEED_EXPORT_ settings shape only the user's feeds.
 OWN_FEED = {"format": "jsonlines", "fields": None, "encoding": "utf-8", "batch_item_count": 0}
 
@@ -107,14 +109,14 @@ class Command(BaseCommand, SpiderCommand):
             worker = Worker.of(crawler)
             may_be_retried = worker.last_status and worker.last_status.kept
             # Records that only wait for a `retry` have had their report, and must not pass for a new check.
-            has_records = records.exists() and not (worker.was_finished and may_be_retried)
+            has_records = records.exists() and not (worker.was_finished and _was_reported(records))
             with load_records([str(records)] if has_records else [], naming) as (store, warnings):
                 incomplete = stopped or _held_elsewhere(crawler, store)
                 options = {"with_pages": order.needs_pages, "is_of_a_site": arguments.get("scope") != "page"}
                 report = build_report(store, rules, order.baseline, warnings, incomplete, **options)
                 exit_code = order.deliver(report)
-            if not (stopped or may_be_retried):
-                records.unlink(missing_ok=True)
+            if has_records and not stopped:
+                _note_report(records, keep=bool(may_be_retried))
         return exit_code
 
     def _refuse_conflicts(self, arguments: dict[str, str], urls: list[str], folders: list["Folder"]) -> None:
@@ -170,6 +172,19 @@ class Command(BaseCommand, SpiderCommand):
             feeds = self.settings.getdict("FEEDS") | {str(records): OWN_FEED}
             self.settings.set("FEEDS", feeds, priority="cmdline")
             yield records
+
+
+def _was_reported(records: Path) -> bool:
+    note = records.with_name(REPORTED)
+    return note.exists() and note.read_bytes() == b"%d" % records.stat().st_size
+
+
+def _note_report(records: Path, *, keep: bool) -> None:
+    if keep:
+        records.with_name(REPORTED).write_bytes(b"%d" % records.stat().st_size)
+    else:
+        records.with_name(REPORTED).unlink(missing_ok=True)
+        records.unlink()
 
 
 def _bypass_proxy(origin: str) -> None:

@@ -110,6 +110,23 @@ def test_the_report_after_a_retry_covers_the_whole_check(site, tmp_path):
     assert (result.code, verdicts(report)) == (1, {site.url("/gone"): "broken"})
 
 
+def test_a_check_whose_report_was_not_written_gives_it_on_the_next_run(site, tmp_path):
+    folder, settings = tmp_path / "reports", {"JOBDIR": tmp_path / "job", "RETRY_TIMES": 0}
+
+    def fail_and_remove_the_folder(request):
+        if folder.exists():
+            folder.rmdir()
+        return status(500)
+
+    site.routes = {"/": page("/gone", "/failing"), "/failing": fail_and_remove_the_folder}
+    for _ in ("the first crawl", "a retry"):
+        result = run("linkcheck", site.url(), "--report", folder / "links.json", settings=settings)
+        assert (result.code, "cannot write" in result.stderr) == (2, True)
+        result, report = linkcheck(tmp_path, site.url(), settings=settings)
+        assert (result.code, verdicts(report)[site.url("/gone")]) == (1, "broken")
+        assert run("retry", settings=settings).code == 0
+
+
 def test_a_worker_passes_a_shared_crawl_only_if_it_has_all_the_records(site, tmp_path):
     with RedisServer() as redis:
         settings = {"REDIS_URL": redis.url, "TRAPS_ENABLED": False}
