@@ -22,12 +22,11 @@ _NO_WORD = "\"'“”‘’«».,:;!?()"
 
 
 def read_facts(tree: Tree, references: References, markup: bytes, soft_404_url: str | None) -> Facts:
-    """This empties the page's scripts and `noscript`, and so comes last."""
+    """This empties the page's `noscript`, and so comes last."""
     facts: Facts = {}
     if references.refresh:
         facts["refresh"] = references.refresh
         facts["keeps_fragment"] = bool(_READS_FRAGMENT.search(markup) or tree.select("script[src]"))
-    tree.drop_raw_text()
     for element in tree.caps.each(tree.select("noscript")):
         element.clear()
     if headings := tree.select("h1"):

@@ -4,7 +4,7 @@ from turbohtml import Element, Namespace, Text
 
 from crawlerproj.extract.hrefs import PADDING
 from crawlerproj.extract.html.refresh import refresh_url
-from crawlerproj.extract.html.tags import BLOCKS, RAW_TEXT
+from crawlerproj.extract.html.tags import BLOCKS
 from crawlerproj.extract.html.tree import Tree, line_of
 from crawlerproj.extract.limits import MAX_LINK_TEXT, MAX_REFERENCES, Budget
 from crawlerproj.extract.references import References, collapse
@@ -12,8 +12,6 @@ from crawlerproj.records import Link
 
 # These, the most common elements in links, neither hide text nor set it apart.
 _WITH_MARKUP = "a:has(:not(span,code,img,b,i,em,strong,svg,path,use))"
-# Stopping at a nested link keeps the search linear.
-_WITH_RAW_TEXT = f"a:has(a,{','.join(sorted(RAW_TEXT))})"
 
 
 def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
@@ -26,8 +24,7 @@ def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
     is_ordinary = len(tree.links) <= MAX_REFERENCES and not tree.select("math")
     unusual = {*tree.other_links, *tree.select(_WITH_MARKUP)} if is_ordinary else set()
     with_rel = set(tree.select("a[rel]"))
-    if not is_ordinary or (unusual and tree.select(_WITH_RAW_TEXT)):
-        tree.drop_raw_text()
+    tree.drop_raw_text()
     for element in tree.caps.each(tree.links):
         if is_ordinary and element not in unusual and (href := element.attr("href")):
             # This does the work of `_add_link` at half the cost. A page may have thousands.
@@ -76,14 +73,14 @@ def _text(link: Element, budget: Budget) -> str:
     pieces = [*link.strings]
     if len(pieces) == 1 and (text := collapse(pieces[0])):
         return text
-    elements = list(link.iter_elements())
+    # Links can nest, and then the same content is read again and again.
+    budget.spend(len(elements := list(link.iter_elements())))
     for element in elements:
         if element.tag in BLOCKS:
             element.insert_before(Text(" "))
             element.insert_after(Text(" "))
     text = link.text
-    # Links can nest, and then the same content is read again and again.
-    budget.spend(len(elements) + len(text) // MAX_LINK_TEXT)
+    budget.spend(len(text) // MAX_LINK_TEXT)
     return collapse(text) or _alt(link)
 
 

@@ -72,7 +72,7 @@ def read_html(
     elements = Elements(references)
     for element in tree.caps.each(tree.elements):
         elements.add(element)
-    # This comes after the elements, since it may empty their scripts and style sheets.
+    # This comes after the elements, since it empties their scripts and style sheets.
     read_links(tree, references, refreshed=refreshed)
     references.check_size()
     return Page(

@@ -173,3 +173,9 @@ def test_an_href_seen_on_another_page_is_resolved_anew_where_it_must_be():
     read(markup, url=URL)
     assert hrefs(markup, url=f"{ORIGIN}/dir/b?s=/") == ["x", "b?q", "b?s=/", "/r", "b?s=/"]
     assert hrefs(markup, url="http://b.test/e/")[::3] == ["http://b.test/e/x", "http://b.test/r"]
+
+
+@pytest.mark.parametrize(("content", "text"), [("Buy", "Buy"), ("<img alt=Home>", "Home")])
+def test_the_style_of_a_web_component_is_no_text_of_its_link(content, text):
+    component = "<x-icon><template shadowrootmode=open><style>b{color:red}</style></template></x-icon>"
+    assert read(f"<a href=x>{component}{content}</a>").links[0]["text"] == text
