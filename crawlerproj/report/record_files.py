@@ -133,8 +133,10 @@ def _with_outcome(item: dict[str, Any]) -> dict[str, Any] | None:
     """Return the item with its status as a whole number or None, provided that it tells what came of its URL."""
     if item["status"] is None:
         return item if isinstance(item["error"], str) else None
-    status = STATUS.fullmatch(str(item["status"]))
-    if status is None or not (item["error"] is None or isinstance(item["error"], str)):
+    if not (item["error"] is None or isinstance(item["error"], str)):
         return None
-    item["status"] = int(status[1])
+    if not (type(item["status"]) is int and 100 <= item["status"] <= 999):
+        if (status := STATUS.fullmatch(str(item["status"]))) is None:
+            return None
+        item["status"] = int(status[1])
     return item
