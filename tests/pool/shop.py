@@ -19,6 +19,7 @@ class Pipeline:
         if item["title"] in self.seen:
             raise DropItem("seen")
         self.seen.add(item["title"])
+        item["pipeline_pid"] = os.getpid()
         return item
 
     def close_spider(self):
@@ -33,7 +34,7 @@ class Shop(Spider):
         super().__init__()
         self.start_urls = [url]
         # pickle cannot name such a class.
-        self.item_class = type("Product", (Item,), {"title": Field(), "pid": Field()})
+        self.item_class = type("Product", (Item,), {"title": Field(), "pid": Field(), "pipeline_pid": Field()})
 
     def parse(self, response):
         title = response.css("title::text").get()

@@ -88,7 +88,9 @@ def test_a_plain_spiders_pipelines_run_once_and_a_dead_workers_requests_are_repe
     assert result.code == 0, result.stderr
     expected = sorted({*titles, "index"} - {"faulty"})
     assert json.loads((tmp_path / "titles.json").read_text()) == expected
-    assert len({item["pid"] for item in result.records}) >= 2
+    (pipeline_pid,) = {item["pipeline_pid"] for item in result.records}
+    assert pipeline_pid not in {item["pid"] for item in result.records}
+    assert len(site.log.to(path="/0")) == 2
     assert "63 URLs on 1 host, 1 error" in result.stderr
     assert len(site.log.to(path="/robots.txt")) == 1
     assert {request.headers.get("cookie") for request in site.log[2:]} == {"a=1"}
