@@ -43,6 +43,10 @@ def test_a_failover_in_mid_crawl_loses_nothing_and_keeps_the_delay(site, tmp_pat
         arguments = (f"start={graph.start}", "scope=any", "depth=30", "crawl=docs")
         workers = [crew.start(*arguments, DOWNLOAD_DELAY=DELAY) for _ in range(2)]
         crew.wait_for_workers("docs", 2)
+        with redis.master.client() as master, redis.replica.client() as replica:
+            # A replica that has missed the crawl's creation has no state to go back to.
+            written = master.info("replication")["master_repl_offset"]
+            cli.wait_until(lambda: replica.info("replication")["slave_repl_offset"] >= written)
         begin.set()
         site.wait_for_requests(15)
         fail_over(redis, site)
