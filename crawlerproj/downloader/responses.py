@@ -40,7 +40,7 @@ def header_values(response: Response, name: bytes) -> list[bytes]:
 
 def location_of(response: Response) -> str | None:
     """Return the first Location header of a redirect, with its raw bytes escaped as browsers escape them."""
-    values = response.headers.getlist(b"Location") if response.status in REDIRECT_STATUSES else None
+    values = header_values(response, b"Location") if response.status in REDIRECT_STATUSES else None
     return quote_from_bytes(values[0].strip(), safe=_UNESCAPED) or None if values else None
 
 

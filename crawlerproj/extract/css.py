@@ -79,26 +79,24 @@ class _Stops:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._reference = self._function = self._rule = -1
+        self._function = self._rule = -1
         # One character is the quickest to find, so a comment goes by its second.
         self._hiding = [(-1, '"', 0), (-1, "'", 0), (-1, "*", 1), (-1, "\\", 0)]
 
     def first_from(self, position: int) -> int:
         """Return -1 if no reference follows."""
         text, hiding, end = self._text, self._hiding, len(self._text)
-        if self._reference < position:
-            if self._function < position:
-                self._function = found.start() if (found := _FUNCTION(text, position)) else end
-            if self._rule < position:
-                self._rule = found.start() if (found := _RULE(text, position)) else end
-            self._reference = min(self._function, self._rule)
-        if self._reference == end:
+        if self._function < position:
+            self._function = found.start() if (found := _FUNCTION(text, position)) else end
+        if self._rule < position:
+            self._rule = found.start() if (found := _RULE(text, position)) else end
+        if (reference := min(self._function, self._rule)) == end:
             return -1
         while hiding[0][0] < position:
             _, character, offset = hiding[0]
             index = text.find(character, position + offset)
             heapreplace(hiding, (end if index < 0 else index - offset, character, offset))
-        return min(self._reference, hiding[0][0])
+        return min(reference, hiding[0][0])
 
 
 @cache

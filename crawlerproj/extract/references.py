@@ -8,7 +8,6 @@ from crawlerproj.records import Link
 
 # These name nothing that could be fetched.
 _INLINE = re.compile(r"#|(?:data|blob|about|javascript):", re.ASCII | re.IGNORECASE)
-_REFERENCES = "links and other references"
 
 
 def collapse(text: str) -> str:
@@ -52,9 +51,9 @@ class References:
     def add_embed(self, href: str, text: str, line: int, rel: str = "") -> str | None:
         """Note a resource that the document loads or names, and return its URL if it has a valid one."""
         self.embed_count += 1
-        if self.embed_count > MAX_REFERENCES:
-            raise too_many(MAX_REFERENCES, _REFERENCES)
+        self._check_count()
         href = href.strip(PADDING)
+        # Most begin with one of these, and are spared the pattern.
         if not href or (href[0] not in "h/" and _INLINE.match(href)):
             return None
         url, target, valid = self.resolver.resolve(href)
@@ -71,7 +70,7 @@ class References:
 
     def _check_count(self) -> None:
         if len(self.links) + self.embed_count > MAX_REFERENCES:
-            raise too_many(MAX_REFERENCES, _REFERENCES)
+            raise too_many(MAX_REFERENCES, "links and other references")
 
     def check_size(self) -> None:
         """Refuse too many references, and those that share their strings here and would swell in a record."""

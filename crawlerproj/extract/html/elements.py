@@ -45,7 +45,7 @@ class Elements:
         handlers = _HANDLERS if element.namespace is _HTML else _SVG_HANDLERS if element.namespace is _SVG else {}
         if handler := handlers.get(name):
             handler(self, element, line)
-        if (style := element.attr("style")) and ("(" in style or "@" in style):
+        if style := element.attr("style"):
             for href, label, _ in css_urls(style, self.references.budget):
                 self._embed(self.assets, href, label, line)
         if name in _WITH_BACKGROUND:
@@ -100,17 +100,14 @@ class Elements:
         self._embed(self.scripts, element.attr("src"), "<script>", line)
 
     def _img(self, element: Element, line: int) -> None:
-        check = self.references.check
-        text = (check and collapse(element.attr("alt") or "")) or "<img>"
+        text = (self.references.check and collapse(element.attr("alt") or "")) or "<img>"
         self._embed(self.images, element.attr("src"), text, line)
-        if srcset := element.attr("srcset"):
-            self._srcset(srcset, text, line)
-        if check:
-            self._lazy(element, text, line)
+        self._srcset(element.attr("srcset"), text, line)
+        self._lazy(element, text, line)
 
     def _lazy(self, element: Element, text: str, line: int) -> None:
         """A script moves these into place. What has braces it would fill in first, and holder.js draws its own."""
-        for name in _LAZY:
+        for name in _LAZY if self.references.check else ():
             if (value := element.attr(name)) and "{" not in value and "holder.js/" not in value:
                 for href in srcset_urls(value) if name.endswith("set") else (value,):
                     self.references.add_embed(href, text, line)
@@ -122,8 +119,7 @@ class Elements:
     def _media(self, element: Element, line: int) -> None:
         name = element.tag
         self._embed(self.assets, element.attr("data" if name == "object" else "src"), f"<{name}>", line)
-        if self.references.check:
-            self._lazy(element, f"<{name}>", line)
+        self._lazy(element, f"<{name}>", line)
         if name == "video":
             self._embed(self.images, element.attr("poster"), "<video poster>", line)
         elif name == "source":
