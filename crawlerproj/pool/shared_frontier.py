@@ -19,6 +19,8 @@ class Holder:
     #: Has it exchange again soon.
     wake: Callable[[], None]
     leases: dict[str, Lease] = field(default_factory=dict)
+    #: The tokens of those that still count against their hosts' limits.
+    in_flight: set[str] = field(default_factory=set)
     #: Until when it is taken to want more leases than it got. One that stalls must not hold the others back.
     wants_until: float = 0.0
     waits_for_turns: bool = False
@@ -84,27 +86,33 @@ class SharedFrontier:
 
     async def _exchange(self, holder: Holder, batch: Batch) -> Grant:
         for result in batch.results:
+            holder.in_flight.discard(result.lease.token)
             if result.outcome is not Outcome.RELEASED:
                 holder.leases.pop(result.lease.token, None)
         wanted, batch.want = batch.want, min(batch.want, self._share_of(holder, batch.want))
         grant = await self._frontier.exchange(batch)
         if grant.rewound:
             for each in self._holders:
-                each.leases, each.is_rewound = {}, True
+                each.leases, each.in_flight, each.is_rewound = {}, set(), True
             self.wake_all()
         grant.rewound, holder.is_rewound = holder.is_rewound, False
         if self._losses:
             grant.leases = [it._replace(losses=it.losses + self._losses[_name_of(it.entry)]) for it in grant.leases]
-        holder.leases.update((lease.token, lease) for lease in (*grant.leases, *grant.turns))
+        granted = {lease.token: lease for lease in (*grant.leases, *grant.turns)}
+        holder.leases.update(granted)
+        holder.in_flight.update(granted)
         holder.wants_until = monotonic() + 2 * HEARTBEAT if len(grant.leases) < wanted else 0.0
         holder.waits_for_turns = len(grant.turns) < sum(batch.turns.values())
         self._pass_on(holder, batch, grant)
         return grant
 
     def _share_of(self, holder: Holder, wanted: int) -> int:
-        """Leases go to whoever has just made room for them, so that one process would otherwise keep them all."""
-        counts = [len(other.leases) for other in self._others(holder) if other.wants_until > monotonic()]
-        return max(0, 2 * min(counts) + 1 - len(holder.leases)) if counts else wanted
+        """Leases go to whoever has just made room for them, so that one process would otherwise keep them all.
+
+        Released ones do not count. If they did, all the hosts' room would swing from one process to another.
+        """
+        counts = [len(other.in_flight) for other in self._others(holder) if other.wants_until > monotonic()]
+        return max(0, 2 * min(counts) + 1 - len(holder.in_flight)) if counts else wanted
 
     def _pass_on(self, holder: Holder, batch: Batch, grant: Grant) -> None:
         """Wake those to whom this exchange may matter. One that changed nothing wakes none, or none would rest."""
