@@ -20,18 +20,26 @@ class HelperPool:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._idle: list[_Helper] = []
-        self._room = asyncio.Semaphore(MAX_HELPERS)
-        # The pages that arrive while a helper starts can all use that one.
-        self._taking = asyncio.Lock()
+        self._busy = 0
+        self._is_starting = False
+        # A lock would let one page on for each turn of the event loop, and its queue would never clear.
+        self._changed = asyncio.Event()
 
     async def extract(self, source: TextSource) -> TextFields:
         """Raise UrlError if the page ends its helper, by running out of time or otherwise."""
-        async with self._room:
-            async with self._taking:
-                helper = await self._take()
+        # The pages that arrive while a helper starts can all use that one.
+        while self._is_starting or self._busy == MAX_HELPERS:
+            self._changed.clear()
+            await self._changed.wait()
+        self._busy += 1
+        try:
+            helper = await self._take()
             fields = await helper.extract(source)
             self._idle.append(helper)
             return fields
+        finally:
+            self._busy -= 1
+            self._changed.set()
 
     def close(self) -> None:
         while self._idle:
@@ -42,10 +50,14 @@ class HelperPool:
             if (helper := self._idle.pop()).is_alive:
                 return helper
             helper.stop()
+        self._is_starting = True
         try:
             await (helper := _Helper(self._timeout)).receive()
         except (OSError, UrlError) as error:
             raise FatalError(f"cannot start the process that extracts text: {error}") from None
+        finally:
+            self._is_starting = False
+            self._changed.set()
         return helper
 
 

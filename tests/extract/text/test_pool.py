@@ -1,0 +1,44 @@
+"""How pages share the helper processes."""
+
+import asyncio
+import os
+
+from crawlerproj.extract.text import pool
+from crawlerproj.extract.text.pool import HelperPool
+from crawlerproj.extract.text.source import TextSource
+from tests.benchmark.process_tree import descendants
+from tests.frontier.stores import in_loop
+
+WORDS = [f"page{number}" for number in range(30)]
+
+
+def source(word):
+    return TextSource(f"<p>{word}".encode(), "http://a.test/", "text/html", "html", False, True)
+
+
+@in_loop
+async def test_pages_that_waited_for_a_helper_all_go_on_in_one_turn_of_the_loop(monkeypatch):
+    monkeypatch.setattr(pool, "QUICK", 60)
+    helpers = HelperPool(timeout=60)
+    tasks = [asyncio.create_task(helpers.extract(source(word))) for word in WORDS]
+    await tasks[0]
+    await asyncio.sleep(0)
+    assert [task.done() for task in tasks] == [True] * len(WORDS)
+    assert [task.result()["text"] for task in tasks] == WORDS
+    helpers.close()
+
+
+@in_loop
+async def test_slow_pages_get_a_bounded_number_of_helpers(monkeypatch):
+    async def slowly(helper, page):
+        await asyncio.sleep(0.2)
+        return await extract(helper, page)
+
+    extract = pool._Helper.extract
+    monkeypatch.setattr(pool._Helper, "extract", slowly)
+    monkeypatch.setattr(pool, "MAX_HELPERS", 3)
+    helpers, before = HelperPool(timeout=60), set(descendants(os.getpid()))
+    results = await asyncio.gather(*(helpers.extract(source(word)) for word in WORDS[:9]))
+    assert len(set(descendants(os.getpid())) - before) == 3
+    assert [fields["text"] for fields in results] == WORDS[:9]
+    helpers.close()
