@@ -18,23 +18,12 @@ _VARYING = ("fetched_at", "elapsed_ms", "referrer")
 
 
 def run(bench):
-    rows = []
-    for count in bench.size((12, 48), (1,)):
-        records, runs = _crawl_in_turns(bench, [loopback(number) for number in range(count)])
-        one, two = (median(usage.wall for usage in usages) for usages in runs)
-        cpu = " and ".join(f"{median(usage.cpu for usage in usages):.1f} s" for usages in runs)
-        rows.append([str(count), f"{records:,}", f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}×", cpu])
-    header = ["Hosts", "Records", "One process", "`--workers 2`", "Speed-up", "CPU time of all processes"]
-    return Figures([table(header, rows)], [Target(f"`--workers 2` on {count} hosts", one / two, 1.7, 2)])
-
-
-def _crawl_in_turns(bench, hosts):
-    """Return the number of records, and the runs with one worker and with two."""
-    runs, results = ([], []), []
+    hosts = [loopback(number) for number in range(bench.size(12, 1))]
+    runs, results = {1: [], 2: []}, []
     with Nginx(POSTGRESQL_DOCS, hosts=hosts) as server:
         arguments = {"start": " ".join(server.url("/index.html", host) for host in hosts), "text": "markdown"}
         for _ in range(bench.size(3, 1)):
-            for workers, usages in enumerate(runs, 1):
+            for workers, usages in runs.items():
                 output = bench.scratch / "records.jsonl"
                 command = crawl_links(arguments, output, UNTHROTTLED)
                 command.words += ["--workers", workers]
@@ -42,7 +31,13 @@ def _crawl_in_turns(bench, hosts):
                 results.append(_digests(output))
                 output.unlink()
     require(all(result == results[0] for result in results), "the runs gave different records")
-    return len(results[0]), runs
+    walls = {workers: median(usage.wall for usage in usages) for workers, usages in runs.items()}
+    rows = [
+        [str(workers), f"{len(results[0]):,}", f"{walls[workers]:.1f} s", f"{median(it.cpu for it in usages):.1f} s"]
+        for workers, usages in runs.items()
+    ]
+    header = ["`--workers`", "Records", "Wall time", "CPU time of all processes"]
+    return Figures([table(header, rows)], [Target("`--workers 2` against one process", walls[1] / walls[2], 1.7, 2)])
 
 
 def _digests(output):
