@@ -1,11 +1,13 @@
 """The helper processes that extract text. Unlike a thread, one can be stopped inside a library's C code."""
 
 import asyncio
+import math
 import os
 import signal
 import subprocess
 import sys
 from multiprocessing.connection import Pipe
+from time import monotonic
 
 from crawlerproj.errors import FatalError, UrlError
 from crawlerproj.extract.text.source import TextFields, TextSource
@@ -22,15 +24,20 @@ class HelperPool:
         self._idle: list[_Helper] = []
         self._busy = 0
         self._is_starting = False
+        #: No further page is begun after this, until the event loop has turned and served its sockets.
+        self._turn_ends = math.inf
         # A lock would let one page on for each turn of the event loop, and its queue would never clear.
         self._changed = asyncio.Event()
 
     async def extract(self, source: TextSource) -> TextFields:
         """Raise UrlError if the page ends its helper, by running out of time or otherwise."""
         # The pages that arrive while a helper starts can all use that one.
-        while self._is_starting or self._busy == MAX_HELPERS:
+        while self._is_starting or self._busy == MAX_HELPERS or monotonic() > self._turn_ends:
             self._changed.clear()
             await self._changed.wait()
+        if self._turn_ends == math.inf:
+            self._turn_ends = monotonic() + QUICK
+            asyncio.get_running_loop().call_soon(self._next_turn)
         self._busy += 1
         try:
             helper = await self._take()
@@ -44,6 +51,10 @@ class HelperPool:
     def close(self) -> None:
         while self._idle:
             self._idle.pop().stop()
+
+    def _next_turn(self) -> None:
+        self._turn_ends = math.inf
+        self._changed.set()
 
     async def _take(self) -> "_Helper":
         while self._idle:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 
 from crawlerproj.extract.text import pool
 from crawlerproj.extract.text.pool import HelperPool
@@ -25,6 +26,23 @@ async def test_pages_that_waited_for_a_helper_all_go_on_in_one_turn_of_the_loop(
     await asyncio.sleep(0)
     assert [task.done() for task in tasks] == [True] * len(WORDS)
     assert [task.result()["text"] for task in tasks] == WORDS
+    helpers.close()
+
+
+@in_loop
+async def test_the_loop_turns_once_pages_have_held_it_for_long_enough(monkeypatch):
+    async def blocking(helper, page):
+        time.sleep(0.6 * pool.QUICK)  # noqa: ASYNC251
+        return {}
+
+    monkeypatch.setattr(pool._Helper, "extract", blocking)
+    helpers = HelperPool(timeout=60)
+    tasks = [asyncio.create_task(helpers.extract(source(word))) for word in WORDS]
+    done = 0
+    while done < len(tasks):
+        await asyncio.sleep(0)
+        before, done = done, sum(task.done() for task in tasks)
+        assert done - before <= 3  # The page that starts the helper, and two more.
     helpers.close()
 
 
