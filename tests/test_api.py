@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -15,6 +14,7 @@ from crawlerproj.api import CrawlOptions
 from crawlerproj.errors import FatalError, InputError
 from crawlerproj.spiders.params import LinksParams
 from tests.support.cli import ROOT
+from tests.support.processes import children
 from tests.support.site import page
 
 PAGES = 200
@@ -24,10 +24,6 @@ PAGES = 200
 def wide(site):
     site.routes = lambda request: page(*(f"/{number}" for number in range(1, PAGES) if request.path == "/"))
     return site
-
-
-def children():
-    return {int(pid) for file in Path("/proc/self/task").glob("*/children") for pid in file.read_text().split()}
 
 
 def test_it_waits_for_the_caller_stops_with_it_and_resumes_with_what_was_not_read(wide, tmp_path, capfd, caplog):

@@ -11,6 +11,7 @@ import pytest
 
 from tests.extract.text.reading import pdf
 from tests.support.cli import crawl, start_crawl, wait_until
+from tests.support.processes import children, has_ended
 from tests.support.site import Reply, Site, page, redirect, status, text
 
 REPORT = pdf("First line", "Second line", pages=2, info="/Author (A B) /CreationDate (D:20240305120000Z)")
@@ -87,18 +88,11 @@ def test_a_slow_page_holds_up_neither_its_host_nor_its_lease(site, frontier):
 
 
 def busy_helper(process) -> int | None:
-    for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+    for child in children(process.pid):
         with suppress(OSError):
             if "pdfium" in Path(f"/proc/{child}/maps").read_text():
-                return int(child)
+                return child
     return None
-
-
-def has_ended(pid: int) -> bool:
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
-    except OSError:
-        return True
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "Ctrl-C"])

@@ -1,10 +1,10 @@
 """How a parent divides its hosts' room among its children."""
 
-from crawlerproj.frontier.messages import Batch, Entry, Limits, Outcome, Result
+from crawlerproj.frontier.messages import Batch, Limits, Outcome, Result
 from crawlerproj.policy.delays import HostLimits
 from crawlerproj.pool import shared_frontier
 from crawlerproj.pool.shared_frontier import Holder, SharedFrontier
-from tests.frontier.stores import SqliteStore, in_loop
+from tests.frontier.stores import SqliteStore, entry, in_loop
 
 ROOM = 24
 
@@ -12,7 +12,7 @@ ROOM = 24
 @in_loop
 async def test_children_that_still_work_on_released_leases_keep_their_share(tmp_path, monkeypatch):
     monkeypatch.setattr(shared_frontier, "HEARTBEAT", 60)
-    entries = [Entry(f"http://a.test/{number}", "a.test", 0) for number in range(500)]
+    entries = [entry(number) for number in range(500)]
     store = SqliteStore(tmp_path / "frontier.sqlite")
     frontier = SharedFrontier(await store.start(*entries, limits=Limits(HostLimits(0, 0, ROOM))), lambda: None)
     slow, quick = Holder(lambda: None), Holder(lambda: None)

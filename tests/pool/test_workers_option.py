@@ -8,22 +8,12 @@ from pathlib import Path
 from tests.support.cli import ROOT, read_records, run, start, wait_until
 from tests.support.graphs import Graph, depths_of, requested_urls
 from tests.support.ports import free_port
+from tests.support.processes import children, has_ended
 from tests.support.site import hang, page
 
 SHOP = Path(__file__).with_name("shop.py")
 TWO = ("--workers", 2)
 DELAY = 0.04
-
-
-def children_of(process):
-    return [int(pid) for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
-
-
-def is_gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def test_a_crawl_is_exact_and_polite_and_loses_nothing_when_a_worker_is_killed(site, frontier, tmp_path):
@@ -33,7 +23,7 @@ def test_a_crawl_is_exact_and_polite_and_loses_nothing_when_a_worker_is_killed(s
     output = tmp_path / "records.jsonl"
     with start("crawl", graph.start, "--scope=any", "--depth=20", *TWO, "-O", output, settings=settings) as process:
         site.wait_for_requests(40)
-        os.kill(children_of(process)[0], signal.SIGKILL)
+        os.kill(min(children(process.pid)), signal.SIGKILL)
         # Far less than FRONTIER_LEASE_SECONDS.
         result = process.wait(45)
     expected = graph.depths(20)
@@ -67,11 +57,11 @@ def test_no_worker_outlives_ctrl_c_or_a_killed_parent_and_the_crawl_resumes(site
     for count, number in enumerate((signal.SIGINT, signal.SIGKILL), 1):
         with start(*command) as process:
             wait_until(lambda count=count: len(site.log.to(path="/a")) == count)
-            children = children_of(process)
+            workers = children(process.pid)
             process.send_signal(number)
             result = process.wait(20)
-        assert len(children) == 2
-        wait_until(lambda children=children: all(map(is_gone, children)), timeout=5)
+        assert len(workers) == 2
+        wait_until(lambda workers=workers: all(map(has_ended, workers)), timeout=5)
         assert result.stderr.count("Stopped after") == (number == signal.SIGINT), result.stderr
     assert run(*command[:2], *command[4:]).code == 0
     assert {record["url"] for record in read_records(output)} == {site.url(path) for path in ("/", "/a", "/b")}

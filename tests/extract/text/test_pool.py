@@ -1,24 +1,23 @@
 """How pages share the helper processes."""
 
 import asyncio
-import os
 import time
 
 from crawlerproj.extract.text import pool
 from crawlerproj.extract.text.pool import HelperPool
 from crawlerproj.extract.text.source import TextSource
-from tests.benchmark.process_tree import descendants
 from tests.frontier.stores import in_loop
+from tests.support.processes import children
 
 WORDS = [f"page{number}" for number in range(30)]
 
 
 def source(word):
-    return TextSource(f"<p>{word}".encode(), "http://a.test/", "text/html", "html", False, True)
+    return TextSource(f"<p>{word}".encode(), "http://a.test/", whole_page=True)
 
 
 @in_loop
-async def test_pages_that_waited_for_a_helper_all_go_on_in_one_turn_of_the_loop(monkeypatch):
+async def test_pages_that_waited_for_a_helper_all_go_on_in_one_iteration_of_the_loop(monkeypatch):
     monkeypatch.setattr(pool, "QUICK", 60)
     helpers = HelperPool(timeout=60)
     tasks = [asyncio.create_task(helpers.extract(source(word))) for word in WORDS]
@@ -30,7 +29,7 @@ async def test_pages_that_waited_for_a_helper_all_go_on_in_one_turn_of_the_loop(
 
 
 @in_loop
-async def test_the_loop_turns_once_pages_have_held_it_for_long_enough(monkeypatch):
+async def test_the_loop_goes_on_once_pages_have_held_it_for_long_enough(monkeypatch):
     async def blocking(helper, page):
         time.sleep(0.6 * pool.QUICK)  # noqa: ASYNC251
         return {}
@@ -55,8 +54,8 @@ async def test_slow_pages_get_a_bounded_number_of_helpers(monkeypatch):
     extract = pool._Helper.extract
     monkeypatch.setattr(pool._Helper, "extract", slowly)
     monkeypatch.setattr(pool, "MAX_HELPERS", 3)
-    helpers, before = HelperPool(timeout=60), set(descendants(os.getpid()))
+    helpers, before = HelperPool(timeout=60), children()
     results = await asyncio.gather(*(helpers.extract(source(word)) for word in WORDS[:9]))
-    assert len(set(descendants(os.getpid())) - before) == 3
+    assert len(children() - before) == 3
     assert [fields["text"] for fields in results] == WORDS[:9]
     helpers.close()
