@@ -24,20 +24,20 @@ class HelperPool:
         self._idle: list[_Helper] = []
         self._busy = 0
         self._is_starting = False
-        #: No further page is begun after this, until the event loop has turned and served its sockets.
-        self._turn_ends = math.inf
-        # A lock would let one page on for each turn of the event loop, and its queue would never clear.
+        #: No further page is begun after this, until the event loop has served its sockets.
+        self._yield_at = math.inf
+        # A lock would let one page on for each iteration of the event loop, and its queue would never clear.
         self._changed = asyncio.Event()
 
     async def extract(self, source: TextSource) -> TextFields:
         """Raise UrlError if the page ends its helper, by running out of time or otherwise."""
         # The pages that arrive while a helper starts can all use that one.
-        while self._is_starting or self._busy == MAX_HELPERS or monotonic() > self._turn_ends:
+        while self._is_starting or self._busy == MAX_HELPERS or monotonic() > self._yield_at:
             self._changed.clear()
             await self._changed.wait()
-        if self._turn_ends == math.inf:
-            self._turn_ends = monotonic() + QUICK
-            asyncio.get_running_loop().call_soon(self._next_turn)
+        if self._yield_at == math.inf:
+            self._yield_at = monotonic() + QUICK
+            asyncio.get_running_loop().call_soon(self._resume)
         self._busy += 1
         try:
             helper = await self._take()
@@ -52,8 +52,8 @@ class HelperPool:
         while self._idle:
             self._idle.pop().stop()
 
-    def _next_turn(self) -> None:
-        self._turn_ends = math.inf
+    def _resume(self) -> None:
+        self._yield_at = math.inf
         self._changed.set()
 
     async def _take(self) -> "_Helper":
