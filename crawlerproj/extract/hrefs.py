@@ -21,7 +21,6 @@ _CACHED_URLS = 10_000
 _PLAIN = bytes(ord("a" if chr(byte) in f"{ascii_letters}{digits}_.~!$&()*+,;=@%:/?-" else " ") for byte in range(256))
 # A name with no port that needs no mapping: its last label is no number, and none is punycode, which may be invalid.
 _PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,8}+[a-z]{1,63}+/").match
-_TO_ESCAPE_IN_FRAGMENT = re.compile(r"[^!#-;=?-_a-~]").search
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*+):")
 _STUTTERED_SCHEME = re.compile(r"(?:h*+t++p++s*+){1,3}")
 
@@ -65,38 +64,40 @@ class HrefResolver:
         web = base.startswith(WEB_SCHEMES)
         self._own_target = base if web else None
         self._origin = origin_of(base) + "/" if web else ""
-        #: The last other origin that was found to need no parser.
-        self._other_origin = self._origin
+        #: The last origin that was found to need no parser, and the document's own.
+        self._known_origins = (self._origin, self._origin)
         self._directory = base[: base.partition("?")[0].rfind("/") + 1] if web else ""
         self._by_directory = _memory.table(self._directory, rooted=False) if web else {}
         self._by_origin = _memory.table(self._origin, rooted=True) if web else {}
 
     def resolve(self, href: str) -> Resolved:
-        path, mark, fragment = href.partition("#")
+        if "#" not in href:
+            target = href and (self._by_directory.get(href) or self._by_origin.get(href) or self._join(href))
+            return (target, target, True) if target else self._parse(href)
+        path, _, fragment = href.partition("#")
         if path:
             target = self._by_directory.get(path) or self._by_origin.get(path) or self._join(path)
         else:
             target = self._own_target
-        if target and not mark:
-            return target, target, True
-        if target and len(target) + len(fragment) <= _SHORT_URL and not _TO_ESCAPE_IN_FRAGMENT(fragment):
+        is_plain = not fragment or (fragment.isascii() and fragment.encode().translate(_PLAIN).isalpha())
+        if target and is_plain and len(target) + len(fragment) <= _SHORT_URL:
             return f"{target}#{fragment}", target, True
         return self._parse(href)
 
     def _join(self, href: str) -> str | None:
         """Resolve a plain path by joining strings."""
         origin = self._origin
-        if not origin or href[0] == "?":
+        if not origin or (first := href[0]) == "?":
             return None
         table = self._by_origin
-        if href[0] == "/" and href[1:2] != "/":
-            target = origin + href[1:]
-        elif href.startswith((origin, self._other_origin)) or self._has_plain_origin(href):
+        if first == "h" and (href.startswith(self._known_origins) or self._has_plain_origin(href)):
             target = href
-        elif href[0] == "/":
+        elif first == "/" and href[1:2] != "/":
+            target = origin + href[1:]
+        elif first == "/":
             if not self._has_plain_origin(target := origin[: origin.index("/")] + href):
                 return None
-        elif ":" in href.partition("?")[0]:
+        elif ":" in href and ":" in href.partition("?")[0]:
             return None
         else:
             table, prefix, start = self._by_directory, self._directory, 0
@@ -113,7 +114,7 @@ class HrefResolver:
 
     def _has_plain_origin(self, url: str) -> bool:
         if site := _PLAIN_ORIGIN(url, 0, 256):
-            self._other_origin = site[0]
+            self._known_origins = (site[0], self._origin)
         return site is not None
 
     def _remember(self, table: dict[str, str], href: str, target: str) -> None:

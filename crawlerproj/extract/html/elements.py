@@ -9,6 +9,7 @@ from turbohtml import Element, Namespace
 
 from crawlerproj.extract.css import css_urls
 from crawlerproj.extract.html.srcset import srcset_urls
+from crawlerproj.extract.html.tags import WITH_BACKGROUND
 from crawlerproj.extract.html.tree import line_of
 from crawlerproj.extract.limits import MAX_VALUE
 from crawlerproj.extract.references import References, collapse
@@ -16,7 +17,6 @@ from crawlerproj.extract.references import References, collapse
 _FEED_TYPES = frozenset({"application/rss+xml", "application/atom+xml", "application/feed+json"})
 # Hints name a server, a profile is an identifier, and the others take only POST. None is there to be fetched.
 _NO_RESOURCE = frozenset({"preconnect", "dns-prefetch", "profile", "pingback", "webmention"})
-_WITH_BACKGROUND = frozenset({"body", "table", "thead", "tbody", "tfoot", "tr", "td", "th"})
 _LAZY = ("data-src", "data-srcset", "data-lazy-src", "data-lazy-srcset", "data-original")
 _SHARE_IMAGES = frozenset({"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"})
 _HTML, _SVG = Namespace.HTML, Namespace.SVG
@@ -48,7 +48,7 @@ class Elements:
         if style := element.attr("style"):
             for href, label, _ in css_urls(style, self.references.budget):
                 self._embed(self.assets, href, label, line)
-        if name in _WITH_BACKGROUND:
+        if name in WITH_BACKGROUND:
             self._embed(self.images, element.attr("background"), f"<{name} background>", line)
 
     def _embed(self, kind: dict[str, None], href: str | None, text: str, line: int, rel: str = "") -> None:

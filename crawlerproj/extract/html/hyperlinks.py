@@ -26,11 +26,11 @@ def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
     with_rel = set(tree.select("a[rel]"))
     tree.drop_raw_text()
     for element in tree.caps.each(tree.links):
-        if is_ordinary and element not in unusual and (href := element.attr("href")):
+        if is_ordinary and not (unusual and element in unusual) and (href := element.attr("href")):
             # This does the work of `_add_link` at half the cost. A page may have thousands.
             url, target, valid = resolve(href)
             link: Link = {"url": url, "text": collapse(element.text) or _alt(element)}
-            if element in with_rel and (rel := collapse(element.attr("rel") or "").lower()):
+            if with_rel and element in with_rel and (rel := collapse(element.attr("rel") or "").lower()):
                 link["rel"] = rel
             if check:
                 link["line"] = line_of(element)

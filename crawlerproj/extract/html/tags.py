@@ -1,4 +1,4 @@
-"""How elements bear on the text around them."""
+"""Kinds of elements, by their tags."""
 
 #: Their text stands apart from the text around them.
 BLOCKS = frozenset({
@@ -8,3 +8,5 @@ BLOCKS = frozenset({
 })  # fmt: skip
 #: Their text is no part of the text around them.
 RAW_TEXT = frozenset({"iframe", "noembed", "noframes", "script", "style", "textarea", "title", "xmp"})
+#: Their `background` names an image.
+WITH_BACKGROUND = frozenset({"body", "table", "thead", "tbody", "tfoot", "tr", "td", "th"})

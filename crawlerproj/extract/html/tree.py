@@ -7,10 +7,11 @@ from turbohtml import Comment, Element, Namespace, Node, Text
 from crawlerproj.extract.caps import Caps
 from crawlerproj.extract.html.nesting import ancestors_of_emptied, unnested
 from crawlerproj.extract.html.parsing import parse
-from crawlerproj.extract.html.tags import RAW_TEXT
+from crawlerproj.extract.html.tags import RAW_TEXT, WITH_BACKGROUND
 
 _OTHER_LINKS = ("area", "frame", "iframe", "meta[http-equiv=refresh i]")
-_STYLED = ('[style*="("]', "[background]")
+_STYLED = '[style*="("]'
+_BACKGROUNDS = tuple(f"{tag}[background]" for tag in WITH_BACKGROUND)
 
 # Added to the markup. It is a comment, unless an element such as `script` is still open and takes it for text.
 _END = "<!--end-of-page"
@@ -73,10 +74,9 @@ class Tree:
         self.links = self.select(",".join(("a", *_OTHER_LINKS)) if self.other_links else "a")
 
     def _find(self) -> list[Element]:
-        # Two walks with a simple selector cost less than one with a list.
-        if any(map(self._document.select_one, _STYLED)):
-            return self.select(",".join((*self._names, *_STYLED)))
-        # This is quicker than a selector.
+        if self._document.select_one(_STYLED) or any(map(self.select, _BACKGROUNDS)):
+            return self.select(",".join((*self._names, _STYLED, "[background]")))
+        # This takes a fraction of that selector's time.
         return list(self._document.iter_elements(self._names))
 
     def _remove_end(self) -> str | None:
