@@ -2,14 +2,19 @@
 
 import tempfile
 from typing import BinaryIO
+from weakref import WeakSet
 
 IN_MEMORY_BYTES = 1024 * 1024
+#: So many bodies at a time may keep this much in memory, which spares the odd heavy page its way through the disk.
+HEAVY_BODIES, HEAVY_BYTES = 4, 3 * 1024 * 1024
+
+_heavy: WeakSet["Spool"] = WeakSet()
 
 
 class Spool:
     """Where no temporary file can be had, or the disk is full, the rest of the body stays in memory."""
 
-    __slots__ = ("_disk_works", "_file", "_held", "_parts")
+    __slots__ = ("__weakref__", "_disk_works", "_file", "_held", "_parts")
 
     def __init__(self) -> None:
         self._parts: list[bytes] = []
@@ -20,7 +25,7 @@ class Spool:
     def append(self, piece: bytes) -> None:
         self._parts.append(piece)
         self._held += len(piece)
-        if self._held > IN_MEMORY_BYTES and self._disk_works:
+        if self._held > IN_MEMORY_BYTES and self._disk_works and not self._may_stay():
             self._spill()
 
     def take(self) -> bytes:
@@ -36,11 +41,19 @@ class Spool:
 
     def discard(self) -> None:
         self._parts.clear()
+        if self._held > IN_MEMORY_BYTES:
+            _heavy.discard(self)
         if self._file is not None:
             self._file.close()
             self._file = None
 
+    def _may_stay(self) -> bool:
+        if self._file is None and len(_heavy) < HEAVY_BODIES:
+            _heavy.add(self)
+        return self in _heavy and self._held <= HEAVY_BYTES
+
     def _spill(self) -> None:
+        _heavy.discard(self)
         rest = b"".join(self._parts)
         try:
             # Unbuffered, so that it is known exactly how much a full disk took.
