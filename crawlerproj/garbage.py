@@ -1,6 +1,11 @@
 """Freeing memory less eagerly. At its defaults the collector takes a tenth of start-up and up to a sixth of a crawl."""
 
 import gc
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 
 def collect_less_often(*, freeze: bool) -> None:
@@ -21,3 +26,12 @@ def keep_freed_memory() -> None:
     It keeps twice the size of the largest block that was freed: see M_MMAP_THRESHOLD in mallopt(3).
     """
     bytes(8 * 2**20)
+
+
+def stop_listing_generators(loop: "AbstractEventLoop") -> None:
+    """Only for a loop that Twisted's reactor runs, which never calls the `shutdown_asyncgens` that needs the list.
+
+    Scrapy makes a dozen async generators for each response. One that is dropped unfinished is still closed.
+    """
+    # The loop sets its hooks as it starts.
+    loop.call_soon(lambda: sys.set_asyncgen_hooks(firstiter=None))

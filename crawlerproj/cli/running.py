@@ -11,7 +11,7 @@ from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcessBase
 
 from crawlerproj.errors import FatalError, InputError
-from crawlerproj.garbage import collect_less_often, keep_freed_memory
+from crawlerproj.garbage import collect_less_often, keep_freed_memory, stop_listing_generators
 from crawlerproj.text import say
 from crawlerproj.worker.summary import summary
 from crawlerproj.worker.tallies import Tallies
@@ -57,6 +57,8 @@ def run_crawl(
         task = process.crawl(crawler, **arguments)
         collect_less_often(freeze=True)
         keep_freed_memory()
+        if process.settings.getbool("TWISTED_REACTOR_ENABLED"):
+            stop_listing_generators(task.get_loop())
         process.start()
     if not (task.done() or worker.has_begun or worker.error):
         raise KeyboardInterrupt  # Scrapy took the signal, and stopped its reactor under a crawl that was still opening.

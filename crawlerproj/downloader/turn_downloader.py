@@ -19,6 +19,7 @@ from scrapy.http import Response
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
+from crawlerproj.downloader.receivers import has_receivers
 from crawlerproj.errors import InputError, UrlError
 from crawlerproj.extensions.throttle import Throttle
 from crawlerproj.worker.visit import Visit
@@ -116,7 +117,8 @@ class TurnDownloader(Downloader):
             self.worker.lease_loop.report_sent(turn)
 
     def _signal(self, signal: object, request: Request, **arguments: Any) -> None:
-        self.signals.send_catch_log(signal, request=request, spider=self.crawler.spider, **arguments)
+        if has_receivers(self.crawler, signal):
+            self.signals.send_catch_log(signal, request=request, spider=self.crawler.spider, **arguments)
 
     async def _with_signals(self, request: Request, download: Coroutine[Any, Any, Response]) -> Response:
         self._signal(signals.request_reached_downloader, request)

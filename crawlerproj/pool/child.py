@@ -20,7 +20,7 @@ from crawlerproj.errors import FatalError
 from crawlerproj.extensions import setting_warnings
 from crawlerproj.frontier.messages import Limits
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.garbage import collect_less_often, keep_freed_memory
+from crawlerproj.garbage import collect_less_often, keep_freed_memory, stop_listing_generators
 from crawlerproj.pool.channel import CallChannel
 from crawlerproj.pool.items import ItemSender, ParentsPipelines
 from crawlerproj.pool.logs import LogSender
@@ -53,6 +53,8 @@ def run(
     task = process.crawl(crawler, **arguments)
     collect_less_often(freeze=True)
     keep_freed_memory()
+    if settings.getbool("TWISTED_REACTOR_ENABLED"):
+        stop_listing_generators(task.get_loop())
     process.start(install_signal_handlers=False)
     task.result()
 

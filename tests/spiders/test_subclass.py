@@ -216,3 +216,31 @@ def test_a_middleware_may_replace_every_request_and_robots_txt_too(site, frontie
     assert [(request.path, request.headers["x-mark"]) for request in site.log] == [
         (path, "1") for path in ("/robots.txt", "/", "/a")
     ]
+
+
+def test_the_downloaders_signals_reach_a_receiver_that_comes_late_and_a_dropped_generator_is_closed(site, run_spider):
+    site.routes |= {"/": page("/a"), "/a": page()}
+    source = """
+        class Mine(LinksSpider):
+            name = "mine"
+            heard = []
+
+            async def parse(self, response):
+                if not self.heard:
+                    for name in ("request_reached_downloader", "response_downloaded", "request_left_downloader"):
+                        note = lambda name=name: self.heard.append(name)
+                        self.crawler.signals.connect(note, getattr(scrapy.signals, name), weak=False)
+                    await anext(self.endless())
+                    await asyncio.sleep(0.05)
+                for record in super().parse(response):
+                    yield record | {"heard": self.heard}
+
+            async def endless(self):
+                try:
+                    yield
+                finally:
+                    await asyncio.sleep(0)
+                    self.heard.append("closed")
+    """
+    heard = run_spider(source).by_url[site.url("/a")]["heard"]
+    assert heard == ["closed", "request_reached_downloader", "response_downloaded", "request_left_downloader"]
