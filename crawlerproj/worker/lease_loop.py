@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 HEARTBEAT = 0.4
 #: With this many leases in hand, an exchange waits for company: for so many seconds, at most so many times.
 BUSY, LINGER, MAX_LINGERS = 8, 0.002, 4
+#: A result that frees neither a host nor room that is needed waits so long for an exchange that is due anyway.
+UNHURRIED = 0.01
 LOAD_WINDOW = 0.5
 #: An entry that was in hand at this many deaths may be their cause, and is not fetched beside another such.
 SUSPECT_LOSSES = 2
@@ -32,6 +34,7 @@ class LeaseLoop:
         self._on_grant = on_grant
         self._host_cache = HostCache(frontier)
         self._wake = asyncio.Event()
+        self._unhurried: asyncio.TimerHandle | None = None
         self._admissions: list[tuple[asyncio.Future[list[bool]], slice]] = []
         self._suspect: Visit | None = None
         self._epoch = 0
@@ -39,6 +42,7 @@ class LeaseLoop:
         self._draining = False
         self._sampled = (monotonic(), process_time())
         self._is_short_of_cpu = True
+        self._has_spare_room = False
         #: Whatever is added here goes out with, or before, any result that is added later.
         self.batch = Batch()
         #: The last change to each entry before the frontier has it.
@@ -161,10 +165,13 @@ class LeaseLoop:
         """Drop a visit with no result. Its lease goes back when this worker leaves."""
         self.held -= 1
         self.bodies.free(visit)
-        visit.has_turn = False
         if visit is self._suspect:
             self._suspect = None
-        self._wake.set()
+        if visit.has_turn or self.held < BUSY or not self._has_spare_room:
+            self._wake.set()
+        elif not self._unhurried:
+            self._unhurried = asyncio.get_running_loop().call_later(UNHURRIED, self._wake.set)
+        visit.has_turn = False
 
     async def _linger(self) -> None:
         """While CPU is short, let the batch fill. An exchange costs about as much as a page, however small it is."""
@@ -181,14 +188,18 @@ class LeaseLoop:
             await asyncio.sleep(LINGER)
 
     async def _exchange(self) -> Grant:
+        if self._unhurried:
+            self._unhurried.cancel()
+            self._unhurried = None
         batch, self.batch = self.batch, Batch()
         admissions, self._admissions = self._admissions, []
         batch.want = 0 if self._draining else max(0, self.room())
         batch.turns = {} if self.is_paused and self.pauses_turns else self.turns.wanted()
         if self.prepare_entry:
             batch.entries = list(map(self.prepare_entry, batch.entries))
-        asked = monotonic()
+        asked, wanted = monotonic(), batch.want
         grant = await self._frontier.exchange(batch)
+        self._has_spare_room = len(grant.leases) < wanted
         self._valid_until = asked + 0.9 * self._frontier.lease_seconds
         if grant.paused != self.is_paused:
             self._note_pause(grant.paused)
