@@ -11,13 +11,20 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, NotConfigured
 from scrapy.exporters import CsvItemExporter, JsonItemExporter, JsonLinesItemExporter, XmlItemExporter
-from scrapy.extensions.feedexport import FeedExporter, FeedSlot
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot, ItemFilter
 from scrapy.utils.misc import load_object
 
 from crawlerproj.config import is_kept
 from crawlerproj.errors import FatalError, InputError, OutputError
 from crawlerproj.extensions.feed_storages import FRAMING, FileStorage, StdoutStorage
-from crawlerproj.output.exporters import CsvExporter, JsonExporter, PlainCsvExporter, PlainXmlExporter, XmlExporter
+from crawlerproj.output.exporters import (
+    CsvExporter,
+    JsonExporter,
+    JsonLinesExporter,
+    PlainCsvExporter,
+    PlainXmlExporter,
+    XmlExporter,
+)
 from crawlerproj.output.feed_files import FeedFile
 from crawlerproj.output.feed_framing import COMPRESSIONS, Compressed, Csv, Document, Framing, Json, JsonLines, Xml
 from crawlerproj.urls import without_credentials
@@ -78,6 +85,17 @@ class Feeds(FeedExporter):
                     slot.storage.file.abandon()
             self.slots = []
             raise CloseSpider("error") from None
+
+    @property
+    def takes_json_lines(self) -> bool:
+        """Whether no feed needs more of an item than its `json_line`. A subclass of an exporter or a filter might."""
+        return all(
+            type(slot.exporter) is JsonLinesExporter
+            and slot.exporter.is_plain
+            and type(slot.filter) is ItemFilter
+            and not slot.filter.item_classes
+            for slot in self.slots
+        )
 
     def item_scraped(self, item: Any, spider: Spider) -> None:
         self._unflushed.update(dict.fromkeys(self.slots))

@@ -63,13 +63,28 @@ class _Exporter(BaseItemExporter):
             self._feed.end_heading()
 
 
+class JsonLine(bytes):
+    """An item that another process has encoded with `json_line`."""
+
+
+def json_line(item: Any) -> bytes | None:
+    """Return what a plain JsonLinesExporter writes for an item, unless that takes more than orjson."""
+    try:
+        return orjson.dumps(item, option=_OPTIONS) if type(item) is dict else None
+    except orjson.JSONEncodeError:
+        return None
+
+
 class JsonLinesExporter(_Exporter, JsonLinesItemExporter):
     def __init__(self, file: BytesIO, **options: Any) -> None:
         super().__init__(file, **options)
-        self._is_plain = self.fields_to_export is None and bool(self.encoding)
+        self.is_plain = self.fields_to_export is None and bool(self.encoding)
 
     def export_item(self, item: Any) -> None:
-        if self._is_plain and type(item) is dict:
+        if type(item) is JsonLine:
+            self.file.write(item)
+            return
+        if self.is_plain and type(item) is dict:
             try:
                 self.file.write(orjson.dumps(item, default=self.encoder.default, option=_OPTIONS))
                 return

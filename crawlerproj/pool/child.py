@@ -128,6 +128,7 @@ class ChildCrawler(Crawler):
         welcome: Welcome = await self.channel.call("join")
         worker = Worker.of(self)
         vars(worker).update(welcome.settled)
+        cast("ItemSender", self.get_extension(ItemSender)).sends_json_lines = welcome.takes_json_lines
         worker.begin(cast("Frontier", ParentsFrontier(self.channel, welcome.lease_seconds)), welcome.joined)
 
     def _announce(self) -> None:

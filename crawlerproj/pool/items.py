@@ -11,15 +11,18 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.closespider import CloseSpider
 from scrapy.extensions.feedexport import FeedExporter
 
+from crawlerproj.downloader.receivers import has_receivers
 from crawlerproj.errors import FatalError, OutputError
+from crawlerproj.extensions.feedexport import Feeds
 from crawlerproj.extensions.sinks import Sinks
+from crawlerproj.output.exporters import JsonLine, json_line
 from crawlerproj.pool.channel import CallChannel, pickled
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.work import current_work, described
 
 logger = logging.getLogger(__name__)
 
-#: A pickled item; a URL that was left out, with the reason; or what else the CLOSESPIDER_ settings count.
+#: An item's pickle or JSON line; a URL that was left out, with the reason; or what else CLOSESPIDER_ settings count.
 Event = bytes | tuple[str, str] | Literal["page", "error"]
 #: The signal that the parent sends with the `items` of a child, before it flushes its outputs.
 items_delivered = object()
@@ -42,6 +45,7 @@ class ItemSender(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._events: list[Event] = []
+        self.sends_json_lines = False
         self.worker.flushes.append(self.flush)
         crawler.signals.connect(self._add, signals.item_scraped)
         crawler.signals.connect(self._watch_discovery, signals.engine_started)
@@ -61,7 +65,7 @@ class ItemSender(Component):
 
     def _add(self, item: Any) -> None:
         try:
-            self._events.append(pickled(item))
+            self._events.append((self.sends_json_lines and json_line(item)) or pickled(item))
         except Exception as error:
             failure = OutputError(f"a worker cannot pass an item to its parent: {described(error)}")
             if work := current_work():
@@ -93,6 +97,15 @@ class ItemReceiver(Component):
         if crawler.settings.getint("CLOSESPIDER_TIMEOUT_NO_ITEM") and self._limits:
             self._outputs.append(lambda item: self._limits.item_scraped_no_item(item, spider))
 
+    @property
+    def takes_json_lines(self) -> bool:
+        """Whether nothing here looks into an item. Pickling one costs several times as much as making its line."""
+        return not has_receivers(self.crawler, items_delivered) and all(
+            extension.takes_json_lines if type(extension) is Feeds else type(extension) is CloseSpider
+            for extension in self.crawler.extensions.middlewares
+            if isinstance(extension, FeedExporter | CloseSpider | Sinks)
+        )
+
     async def process_item(self, item: bytes) -> bytes:
         return pickled(await self.crawler.engine.scraper.itemproc.process_item_async(pickle.loads(item)))
 
@@ -102,7 +115,7 @@ class ItemReceiver(Component):
             items: list[Any] = []
             for event in events:
                 if isinstance(event, bytes):
-                    items.append(item := pickle.loads(event))
+                    items.append(item := JsonLine(event) if event.startswith(b"{") else pickle.loads(event))
                     self._write(item)
                 elif isinstance(event, tuple):
                     self.worker.discovery.pass_over(*event)

@@ -173,8 +173,8 @@ class Child:
             self._channel.notify("wake")
 
     async def join(self) -> Welcome:
-        worker = self._worker
-        return Welcome(worker.joined, worker.frontier.lease_seconds, {name: getattr(worker, name) for name in SETTLED})
+        worker, settled = self._worker, {name: getattr(self._worker, name) for name in SETTLED}
+        return Welcome(worker.joined, worker.frontier.lease_seconds, settled, self._pool.receiver.takes_json_lines)
 
     def started(self) -> None:
         self._has_started = True

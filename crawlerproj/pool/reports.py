@@ -22,6 +22,7 @@ class Welcome:
     joined: Joined
     lease_seconds: float
     settled: dict[str, Any]
+    takes_json_lines: bool
 
 
 @dataclass(frozen=True)
