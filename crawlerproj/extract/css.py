@@ -10,6 +10,7 @@ from crawlerproj.extract.decoding import decode_css
 from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.extract.limits import Budget
 from crawlerproj.extract.references import References
+from crawlerproj.extract.searching import lower_case
 from crawlerproj.records import Link
 
 _STRING = r"""(?:"(?:[^"\\\n]++|\\.?)*+(?:"|\Z)|'(?:[^'\\\n]++|\\.?)*+(?:'|\Z))"""
@@ -23,8 +24,6 @@ _AFTER = r"(?<={0})(?<![\w@-]{0})(?<![^\x00-\x7f]{0})"
 _URL = _AFTER.format("url")
 _IMAGE_SET = f"(?:{_AFTER.format('image-set')}|{_AFTER.format('-webkit-image-set')})"
 _FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
-_FUNCTION = re.compile(r"\((?<=(?:url|set)\()", _FLAGS).search
-_RULE = re.compile(r"@(?:import|namespace)\b", _FLAGS).search
 
 
 @dataclass(slots=True)
@@ -74,29 +73,27 @@ def css_urls(text: str, budget: Budget, first_line: int = 0) -> Iterator[tuple[s
 class _Stops:
     """Where a reference may begin, or a string, comment or escape that would hide one.
 
-    Searching for each kind by itself is several times as fast as one pattern for all.
+    Searching for these is many times as fast as a pattern that reads all that lies between them.
     """
 
     def __init__(self, text: str) -> None:
-        self._text = text
-        self._function = self._rule = -1
-        # One character is the quickest to find, so a comment goes by its second.
-        self._hiding = [(-1, '"', 0), (-1, "'", 0), (-1, "*", 1), (-1, "\\", 0)]
+        # One byte for each character, so that positions in both agree.
+        self._lower = lower_case(text.encode("ascii", "replace"))
+        self._end = len(text)
+        #: A heap of where each kind of reference comes next, what it begins with, and how far into that its stop is.
+        self._references = [(-1, b"@import", 0), (-1, b"@namespace", 0), (-1, b"set(", 3), (-1, b"url(", 3)]
 
     def first_from(self, position: int) -> int:
         """Return -1 if no reference follows."""
-        text, hiding, end = self._text, self._hiding, len(self._text)
-        if self._function < position:
-            self._function = found.start() if (found := _FUNCTION(text, position)) else end
-        if self._rule < position:
-            self._rule = found.start() if (found := _RULE(text, position)) else end
-        if (reference := min(self._function, self._rule)) == end:
+        references = self._references
+        while (reference := references[0][0]) < position:
+            _, beginning, offset = references[0]
+            index = self._lower.find(beginning, max(0, position - offset))
+            heapreplace(references, (self._end if index < 0 else index + offset, beginning, offset))
+        if reference == self._end:
             return -1
-        while hiding[0][0] < position:
-            _, character, offset = hiding[0]
-            index = text.find(character, position + offset)
-            heapreplace(hiding, (end if index < 0 else index - offset, character, offset))
-        return min(reference, hiding[0][0])
+        hiding = self._lower.find_first_of(b"\"'/\\", position, reference)
+        return reference if hiding < 0 else hiding
 
 
 @cache

@@ -3,6 +3,7 @@
 import re
 
 from crawlerproj.errors import UrlError
+from crawlerproj.extract.searching import occurrences
 
 MAX_REFERENCES = 100_000
 MAX_URL_CHARACTERS = 16_000_000
@@ -43,8 +44,8 @@ class Budget:
 
 def check_markup(text: bytes) -> int:
     """Refuse markup with a flood of tags, character references or nested elements. Return how many tags it may have."""
-    count = len(text) // 3 if len(text) < 3 * MAX_NESTING else _count(text, b"<")
-    if len(text) > MAX_ENTITIES and _count(text, b"&") > MAX_ENTITIES:
+    count = len(text) // 3 if len(text) < 3 * MAX_NESTING else occurrences(text, b"<")
+    if len(text) > MAX_ENTITIES and occurrences(text, b"&") > MAX_ENTITIES:
         raise too_many(MAX_ENTITIES, "character references")
     if count > MAX_TAGS:
         raise too_many(MAX_TAGS, "tags")
@@ -59,8 +60,3 @@ def check_markup(text: bytes) -> int:
                 raise too_many(MAX_NESTING, "nested elements")
         position = end + MAX_NESTING
     return count
-
-
-def _count(text: bytes, byte: bytes) -> int:
-    # `count` looks at every byte, where `replace` jumps from one match to the next, in a third of the time.
-    return len(text) - len(text.replace(byte, b""))

@@ -40,7 +40,7 @@ def read_apart(markup, times=1):
     [
         ("<p>" + "".join(f"<b a={n}>" for n in range(20)) + "<p>x" * 500_000, 2, MEMORY),
         ("<b>" + "<div></x>" * 100_000 + "</b>" * 100_000, 1, TIME),
-        (f"<p><b style='({'x' * 1_000_000}'>" + "<p>x" * 20_000, 1, TIME),
+        (f"<p><b style='({'x' * 8_000_000}'>" + "<p>x" * 20_000, 1, TIME),
     ],
     ids=["formatting copied to each paragraph", "formatting around deep nesting", "a long attribute that is copied"],
 )

@@ -6,6 +6,7 @@ import turbohtml
 
 from crawlerproj.extract.caps import Caps
 from crawlerproj.extract.limits import check_markup
+from crawlerproj.extract.searching import lower_case
 
 # The parser's worst time is quadratic in the tags. With no more than these it stays near MAX_SECONDS.
 _FEW_TAGS = 25_000
@@ -21,7 +22,7 @@ def parse(markup: bytes, caps: Caps, *, lines: bool) -> turbohtml.Document:
     """
     if (tags := check_markup(markup)) > _FEW_TAGS:
         size = _PIECE_STEPS // tags
-        lowered = markup.lower()
+        lowered = lower_case(markup)
         if b"<selectedcontent" in lowered:
             # Each would get a copy of its option, all in one step at the end. The copies hold no new URL.
             markup = _SELECTED_CONTENT.sub(rb"\1span", markup)
