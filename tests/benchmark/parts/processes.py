@@ -18,7 +18,19 @@ _VARYING = ("fetched_at", "elapsed_ms", "referrer")
 
 
 def run(bench):
-    hosts = [loopback(number) for number in range(bench.size(12, 1))]
+    rows = []
+    for count in (bench.size(12, 1), bench.size(48, 2)):
+        records, runs = _crawl(bench, [loopback(number) for number in range(count)])
+        walls = {workers: median(usage.wall for usage in usages) for workers, usages in runs.items()}
+        cells = (f"{walls[workers]:.1f} s ({median(it.cpu for it in runs[workers]):.1f} s)" for workers in runs)
+        rows.append([str(count), f"{records:,}", *cells, f"{walls[1] / walls[2]:.2f}×"])
+    header = ["Hosts", "Records", "Wall time (CPU), one process", "With `--workers 2`", "Gain"]
+    target = Target(f"`--workers 2` against one process, {count} hosts", walls[1] / walls[2], 1.7, 2)
+    return Figures([table(header, rows)], [target])
+
+
+def _crawl(bench, hosts):
+    """Return the number of records, and the usage of each run by its number of workers."""
     runs, results = {1: [], 2: []}, []
     with Nginx(POSTGRESQL_DOCS, hosts=hosts) as server:
         arguments = {"start": " ".join(server.url("/index.html", host) for host in hosts), "text": "markdown"}
@@ -31,13 +43,7 @@ def run(bench):
                 results.append(_digests(output))
                 output.unlink()
     require(all(result == results[0] for result in results), "the runs gave different records")
-    walls = {workers: median(usage.wall for usage in usages) for workers, usages in runs.items()}
-    rows = [
-        [str(workers), f"{len(results[0]):,}", f"{walls[workers]:.1f} s", f"{median(it.cpu for it in usages):.1f} s"]
-        for workers, usages in runs.items()
-    ]
-    header = ["`--workers`", "Records", "Wall time", "CPU time of all processes"]
-    return Figures([table(header, rows)], [Target("`--workers 2` against one process", walls[1] / walls[2], 1.7, 2)])
+    return len(results[0]), runs
 
 
 def _digests(output):
