@@ -170,3 +170,13 @@ def test_a_job_does_not_keep_ignoring_robots_txt(site, tmp_path):
     site.wait_for_requests(2)
     first.interrupt()
     assert [record["error"] for record in crawl(site.url(), settings={"JOBDIR": tmp_path}).records] == ["robots"]
+
+
+def test_a_full_disk_under_a_temporary_frontier_still_gives_a_summary(site, tmp_path):
+    # More than SQLite keeps in memory.
+    (seeds := tmp_path / "seeds.txt").write_text("".join(site.url(f"/{n}/{'x' * 600}\n") for n in range(20_000)))
+    room = (5_000_000, 5_000_000)
+    result = run("crawl", "--seeds", seeds, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room))
+    assert result.code == 1
+    assert "error: cannot keep the crawl in a temporary file" in result.stderr
+    assert "Still queued" in result.stderr

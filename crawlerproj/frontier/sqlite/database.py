@@ -85,12 +85,9 @@ class Database:
     def transaction(self, *, writes: bool = True) -> Iterator[None]:
         with self.errors():
             was_sound, self.is_sound = self.is_sound, False
-            if self.path or not (was_sound and self.sql.in_transaction):
-                self.sql.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            self.sql.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield
-            # Nobody else reads a temporary database, and each commit would walk all of its changed pages.
-            if self.path:
-                self.sql.execute("COMMIT")
+            self.sql.execute("COMMIT")
             self.is_sound = was_sound
 
     @contextmanager
