@@ -1,4 +1,7 @@
-"""Freeing memory less eagerly. At its defaults the collector takes a tenth of start-up and up to a sixth of a crawl."""
+"""Making short-lived objects cheaper, of which a crawl has many.
+
+At its defaults the collector alone takes a tenth of start-up and up to a sixth of a crawl.
+"""
 
 import gc
 import sys

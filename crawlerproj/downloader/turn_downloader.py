@@ -19,9 +19,9 @@ from scrapy.http import Response
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-from crawlerproj.downloader.receivers import has_receivers
 from crawlerproj.errors import InputError, UrlError
 from crawlerproj.extensions.throttle import Throttle
+from crawlerproj.receivers import has_receivers
 from crawlerproj.worker.visit import Visit
 from crawlerproj.worker.worker import Worker
 

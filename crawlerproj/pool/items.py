@@ -11,12 +11,12 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.closespider import CloseSpider
 from scrapy.extensions.feedexport import FeedExporter
 
-from crawlerproj.downloader.receivers import has_receivers
 from crawlerproj.errors import FatalError, OutputError
 from crawlerproj.extensions.feedexport import Feeds
 from crawlerproj.extensions.sinks import Sinks
 from crawlerproj.output.exporters import JsonLine, json_line
 from crawlerproj.pool.channel import CallChannel, pickled
+from crawlerproj.receivers import has_receivers
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.work import current_work, described
 
@@ -115,6 +115,7 @@ class ItemReceiver(Component):
             items: list[Any] = []
             for event in events:
                 if isinstance(event, bytes):
+                    # No pickle begins with a brace.
                     items.append(item := JsonLine(event) if event.startswith(b"{") else pickle.loads(event))
                     self._write(item)
                 elif isinstance(event, tuple):

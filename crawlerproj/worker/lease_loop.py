@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 HEARTBEAT = 0.4
 #: With this many leases in hand, an exchange waits for company: for so many seconds, at most so many times.
 BUSY, LINGER, MAX_LINGERS = 8, 0.002, 4
-#: A result that frees neither a host nor room that is needed waits so long for an exchange that is due anyway.
+#: A result that neither bears on a host's limits nor frees needed room waits so long for an exchange to go with.
 UNHURRIED = 0.01
 LOAD_WINDOW = 0.5
 #: An entry that was in hand at this many deaths may be their cause, and is not fetched beside another such.
@@ -167,7 +167,7 @@ class LeaseLoop:
         self.bodies.free(visit)
         if visit is self._suspect:
             self._suspect = None
-        if visit.has_turn or self.held < BUSY or not self._has_spare_room:
+        if visit.has_turn or visit.pause or visit.slot_pause or self.held < BUSY or not self._has_spare_room:
             self._wake.set()
         elif not self._unhurried:
             self._unhurried = asyncio.get_running_loop().call_later(UNHURRIED, self._wake.set)

@@ -64,3 +64,24 @@ def test_the_feeds_are_those_of_one_process(site, tmp_path, feeds):
         written.append({file.name: opener.get(file.suffix, bytes)(file.read_bytes()) for file in folder.iterdir()})
     assert written[0] == written[1]
     assert all(written[0].values())
+
+
+def test_an_item_that_is_only_written_as_a_json_line_is_never_pickled(site, tmp_path):
+    site.routes["/"] = page()
+    source = """
+class Text(str):
+    def __reduce_ex__(self, protocol):
+        raise ValueError("no pickle")
+
+class Mine(LinksSpider):
+    name = "mine"
+
+    def parse(self, response):
+        yield {"name": Text("tea")}
+"""
+    (tmp_path / "mine.py").write_text(f"from crawlerproj.spiders.links import LinksSpider\n{source}")
+    command = ("runspider", tmp_path / "mine.py", "-a", f"start={site.url()}", "--workers", 2)
+    assert run(*command).records == [{"name": "tea"}]
+    as_csv = run(*command, "-o", tmp_path / "records.csv")
+    assert as_csv.code == 1
+    assert "cannot pass an item to its parent: ValueError" in as_csv.stderr

@@ -221,6 +221,8 @@ def test_a_middleware_may_replace_every_request_and_robots_txt_too(site, frontie
 def test_the_downloaders_signals_reach_a_receiver_that_comes_late_and_a_dropped_generator_is_closed(site, run_spider):
     site.routes |= {"/": page("/a"), "/a": page()}
     source = """
+        import sys
+
         class Mine(LinksSpider):
             name = "mine"
             heard = []
@@ -230,6 +232,7 @@ def test_the_downloaders_signals_reach_a_receiver_that_comes_late_and_a_dropped_
                     for name in ("request_reached_downloader", "response_downloaded", "request_left_downloader"):
                         note = lambda name=name: self.heard.append(name)
                         self.crawler.signals.connect(note, getattr(scrapy.signals, name), weak=False)
+                    assert sys.get_asyncgen_hooks().firstiter is None
                     await anext(self.endless())
                     await asyncio.sleep(0.05)
                 for record in super().parse(response):

@@ -14,11 +14,16 @@ MANY = BUSY + 1
 
 
 @pytest.mark.parametrize(
-    ("held", "capacity", "is_released", "waits"),
-    [(MANY, 64, True, True), (MANY, 64, False, False), (MANY, MANY, True, False), (BUSY, 64, True, False)],
-    ids=["nothing waits for it", "its host does", "its room is needed", "little else is in hand"],
+    ("held", "capacity", "is_released", "pause", "waits"),
+    [
+        pytest.param(MANY, 64, True, 0, True, id="not urgent"),
+        pytest.param(MANY, 64, False, 0, False, id="its host waits for it"),
+        pytest.param(MANY, 64, True, 5, False, id="its host has asked for a pause"),
+        pytest.param(MANY, MANY, True, 0, False, id="its room is needed"),
+        pytest.param(BUSY, 64, True, 0, False, id="little else is in hand"),
+    ],
 )
-def test_only_a_result_that_nothing_waits_for_is_kept_back(monkeypatch, held, capacity, is_released, waits):
+def test_a_result_is_kept_back_briefly_unless_it_is_urgent(monkeypatch, held, capacity, is_released, pause, waits):
     monkeypatch.setattr(lease_loop, "HEARTBEAT", 3600)
     monkeypatch.setattr(lease_loop, "MAX_LINGERS", 0)
     monkeypatch.setattr(lease_loop, "UNHURRIED", 0.3)
@@ -39,6 +44,7 @@ def test_only_a_result_that_nothing_waits_for_is_kept_back(monkeypatch, held, ca
         if is_released:
             leases.release(visit)
             await done_by_now(frontier)
+        visit.pause_host(pause)
         leases.settle(visit)
         assert await done_by_now(frontier) == (0 if waits else 1)
         await asyncio.sleep(0.3 * waits)

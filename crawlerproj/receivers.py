@@ -1,4 +1,4 @@
-"""Whether a signal has any receiver. Sending the downloader's three to nobody would take 3% of a small page's time."""
+"""Whether a signal has any receiver. Sending one to nobody is not free."""
 
 from pydispatch import dispatcher  # type: ignore[import-untyped]
 

@@ -2,7 +2,7 @@ import pytest
 from pydispatch import dispatcher
 from scrapy.signalmanager import SignalManager
 
-from crawlerproj.downloader.receivers import has_receivers
+from crawlerproj.receivers import has_receivers
 
 OURS, OTHER, ANY = object(), object(), dispatcher.Any
 
