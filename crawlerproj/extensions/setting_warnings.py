@@ -18,7 +18,9 @@ class SettingWarnings:
         self._known = known
         self._told: set[str] = set()
         warnings.watch(crawler.settings)
-        crawler.signals.connect(self._opened, signals.spider_opened, weak=False)
+        # Nothing else holds it. With `weak=False`, PyDispatcher can print a traceback as Python exits.
+        vars(crawler)["crawlerproj_setting_warnings"] = self
+        crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
 
     def _opened(self, spider: Spider) -> None:

@@ -52,8 +52,8 @@ class ItemSender(Component):
         if self.worker.arguments:
             crawler.signals.connect(self._pipeline_failed, signals.item_error)
         if any(value for name, value in crawler.settings.items() if name.startswith("CLOSESPIDER_")):
-            crawler.signals.connect(lambda: self._events.append("page"), signals.response_received, weak=False)
-            crawler.signals.connect(lambda: self._events.append("error"), signals.spider_error, weak=False)
+            crawler.signals.connect(self._add_page, signals.response_received)
+            crawler.signals.connect(self._add_error, signals.spider_error)
 
     async def flush(self) -> None:
         events, self._events = self._events, []
@@ -62,6 +62,12 @@ class ItemSender(Component):
 
     def _watch_discovery(self) -> None:
         self.worker.discovery.on_left_out = lambda url, reason: self._events.append((url, reason))
+
+    def _add_page(self) -> None:
+        self._events.append("page")
+
+    def _add_error(self) -> None:
+        self._events.append("error")
 
     def _add(self, item: Any) -> None:
         try:
