@@ -71,17 +71,17 @@ class HrefResolver:
         self._by_origin = _memory.table(self._origin, rooted=True) if web else {}
 
     def resolve(self, href: str) -> Resolved:
-        if "#" not in href:
-            target = href and (self._by_directory.get(href) or self._by_origin.get(href) or self._join(href))
+        if href and "#" not in href:
+            target = self._by_directory.get(href) or self._by_origin.get(href) or self._join(href)
             return (target, target, True) if target else self._parse(href)
-        path, _, fragment = href.partition("#")
+        path, mark, fragment = href.partition("#")
         if path:
             target = self._by_directory.get(path) or self._by_origin.get(path) or self._join(path)
         else:
             target = self._own_target
         is_plain = not fragment or (fragment.isascii() and fragment.encode().translate(_PLAIN).isalpha())
         if target and is_plain and len(target) + len(fragment) <= _SHORT_URL:
-            return f"{target}#{fragment}", target, True
+            return f"{target}{mark}{fragment}", target, True
         return self._parse(href)
 
     def _join(self, href: str) -> str | None:
