@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
 
-from itemadapter import ItemAdapter, is_item
-from scrapy import Spider, signals
+from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, NotConfigured
 from scrapy.exporters import CsvItemExporter, JsonItemExporter, JsonLinesItemExporter, XmlItemExporter
@@ -61,8 +60,6 @@ class Feeds(FeedExporter):
         self.worker.flushes.append(self._flush)
         #: Feeds that were written to since the last flush. One that has filled its batch is no longer among `slots`.
         self._unflushed: dict[FeedSlot, None] = {}
-        if self.worker.arguments:
-            crawler.signals.connect(self._item_failed, signals.item_error)
 
     def open_spider(self, spider: Spider) -> None:
         if self.worker.error:
@@ -164,13 +161,6 @@ class Feeds(FeedExporter):
 
     def _storage_class(self, uri: str) -> type:
         return self.storages.get(urlparse(uri).scheme, self.storages["file"])
-
-    async def _item_failed(self, item: Any, response: Any, spider: Spider) -> None:
-        """A subclass's own item is lost alone. A URL must not be done with no record, so that is written as it is."""
-        self.worker.spider_errors += 1
-        if is_item(item) and "fetched_at" in ItemAdapter(item):
-            arguments = {"item": item, "response": response, "spider": spider}
-            await self.crawler.signals.send_catch_log_async(signals.item_scraped, **arguments)
 
 
 def _framing_of(exporter: type, options: dict[str, Any]) -> Framing | None:

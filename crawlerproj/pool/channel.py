@@ -4,11 +4,12 @@ import asyncio
 import itertools
 import pickle
 import socket
-import traceback
 from contextlib import suppress
 from typing import Any, Self
 
 import cloudpickle
+
+from crawlerproj.pool.exceptions import PackedError
 
 _LENGTH_BYTES = 8
 _BUFFER_BYTES = 1 << 22
@@ -73,20 +74,10 @@ class CallChannel:
             if error is None:
                 reply.set_result(result)
             else:
-                reply.set_exception(error)
+                reply.set_exception(error.unpack())
 
     async def _answer(self, number: int, method: str, arguments: tuple[Any, ...]) -> None:
         try:
             self._send(number, None, (await getattr(self._handler, method)(*arguments), None))
         except Exception as error:
-            self._send(number, None, (None, _portable(error)))
-
-
-def _portable(error: Exception) -> Exception:
-    """Pickling drops the traceback, and many exceptions cannot be rebuilt from their `args`."""
-    try:
-        copy: Exception = pickle.loads(pickled(error))
-    except Exception:
-        copy = RuntimeError(f"{type(error).__name__}: {error}")
-    copy.add_note(f"In the other process:\n{''.join(traceback.format_tb(error.__traceback__))}")
-    return copy
+            self._send(number, None, (None, PackedError.of(error)))

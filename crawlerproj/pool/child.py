@@ -22,8 +22,9 @@ from crawlerproj.frontier.messages import Limits
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.garbage import collect_less_often, keep_freed_memory, stop_listing_generators
 from crawlerproj.pool.channel import CallChannel
-from crawlerproj.pool.items import ItemSender, ParentsPipelines
+from crawlerproj.pool.items import ItemSender
 from crawlerproj.pool.logs import LogSender
+from crawlerproj.pool.pipelines import ParentsPipelines
 from crawlerproj.pool.reports import FinalReport, Welcome
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.work import described

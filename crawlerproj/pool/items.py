@@ -1,11 +1,12 @@
-"""The way of a child's items: through the parent's pipelines, and into the parent's feeds and sinks."""
+"""The way of a child's items: into the parent's feeds and sinks."""
 
+import asyncio
 import logging
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, cast
 
-from itemadapter import ItemAdapter, is_item
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.extensions.closespider import CloseSpider
@@ -28,15 +29,8 @@ Event = bytes | tuple[str, str] | Literal["page", "error"]
 items_delivered = object()
 
 
-def _channel_of(crawler: Crawler) -> CallChannel:
+def channel_of(crawler: Crawler) -> CallChannel:
     return cast("CallChannel", cast("Any", crawler).channel)
-
-
-class ParentsPipelines(Component):
-    """A child's only pipeline. The real ones run once, so that they may write a file or drop repeated items."""
-
-    async def process_item(self, item: Any) -> Any:
-        return pickle.loads(await _channel_of(self.crawler).call("process_item", pickled(item)))
 
 
 class ItemSender(Component):
@@ -45,20 +39,29 @@ class ItemSender(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._events: list[Event] = []
+        #: The numbers of the parent's copies: by the id of an item that is yet to be added, and of those in `_events`.
+        self._awaited: dict[int, int] = {}
+        self._copies: list[int] = []
+        self._has_processed = False
         self.sends_json_lines = False
         self.worker.flushes.append(self.flush)
         crawler.signals.connect(self._add, signals.item_scraped)
         crawler.signals.connect(self._watch_discovery, signals.engine_started)
-        if self.worker.arguments:
-            crawler.signals.connect(self._pipeline_failed, signals.item_error)
         if any(value for name, value in crawler.settings.items() if name.startswith("CLOSESPIDER_")):
             crawler.signals.connect(self._add_page, signals.response_received)
             crawler.signals.connect(self._add_error, signals.spider_error)
 
+    def note_processed(self, item: Any, copy: int | None) -> None:
+        """Even a dropped item needs the parent's flush, for the copy that it may be the repeat of."""
+        self._has_processed = True
+        if copy is not None:
+            self._awaited[id(item)] = copy
+
     async def flush(self) -> None:
-        events, self._events = self._events, []
-        if events:
-            await _channel_of(self.crawler).call("deliver", events)
+        if self._events or self._has_processed:
+            events, copies = self._events, self._copies
+            self._events, self._copies, self._has_processed = [], [], False
+            await channel_of(self.crawler).call("deliver", events, copies)
 
     def _watch_discovery(self) -> None:
         self.worker.discovery.on_left_out = lambda url, reason: self._events.append((url, reason))
@@ -70,6 +73,8 @@ class ItemSender(Component):
         self._events.append("error")
 
     def _add(self, item: Any) -> None:
+        if id(item) in self._awaited:
+            self._copies.append(self._awaited.pop(id(item)))
         try:
             self._events.append((self.sends_json_lines and json_line(item)) or pickled(item))
         except Exception as error:
@@ -80,12 +85,6 @@ class ItemSender(Component):
             else:
                 self.worker.fail(failure)
 
-    def _pipeline_failed(self, item: Any) -> None:
-        """As in one process, a URL's record is then written as it is."""
-        self.worker.spider_errors += 1
-        if is_item(item) and "fetched_at" in ItemAdapter(item):
-            self._add(item)
-
 
 class ItemReceiver(Component):
     """In the parent. It sends no `item_scraped`, since a user's handlers have had each item in the child."""
@@ -94,6 +93,9 @@ class ItemReceiver(Component):
         super().__init__(crawler)
         self._spider = spider = cast("Spider", crawler.spider)
         self._limits: Any = crawler.get_extension(CloseSpider)
+        #: The items of dead children that are still in the pipelines.
+        self.orphans: set[asyncio.Task[Any]] = set()
+        self.is_open = True
         self._outputs: list[Callable[[Any], object]] = []
         for extension in crawler.extensions.middlewares:
             if isinstance(extension, FeedExporter | CloseSpider):
@@ -112,12 +114,16 @@ class ItemReceiver(Component):
             if isinstance(extension, FeedExporter | CloseSpider | Sinks)
         )
 
-    async def process_item(self, item: bytes) -> bytes:
-        return pickled(await self.crawler.engine.scraper.itemproc.process_item_async(pickle.loads(item)))
-
     async def deliver(self, events: list[Event]) -> None:
         """Return once the items are safe. Otherwise raise, so that the child acknowledges nothing."""
-        try:
+        self.take(events)
+        with self._failing_the_crawl():
+            await self.worker.acknowledger.flush()
+        if self.worker.error:
+            raise self.worker.error
+
+    def take(self, events: list[Event]) -> None:
+        with self._failing_the_crawl():
             items: list[Any] = []
             for event in events:
                 if isinstance(event, bytes):
@@ -130,11 +136,13 @@ class ItemReceiver(Component):
                     count = self._limits.page_count if event == "page" else self._limits.error_count
                     count(None, None, self._spider)
             self.crawler.signals.send_catch_log(items_delivered, items=items)
-            await self.worker.acknowledger.flush()
+
+    @contextmanager
+    def _failing_the_crawl(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             self.worker.fail(error if isinstance(error, FatalError) else OutputError(described(error)))
-        if self.worker.error:
-            raise self.worker.error
 
     def _write(self, item: Any) -> None:
         for output in self._outputs:

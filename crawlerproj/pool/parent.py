@@ -20,6 +20,7 @@ from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.pool.channel import CallChannel, pickled
 from crawlerproj.pool.items import ItemReceiver
 from crawlerproj.pool.launching import ChildProcess
+from crawlerproj.pool.pipelines import ChildsItems
 from crawlerproj.pool.reports import SETTLED, FinalReport, Welcome
 from crawlerproj.pool.shared_frontier import Holder, SharedFrontier
 from crawlerproj.text import counted
@@ -133,6 +134,7 @@ class ProcessPool(Component):
             await asyncio.wait([self._supervising], timeout=STOP_PATIENCE)
             self.kill()
         await asyncio.wait([self._supervising])
+        self.receiver.is_open = False
         if self.crawler.engine.spider:
             await close(reason=self.close_reason)
 
@@ -147,7 +149,8 @@ class Child:
         self._holder = Holder(self._wake)
         self._has_started = self._is_woken = False
         self.report: FinalReport | None = None
-        self.process_item, self.deliver = pool.receiver.process_item, pool.receiver.deliver
+        self._items = ChildsItems(pool.receiver)
+        self.process_item, self.deliver = self._items.process_item, self._items.deliver
 
     async def serve(self) -> int:
         """Return, once it has ended and its leases are back, how many those were."""
@@ -157,6 +160,7 @@ class Child:
         self.process.kill()
         self._channel.close()
         await asyncio.sleep(0)  # Its last exchange has to come first.
+        self._items.child_has_ended()
         held = sum(not lease.is_turn for lease in self._holder.leases.values())
         await self._pool.frontier.remove(self._holder, has_died=not self.report)
         return held

@@ -30,7 +30,7 @@ from crawlerproj.scheduler.own_requests import own_method, queue_replacement
 from crawlerproj.urls import authority_of
 from crawlerproj.worker.body_limits import body_limit
 from crawlerproj.worker.component import Component
-from crawlerproj.worker.visit import VISIT, Visit, VisitHandled
+from crawlerproj.worker.visit import VISIT, Visit, VisitHandled, is_record
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +44,7 @@ class Dispatcher(Component):
         self._sends_referer = crawler.settings.getbool("REFERER_ENABLED")
         self._reported: Failure | None = None
         crawler.signals.connect(self._on_spider_error, signals.spider_error)
+        crawler.signals.connect(self._on_item_error, signals.item_error)
 
     def request_for(self, visit: Visit) -> Request:
         entry, own = visit.entry, visit.state.request
@@ -156,6 +157,13 @@ class Dispatcher(Component):
         if failure is not self._reported:
             # What was on its way through the middleware is gone, so its URL must not be acknowledged.
             self.worker.fail(FatalError(f"a spider middleware failed: {failure.value!r}"))
+
+    async def _on_item_error(self, item: Any, response: Any, spider: Spider) -> None:
+        """A subclass's own item is lost alone. A URL must not be done with no record, so that is written as it is."""
+        self.worker.spider_errors += 1
+        if is_record(item):
+            arguments = {"item": item, "response": response, "spider": spider}
+            await self.crawler.signals.send_catch_log_async(signals.item_scraped, **arguments)
 
     def _conclude(self, visit: Visit, *, has_own_record: bool) -> list[Record]:
         """Return the records of the redirects that led to a visit, now that their chain has ended."""

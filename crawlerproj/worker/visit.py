@@ -3,6 +3,7 @@
 from time import monotonic
 from typing import Any
 
+from itemadapter import ItemAdapter, is_item
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 
@@ -167,3 +168,8 @@ class Visit:
             self.slot,
             self.slot_pause,
         )
+
+
+def is_record(item: object) -> bool:
+    """Tell a visit's record from an item of a subclass's own."""
+    return is_item(item) and "fetched_at" in ItemAdapter(item)

@@ -1,0 +1,130 @@
+"""A user's pipelines give the same with `--workers` as without, through a child's death too."""
+
+from collections import Counter
+
+import pytest
+
+from tests.support.cli import run
+from tests.support.site import page
+
+SPIDER = """
+import asyncio, os, signal, threading
+from pathlib import Path
+from scrapy import Spider, signals
+from scrapy.exceptions import DropItem
+from crawlerproj.spiders.links import LinksSpider
+
+class Missing(DropItem):
+    def __init__(self, field, url):
+        super().__init__(f"{url} lacks {field}")
+
+class Garbled(DropItem):
+    def __init__(self, field):
+        super().__init__(f"no {field}")
+
+class Locked(DropItem):
+    def __init__(self):
+        self.lock = threading.Lock()
+
+class Pipeline:
+    seen = set()
+
+    async def process_item(self, item):
+        title = item["title"]
+        if title in self.seen:
+            raise DropItem("seen")
+        self.seen.add(title)
+        item["secret"] = "hidden"
+        del item["raw"]
+        if title == "dies in the pipeline":
+            os.kill(item["pid"], signal.SIGKILL)
+            # The crawl would otherwise end meanwhile.
+            await asyncio.sleep(4)
+        if title.endswith("faulty"):
+            raise KeyError("price")
+        if error := {"missing": Missing("price", "tea"), "garbled": Garbled("price"), "locked": Locked()}.get(title):
+            raise error
+        return item
+
+class Shared:
+    name = "mine"
+    custom_settings = {"ITEM_PIPELINES": {Pipeline: 0}, "AUTOTHROTTLE_ENABLED": False, "DOWNLOAD_DELAY": 0}
+
+    @classmethod
+    def from_crawler(cls, crawler, *args, **kwargs):
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        for each in (signals.item_scraped, signals.item_dropped, signals.item_error):
+            crawler.signals.connect(spider.left, each)
+        return spider
+
+    def left(self, item, signal, exception=None):
+        if item["title"].startswith("dies after"):
+            if not Path("died").exists():
+                Path("died").touch()
+                os.kill(os.getpid(), 9)
+        item["seen_by_handler"] = True
+        if item["title"] != "locked":
+            with open("signals", "a") as log:
+                print(item["title"], item["secret"], signal is signals.item_scraped, repr(exception), file=log)
+
+    def own_fields(self):
+        return {"secret": "plain", "raw": 1, "pid": os.getpid()}
+"""
+LINKS = """
+class Mine(Shared, LinksSpider):
+    def parse(self, response):
+        for record in super().parse(response):
+            yield record | self.own_fields()
+"""
+PLAIN = """
+class Mine(Shared, Spider):
+    def __init__(self, start):
+        super().__init__(start_urls=[start])
+
+    def parse(self, response):
+        yield {"title": response.css("title::text").get()} | self.own_fields()
+        yield from response.follow_all(css="a")
+"""
+
+
+def crawl(site, folder, spider, titles, workers):
+    site.routes["/"] = page(*(f"/{number}" for number in range(len(titles))), title="index")
+    site.routes |= {f"/{number}": page(title=title) for number, title in enumerate(titles)}
+    folder.mkdir(exist_ok=True)
+    (folder / "mine.py").write_text(SPIDER + spider)
+    env = {"SCRAPY_SETTINGS_MODULE": "crawlerproj.settings"}
+    result = run("runspider", "mine.py", "-a", f"start={site.url()}", "--workers", workers, cwd=folder, env=env)
+    assert result.code == 0, result.stderr
+    return result
+
+
+@pytest.mark.parametrize(
+    ("spider", "title"),
+    [
+        (LINKS, "dies in the pipeline"),
+        (LINKS, "dies after"),
+        (LINKS, "dies after, faulty"),
+        (PLAIN, "dies in the pipeline"),
+        (PLAIN, "dies after"),
+    ],
+    ids=lambda value: {LINKS: "links", PLAIN: "plain"}.get(value),
+)
+def test_a_pipeline_that_drops_repeats_loses_no_item_of_a_dead_child(site, tmp_path, spider, title):
+    titles = [title, *(f"tea {number}" for number in range(30))]
+    result = crawl(site, tmp_path, spider, titles, workers=2)
+    assert len(site.log.to(path="/0")) == 2
+    assert Counter(item["title"] for item in result.records) == Counter(["index", *titles])
+    assert {item["secret"] for item in result.records} == {"hidden"}
+
+
+def test_what_a_pipeline_raises_and_has_changed_is_as_in_one_process(site, tmp_path):
+    outcomes = []
+    for workers in (1, 2):
+        folder = tmp_path / str(workers)
+        result = crawl(site, folder, LINKS, ["faulty", "missing", "garbled", "locked"], workers)
+        written = sorted((it["title"], it["secret"], "raw" in it, it["seen_by_handler"]) for it in result.records)
+        assert written == [("faulty", "hidden", False, True), ("index", "hidden", False, True)]
+        assert "own code failed on 1 URL" in result.stderr
+        outcomes.append(sorted((folder / "signals").read_text().splitlines()))
+    assert outcomes[0] == outcomes[1]
+    assert "missing hidden False Missing('tea lacks price')" in outcomes[0]
