@@ -94,6 +94,7 @@ def wire_links(settings: BaseSettings, spider: Spider) -> None:
         if is_shared
         else "scheduler.dupefilter.FrontierDupeFilter",
         "DOWNLOADER": "downloader.lease_downloader.LeaseDownloader",
+        "ITEM_PROCESSOR": "extensions.item_pipelines.ItemPipelines",
         "LOG_FORMATTER": "extensions.logformatter.QuietFormatter",
         "STATS_CLASS": "extensions.stats.Stats",
     }

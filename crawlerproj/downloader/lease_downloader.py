@@ -43,6 +43,8 @@ class LeaseDownloader(TurnDownloader):
         )
         #: The visits that have left for the spider.
         self.handed_on: list[Visit] = []
+        #: Whether a stop has ended a download that had no lease.
+        self.has_broken_off = False
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Fetched]:
         is_leased = request in self.worker.downloading
@@ -133,6 +135,7 @@ class LeaseDownloader(TurnDownloader):
     def _hand_on_unleased(self, request: Request, outcome: Deferred[Fetched], task: asyncio.Task[Fetched]) -> None:
         self._end(request, task)
         if task.cancelled():
+            self.has_broken_off = True
             # Which of them it was made for is not known.
             for visit in self.handed_on:
                 visit.give_back()

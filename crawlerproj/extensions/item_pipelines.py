@@ -1,4 +1,7 @@
-"""Scrapy's manager of pipelines, which also fails the run if one cannot close. Scrapy only logs that."""
+"""Scrapy's manager of pipelines, with two failures made known that Scrapy passes over or only logs."""
+
+import asyncio
+from typing import Any
 
 from scrapy.pipelines import ItemPipelineManager
 
@@ -8,6 +11,14 @@ from crawlerproj.worker.worker import Worker
 
 
 class ItemPipelines(ItemPipelineManager):
+    async def process_item_async(self, item: Any) -> Any:
+        try:
+            return await super().process_item_async(item)
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise RuntimeError("a pipeline waited for something that was cancelled") from error
+
     async def close_spider_async(self) -> None:
         try:
             await super().close_spider_async()

@@ -39,10 +39,9 @@ class ItemSender(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._events: list[Event] = []
-        #: The numbers of the parent's copies: by the id of an item that is yet to be added, and of those in `_events`.
+        #: The numbers that the parent gave to items in its pipelines: by id until an item is added, then for the flush.
         self._awaited: dict[int, int] = {}
-        self._copies: list[int] = []
-        self._has_processed = False
+        self._confirmed: list[int] = []
         self.sends_json_lines = False
         self.worker.flushes.append(self.flush)
         crawler.signals.connect(self._add, signals.item_scraped)
@@ -51,17 +50,18 @@ class ItemSender(Component):
             crawler.signals.connect(self._add_page, signals.response_received)
             crawler.signals.connect(self._add_error, signals.spider_error)
 
-    def note_processed(self, item: Any, copy: int | None) -> None:
-        """Even a dropped item needs the parent's flush, for the copy that it may be the repeat of."""
-        self._has_processed = True
-        if copy is not None:
-            self._awaited[id(item)] = copy
+    def confirm(self, number: int, once_added: object | None) -> None:
+        """Even a dropped item needs the parent's flush, for a dead child's item that it may be the repeat of."""
+        if once_added is None:
+            self._confirmed.append(number)
+        else:
+            self._awaited[id(once_added)] = number
 
     async def flush(self) -> None:
-        if self._events or self._has_processed:
-            events, copies = self._events, self._copies
-            self._events, self._copies, self._has_processed = [], [], False
-            await channel_of(self.crawler).call("deliver", events, copies)
+        events, confirmed = self._events, self._confirmed
+        self._events, self._confirmed = [], []
+        if events or confirmed:
+            await channel_of(self.crawler).call("deliver", events, confirmed)
 
     def _watch_discovery(self) -> None:
         self.worker.discovery.on_left_out = lambda url, reason: self._events.append((url, reason))
@@ -74,7 +74,7 @@ class ItemSender(Component):
 
     def _add(self, item: Any) -> None:
         if id(item) in self._awaited:
-            self._copies.append(self._awaited.pop(id(item)))
+            self._confirmed.append(self._awaited.pop(id(item)))
         try:
             self._events.append((self.sends_json_lines and json_line(item)) or pickled(item))
         except Exception as error:
@@ -95,7 +95,6 @@ class ItemReceiver(Component):
         self._limits: Any = crawler.get_extension(CloseSpider)
         #: The items of dead children that are still in the pipelines.
         self.orphans: set[asyncio.Task[Any]] = set()
-        self.is_open = True
         self._outputs: list[Callable[[Any], object]] = []
         for extension in crawler.extensions.middlewares:
             if isinstance(extension, FeedExporter | CloseSpider):

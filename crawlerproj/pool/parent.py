@@ -96,8 +96,16 @@ class ProcessPool(Component):
             logger.warning("With --workers, each process runs the spider's %s(), with its own state on self", name)
 
     async def _supervise(self) -> None:
-        await self.frontier.count_workers(self._size)
-        await asyncio.gather(*(self._keep_one() for _ in range(self._size)))
+        self.worker.lease_loop.expects_turns = True
+        try:
+            await self.frontier.count_workers(self._size)
+            await asyncio.gather(*(self._keep_one() for _ in range(self._size)))
+            if self.receiver.orphans:
+                await asyncio.wait(self.receiver.orphans)
+        finally:
+            self.worker.lease_loop.expects_turns = False
+        if not self.worker.error:
+            await asyncio.wait([self.worker.spawn(self.worker.acknowledger.flush())], timeout=STOP_PATIENCE)
         # The parent finds the crawl finished, or does what its own `spider_idle` adds.
         self.frontier.has_children = self.close_reason is not None
         self.frontier.wake_all()
@@ -134,7 +142,6 @@ class ProcessPool(Component):
             await asyncio.wait([self._supervising], timeout=STOP_PATIENCE)
             self.kill()
         await asyncio.wait([self._supervising])
-        self.receiver.is_open = False
         if self.crawler.engine.spider:
             await close(reason=self.close_reason)
 

@@ -6,6 +6,7 @@ the item, and writes that copy if the child dies first.
 
 import asyncio
 import itertools
+import logging
 import pickle
 from contextlib import suppress
 from typing import Any, NamedTuple, cast
@@ -17,89 +18,105 @@ from crawlerproj.pool.channel import pickled
 from crawlerproj.pool.exceptions import PackedError
 from crawlerproj.pool.items import Event, ItemReceiver, ItemSender, channel_of
 from crawlerproj.worker.component import Component
-from crawlerproj.worker.visit import is_record
+from crawlerproj.worker.visit import Visit, is_record
+
+logger = logging.getLogger(__name__)
 
 
 class Processed(NamedTuple):
+    number: int
     #: The pickle of what the pipelines returned, or after an error of the item as they left it.
     item: bytes
     error: PackedError | None
-    #: The number of the parent's copy, if the item is to be written.
-    copy: int | None
+    is_to_be_written: bool
+    #: Whether a stop has broken off a download that the item may have needed.
+    is_cut_short: bool
 
 
 class ParentsPipelines(Component):
     """A child's only pipeline."""
 
     async def process_item(self, item: Any) -> Any:
-        processed: Processed = await channel_of(self.crawler).call("process_item", pickled(item))
+        for visit in self._with_the_spider():
+            # A media pipeline may need its host, and the parent cannot release a child's lease.
+            self.worker.lease_loop.release(visit)
+        self.worker.items_in_parent += 1
+        try:
+            processed: Processed = await channel_of(self.crawler).call("process_item", pickled(item))
+        finally:
+            self.worker.items_in_parent -= 1
+        for visit in self._with_the_spider() if processed.is_cut_short else ():
+            visit.give_back()
         if processed.error:
             _copy_fields(pickle.loads(processed.item), item)
         else:
             item = pickle.loads(processed.item)
-        cast("ItemSender", self.crawler.get_extension(ItemSender)).note_processed(item, processed.copy)
+        sender = cast("ItemSender", self.crawler.get_extension(ItemSender))
+        sender.confirm(processed.number, item if processed.is_to_be_written else None)
         if processed.error:
             raise processed.error.unpack()
         return item
+
+    def _with_the_spider(self) -> list[Visit]:
+        """Which of them an item came from is not known. A plain spider's have let their hosts go on already."""
+        return cast("Any", self.crawler.engine.downloader).handed_on if self.worker.arguments else []
 
 
 class ChildsItems:
     """The parent's side of one child's items."""
 
     def __init__(self, receiver: ItemReceiver) -> None:
-        self._receiver = receiver
+        self._receiver, self._worker, self._engine = receiver, receiver.worker, receiver.crawler.engine
         self._numbers = itertools.count()
-        self._copies: dict[int, bytes] = {}
+        self._unconfirmed: dict[int, Processed] = {}
         self._in_pipelines: set[asyncio.Task[Processed]] = set()
         self._has_ended = False
 
     async def process_item(self, data: bytes) -> Processed:
         self._in_pipelines.add(task := asyncio.create_task(self._process(data)))
         task.add_done_callback(self._in_pipelines.discard)
-        if self._has_ended:
-            self._adopt(task)
         processed = await task
-        if processed.copy is None and self._receiver.orphans:
+        if not processed.is_to_be_written and self._receiver.orphans:
             # It may be the repeat of one of them, which must be written before this one's URL is done.
             await asyncio.wait(self._receiver.orphans)
         return processed
 
-    async def deliver(self, events: list[Event], copies: list[int]) -> None:
-        for number in copies:
-            self._copies.pop(number, None)
+    async def deliver(self, events: list[Event], confirmed: list[int]) -> None:
+        for number in confirmed:
+            del self._unconfirmed[number]
         await self._receiver.deliver(events)
 
     def child_has_ended(self) -> None:
         self._has_ended = True
-        self._write_copies()
+        self._take_over()
         for task in self._in_pipelines:
-            self._adopt(task)
-
-    def _adopt(self, task: asyncio.Task[Processed]) -> None:
-        self._receiver.orphans.add(task)
-        task.add_done_callback(self._receiver.orphans.discard)
+            self._receiver.orphans.add(task)
+            task.add_done_callback(self._receiver.orphans.discard)
 
     async def _process(self, data: bytes) -> Processed:
         item = pickle.loads(data)
         try:
-            result = await self._receiver.crawler.engine.scraper.itemproc.process_item_async(item)
+            result = await self._engine.scraper.itemproc.process_item_async(item)
             data, error, is_wanted = pickled(result), None, is_item(result)
         except Exception as raised:
             with suppress(Exception):
                 data = pickled(item)
             error = PackedError.of(raised)
-            is_wanted = bool(self._receiver.worker.arguments) and is_record(item) and not isinstance(raised, DropItem)
-        if not is_wanted:
-            return Processed(data, error, None)
-        self._copies[number := next(self._numbers)] = data
+            is_wanted = bool(self._worker.arguments) and is_record(item) and not isinstance(raised, DropItem)
+        is_cut_short = bool(self._worker.arguments) and cast("Any", self._engine.downloader).has_broken_off
+        processed = Processed(next(self._numbers), data, error, is_wanted, is_cut_short)
+        self._unconfirmed[processed.number] = processed
         if self._has_ended:
-            self._write_copies()
-        return Processed(data, error, number)
+            self._take_over()
+        return processed
 
-    def _write_copies(self) -> None:
-        copies, self._copies = self._copies, {}
-        if copies and self._receiver.is_open:
-            self._receiver.take(list(copies.values()))
+    def _take_over(self) -> None:
+        left, self._unconfirmed = self._unconfirmed.values(), {}
+        self._receiver.take([each.item for each in left if each.is_to_be_written])
+        for error in (each.error.unpack() for each in left if each.error):
+            if not isinstance(error, DropItem):
+                logger.error("A pipeline failed on an item of a worker that has died", exc_info=error)
+                self._worker.spider_errors += 1
 
 
 def _copy_fields(changed: Any, item: Any) -> None:

@@ -175,7 +175,7 @@ class FrontierScheduler(Component, BaseScheduler):
         while crawler.crawling and not worker.error:
             await asyncio.sleep(WATCH_INTERVAL)
             self._collect()
-            if worker.lease_loop.turns:
+            if worker.lease_loop.turns or worker.items_in_parent:
                 self._downloader.release_stalled()
         if worker.error:
             self._closing = asyncio.create_task(crawler.engine.close_spider_async(reason="error"))

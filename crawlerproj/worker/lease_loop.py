@@ -57,6 +57,8 @@ class LeaseLoop:
         self.is_paused = False
         #: Off in a worker that is stopping, and has to finish the requests that wait for turns.
         self.pauses_turns = True
+        #: On while the pipelines of a parent, which holds no leases, may still download something.
+        self.expects_turns = False
         #: Off in all but one of the processes that share a terminal.
         self.tells_of_pauses = True
 
@@ -71,7 +73,7 @@ class LeaseLoop:
         loop = asyncio.get_running_loop()
         while True:
             self._wake.clear()
-            is_last = self._draining and not self.held
+            is_last = self._draining and not (self.held or self.expects_turns)
             grant = await self._exchange()
             if is_last:
                 return

@@ -98,6 +98,8 @@ class Worker:
         self.share: Callable[[Frontier], Frontier] = lambda frontier: frontier
         #: In a child: joins the crawl through the parent, in place of the settings' frontier.
         self.join_parent: Callable[[], Awaitable[None]] | None = None
+        #: In a child: how many items wait for the parent's pipelines, which may wait for turns.
+        self.items_in_parent = 0
         self.interrupted = False
         self.last_status: Status | None = None
         self.bad_rows = 0
