@@ -194,7 +194,11 @@ class Child:
         if method != "exchange":
             return await getattr(self._pool.frontier, method)(*args, **kwargs)
         self._is_woken = False
-        grant = await self._pool.frontier.exchange_for(self._holder, *args)
+        (batch,) = args
+        if not self._worker.arguments:
+            # As in one process, the pipelines' downloads count against a plain spider's CONCURRENT_REQUESTS.
+            batch.want = max(0, batch.want - len(self._pool.crawler.engine.downloader.active))
+        grant = await self._pool.frontier.exchange_for(self._holder, batch)
         grant.finished &= not self._worker.has_stream
         return grant
 

@@ -185,3 +185,19 @@ def test_a_pipeline_that_fails_as_it_closes_fails_the_run(site, tmp_path, worker
         result = process.wait(60)
     assert result.code == 1
     assert "a pipeline failed as it closed: ZeroDivisionError" in result.stderr
+
+
+def test_a_plain_spider_does_not_run_ahead_of_its_media_pipeline(site, tmp_path):
+    spider = f"""{PLAIN}
+    custom_settings = Shared.custom_settings | {{"ITEM_PIPELINES": {{"scrapy.pipelines.files.FilesPipeline": 0}}}}
+
+    def parse(self, response):
+        yield {{"title": "locked", "file_urls": [response.url.replace("127.0.0.1", "127.0.0.2") + "file"]}}
+        yield from response.follow_all(css="a")
+"""
+    site.listen("127.0.0.2")
+    site.routes |= {f"/{number}file": Reply(body=b"tea", delay=0.3) for number in range(300)}
+    options = ("-s", "FILES_STORE=files", "-s", "CONCURRENT_REQUESTS=8")
+    with begin(site, tmp_path, spider, ["tea"] * 300, 2, *options):
+        wait_until(lambda: len(site.log.to(host="127.0.0.2")) >= 20)
+        assert len(site.log.to(host="127.0.0.1")) < 80
