@@ -60,6 +60,12 @@ class LeaseDownloader(TurnDownloader):
         # The lease loop never holds more leases than CONCURRENT_REQUESTS.
         return False
 
+    def note_broken_off(self) -> None:
+        """Give back all visits that are with the spider, since which of them the download was for is not known."""
+        self.has_broken_off = True
+        for visit in self.handed_on:
+            visit.give_back()
+
     def _unused_leases(self) -> Iterable[Visit]:
         return [*(visit for visit in self.worker.downloading.values() if not visit.attempted), *self.handed_on]
 
@@ -135,10 +141,7 @@ class LeaseDownloader(TurnDownloader):
     def _hand_on_unleased(self, request: Request, outcome: Deferred[Fetched], task: asyncio.Task[Fetched]) -> None:
         self._end(request, task)
         if task.cancelled():
-            self.has_broken_off = True
-            # Which of them it was made for is not known.
-            for visit in self.handed_on:
-                visit.give_back()
+            self.note_broken_off()
         self._fire(outcome, VisitHandled() if task.cancelled() else task.exception() or task.result())
 
 

@@ -105,6 +105,7 @@ class ProcessPool(Component):
         finally:
             self.worker.lease_loop.expects_turns = False
         if not self.worker.error:
+            # For the items of dead children: a sink that closes delivers nothing more.
             await asyncio.wait([self.worker.spawn(self.worker.acknowledger.flush())], timeout=STOP_PATIENCE)
         # The parent finds the crawl finished, or does what its own `spider_idle` adds.
         self.frontier.has_children = self.close_reason is not None

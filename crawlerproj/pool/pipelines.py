@@ -12,13 +12,15 @@ from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from itemadapter import ItemAdapter, is_item
+from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
+from crawlerproj.downloader.lease_downloader import LeaseDownloader
 from crawlerproj.pool.channel import pickled
 from crawlerproj.pool.exceptions import PackedError
 from crawlerproj.pool.items import Event, ItemReceiver, ItemSender, channel_of
 from crawlerproj.worker.component import Component
-from crawlerproj.worker.visit import Visit, is_record
+from crawlerproj.worker.visit import is_record
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +39,8 @@ class ParentsPipelines(Component):
     """A child's only pipeline."""
 
     async def process_item(self, item: Any) -> Any:
-        for visit in self._with_the_spider():
+        downloader = _lease_downloader(self.crawler)
+        for visit in downloader.handed_on if downloader else ():
             # A media pipeline may need its host, and the parent cannot release a child's lease.
             self.worker.lease_loop.release(visit)
         self.worker.items_in_parent += 1
@@ -45,8 +48,8 @@ class ParentsPipelines(Component):
             processed: Processed = await channel_of(self.crawler).call("process_item", pickled(item))
         finally:
             self.worker.items_in_parent -= 1
-        for visit in self._with_the_spider() if processed.is_cut_short else ():
-            visit.give_back()
+        if downloader and processed.is_cut_short:
+            downloader.note_broken_off()
         if processed.error:
             _copy_fields(pickle.loads(processed.item), item)
         else:
@@ -57,16 +60,12 @@ class ParentsPipelines(Component):
             raise processed.error.unpack()
         return item
 
-    def _with_the_spider(self) -> list[Visit]:
-        """Which of them an item came from is not known. A plain spider's have let their hosts go on already."""
-        return cast("Any", self.crawler.engine.downloader).handed_on if self.worker.arguments else []
-
 
 class ChildsItems:
     """The parent's side of one child's items."""
 
     def __init__(self, receiver: ItemReceiver) -> None:
-        self._receiver, self._worker, self._engine = receiver, receiver.worker, receiver.crawler.engine
+        self._receiver, self._worker, self._crawler = receiver, receiver.worker, receiver.crawler
         self._numbers = itertools.count()
         self._unconfirmed: dict[int, Processed] = {}
         self._in_pipelines: set[asyncio.Task[Processed]] = set()
@@ -96,14 +95,15 @@ class ChildsItems:
     async def _process(self, data: bytes) -> Processed:
         item = pickle.loads(data)
         try:
-            result = await self._engine.scraper.itemproc.process_item_async(item)
+            result = await self._crawler.engine.scraper.itemproc.process_item_async(item)
             data, error, is_wanted = pickled(result), None, is_item(result)
         except Exception as raised:
             with suppress(Exception):
                 data = pickled(item)
             error = PackedError.of(raised)
             is_wanted = bool(self._worker.arguments) and is_record(item) and not isinstance(raised, DropItem)
-        is_cut_short = bool(self._worker.arguments) and cast("Any", self._engine.downloader).has_broken_off
+        downloader = _lease_downloader(self._crawler)
+        is_cut_short = downloader is not None and downloader.has_broken_off
         processed = Processed(next(self._numbers), data, error, is_wanted, is_cut_short)
         self._unconfirmed[processed.number] = processed
         if self._has_ended:
@@ -117,6 +117,12 @@ class ChildsItems:
             if not isinstance(error, DropItem):
                 logger.error("A pipeline failed on an item of a worker that has died", exc_info=error)
                 self._worker.spider_errors += 1
+
+
+def _lease_downloader(crawler: Crawler) -> LeaseDownloader | None:
+    """A plain spider has another, which lets a host go on once the download is over."""
+    downloader = crawler.engine.downloader
+    return downloader if isinstance(downloader, LeaseDownloader) else None
 
 
 def _copy_fields(changed: Any, item: Any) -> None:
