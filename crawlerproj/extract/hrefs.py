@@ -6,6 +6,7 @@ from string import ascii_letters, digits
 
 from crawlerproj.extract.limits import MAX_URL_CHARACTERS, too_many
 from crawlerproj.extract.query_encoding import UNICODE_ENCODINGS, encode_query
+from crawlerproj.extract.searching import find_first_of
 from crawlerproj.urls import WEB_SCHEMES, origin_of, parse, without_credentials
 
 #: What the URL parser strips from both ends.
@@ -17,8 +18,8 @@ _SHORT_URL = 300
 # More would cost a large site more in misses of the processor's cache than it saves.
 _CACHED_URLS = 10_000
 
-# Turns each character that the parser would leave alone into a letter, and no other. This is quicker than a pattern.
-_PLAIN = bytes(ord("a" if chr(byte) in f"{ascii_letters}{digits}_.~!$&()*+,;=@%:/?-" else " ") for byte in range(256))
+# The ASCII characters that the parser may change.
+_NOT_PLAIN = "".join(set(map(chr, range(128))).difference(ascii_letters, digits, "_.~!$&()*+,;=@%:/?#-"))
 # A name with no port that needs no mapping: its last label is no number, and none is punycode, which may be invalid.
 _PLAIN_ORIGIN = re.compile(r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,8}+[a-z]{1,63}+/").match
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*+):")
@@ -79,10 +80,39 @@ class HrefResolver:
             target = self._by_directory.get(path) or self._by_origin.get(path) or self._join(path)
         else:
             target = self._own_target
-        is_plain = not fragment or (fragment.isascii() and fragment.encode().translate(_PLAIN).isalpha())
+        is_plain = not fragment or (fragment.isascii() and find_first_of(fragment, _NOT_PLAIN) < 0)
         if target and is_plain and len(target) + len(fragment) <= _SHORT_URL:
             return f"{target}{mark}{fragment}", target, True
         return self._parse(href)
+
+    def resolve_all(self, hrefs: list[str], targets: dict[str, None], invalid: dict[str, None]) -> list[str]:
+        """Return each href's URL as `resolve` would, and add to `targets` and `invalid`.
+
+        This takes two thirds of the time on a page of links to fragments, since all are checked at once.
+        """
+        together = "".join(hrefs)
+        are_plain = len(self.base) <= _SHORT_URL and together.isascii() and find_first_of(together, _NOT_PLAIN) < 0
+        by_directory, by_origin, urls = self._by_directory, self._by_origin, []
+        for href in hrefs:
+            if "#" not in href:
+                if href and (target := by_directory.get(href) or by_origin.get(href) or self._join(href)):
+                    targets[target] = None
+                    urls.append(target)
+                    continue
+            elif are_plain:
+                path, _, fragment = href.partition("#")
+                target = by_directory.get(path) or by_origin.get(path) or self._join(path) if path else self._own_target
+                if target:
+                    targets[target] = None
+                    urls.append(f"{target}#{fragment}")
+                    continue
+            url, target, is_valid = self.resolve(href)
+            if target:
+                targets[target] = None
+            elif not is_valid:
+                invalid[url] = None
+            urls.append(url)
+        return urls
 
     def _join(self, href: str) -> str | None:
         """Resolve a plain path by joining strings."""
@@ -107,7 +137,7 @@ class HrefResolver:
             target = prefix + href[start:]
         # A segment that starts with a dot, or an escaped one, may be `.` or `..`.
         may_have_dots = "/." in target or ("%" in target and "/%2" in target)
-        if may_have_dots or not (href.isascii() and href.encode().translate(_PLAIN).isalpha()):
+        if may_have_dots or not href.isascii() or find_first_of(href, _NOT_PLAIN) >= 0:
             return None
         self._remember(table, href, target)
         return target

@@ -34,24 +34,18 @@ class References:
         #: Where the page's refresh leads.
         self.refresh: str | None = None
 
-    def add_link(self, href: str, text: str, rel: str | None, line: int) -> None:
+    def add_links(self, hrefs: list[str], texts: list[str]) -> list[Link]:
+        urls = self.resolver.resolve_all(hrefs, self.targets, self.invalid)
+        links: list[Link] = [{"url": url, "text": text} for url, text in zip(urls, texts, strict=True)]
+        self.links += links
         self._check_count()
-        url, target, valid = self.resolver.resolve(href)
-        link: Link = {"url": url, "text": text}
-        if rel and (rel := collapse(rel).lower()):
-            link["rel"] = rel
-        if self.check:
-            link["line"] = line
-        if target:
-            self.targets[target] = None
-        elif not valid:
-            self.invalid[url] = None
-        self.links.append(link)
+        return links
 
     def add_embed(self, href: str, text: str, line: int, rel: str = "") -> str | None:
         """Note a resource that the document loads or names, and return its URL if it has a valid one."""
         self.embed_count += 1
-        self._check_count()
+        if self.embed_count > MAX_REFERENCES:
+            self._check_count()
         href = href.strip(PADDING)
         # Most begin with one of these, and are spared the pattern.
         if not href or (href[0] not in "h/" and _INLINE.match(href)):

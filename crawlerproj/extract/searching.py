@@ -1,10 +1,14 @@
-"""Searching whole documents. StringZilla does with vector instructions what `bytes` does one byte at a time."""
+"""Searching long texts. StringZilla does with vector instructions what `bytes` does one byte at a time."""
 
+from collections.abc import Callable
 from typing import Protocol, cast
 
 import stringzilla
 
 _LOWER_CASE = bytes(range(256)).lower()
+
+#: Gives where an ASCII text first has one of the second text's characters, or -1.
+find_first_of: Callable[[str, str], int] = stringzilla.find_first_of
 
 
 class Searchable(Protocol):

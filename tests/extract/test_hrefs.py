@@ -5,6 +5,7 @@ from html import escape
 
 import ada_url
 
+from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.urls import normalize
 from tests.extract.pages import examples, read, soup
 
@@ -40,3 +41,16 @@ def test_any_href_resolves_as_by_the_parser():
             page, expected, target = read(markup, url=base), parsed(href, base), normalize(href, base)
             assert (page.links[0]["url"] == expected) if expected else page.invalid, (href, base)
             assert page.targets == ([target] if target else []), (href, base)
+
+
+def test_hrefs_resolve_together_as_each_does_alone():
+    rng = random.Random(2)
+    for _ in range(examples(1500)):
+        pieces = rng.choice([PIECES, PLAIN_PIECES, ["../", *"/?##ab."]])
+        hrefs, base = [soup(rng, pieces, 5) for _ in range(rng.randint(0, 5))], rng.choice(BASES)
+        targets, invalid = {}, {}
+        urls = HrefResolver(base).resolve_all(hrefs, targets, invalid)
+        alone = list(map(HrefResolver(base).resolve, hrefs))
+        assert urls == [url for url, _, _ in alone], (hrefs, base)
+        assert list(targets) == list(dict.fromkeys(target for _, target, _ in alone if target))
+        assert list(invalid) == list(dict.fromkeys(url for url, _, is_valid in alone if not is_valid))

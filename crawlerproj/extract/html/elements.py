@@ -10,7 +10,7 @@ from turbohtml import Element, Namespace
 from crawlerproj.extract.css import css_urls
 from crawlerproj.extract.html.srcset import srcset_urls
 from crawlerproj.extract.html.tags import WITH_BACKGROUND
-from crawlerproj.extract.html.tree import line_of
+from crawlerproj.extract.html.tree import Tree, line_of
 from crawlerproj.extract.limits import MAX_VALUE
 from crawlerproj.extract.references import References, collapse
 
@@ -20,7 +20,8 @@ _NO_RESOURCE = frozenset({"preconnect", "dns-prefetch", "profile", "pingback", "
 _LAZY = ("data-src", "data-srcset", "data-lazy-src", "data-lazy-srcset", "data-original")
 _SHARE_IMAGES = frozenset({"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"})
 _HTML, _SVG = Namespace.HTML, Namespace.SVG
-_SPACES = re.compile(r"[\t\n\f\r ]+")
+# Any white space but one space alone.
+_SPACES = re.compile(r"[\t\n\f\r ](?:(?<! )|(?=[\t\n\f\r ]))[\t\n\f\r ]*+")
 
 
 class Elements:
@@ -38,18 +39,22 @@ class Elements:
         self.assets: dict[str, None] = {}
         self.meta_tags: list[tuple[str, str]] = []
 
-    def add(self, element: Element) -> None:
-        line = line_of(element) if self.references.check else 0
-        name = element.tag
-        # Hashing a namespace takes a call in Python.
-        handlers = _HANDLERS if element.namespace is _HTML else _SVG_HANDLERS if element.namespace is _SVG else {}
-        if handler := handlers.get(name):
-            handler(self, element, line)
-        if style := element.attr("style"):
-            for href, label, _ in css_urls(style, self.references.budget):
-                self._embed(self.assets, href, label, line)
-        if name in WITH_BACKGROUND:
-            self._embed(self.images, element.attr("background"), f"<{name} background>", line)
+    def read(self, tree: Tree) -> None:
+        check, decorated = self.references.check, tree.decorated
+        for element in tree.caps.each(tree.elements):
+            line = line_of(element) if check else 0
+            # Hashing a namespace takes a call in Python.
+            handlers = _HANDLERS if element.namespace is _HTML else _SVG_HANDLERS if element.namespace is _SVG else {}
+            if handler := handlers.get(element.tag):
+                handler(self, element, line)
+            if element in decorated:
+                self._decoration(element, line)
+
+    def _decoration(self, element: Element, line: int) -> None:
+        for href, label, _ in css_urls(element.attr("style") or "", self.references.budget):
+            self._embed(self.assets, href, label, line)
+        if element.tag in WITH_BACKGROUND:
+            self._embed(self.images, element.attr("background"), f"<{element.tag} background>", line)
 
     def _embed(self, kind: dict[str, None], href: str | None, text: str, line: int, rel: str = "") -> None:
         if href is not None and (url := self.references.add_embed(href, text, line, rel)):
@@ -86,13 +91,15 @@ class Elements:
 
     def _link(self, element: Element, line: int) -> None:
         get = element.attr
-        rel, label, kind = _link_kind((get("rel") or "")[:200], (get("rev") or "")[:200], (get("type") or "")[:200])
+        rel, kind = _link_kind((get("rel") or "")[:200])
+        label = _link_label(rel, get("rev")) if self.references.check else ""
         if kind and (href := get("href")) is not None:
             url = self.references.add_embed(href, label, line, rel)
             if kind == "canonical":
                 self.canonical = self.canonical or url
             elif url:
-                (self.feeds if kind == "feed" else self.assets)[url] = None
+                is_feed = kind == "feed" or (kind == "alternate" and _is_feed_type(get("type") or ""))
+                (self.feeds if is_feed else self.assets)[url] = None
         if "preload" in rel:
             self._srcset(get("imagesrcset"), label, line)
 
@@ -131,17 +138,26 @@ class Elements:
 
 
 @lru_cache(maxsize=256)
-def _link_kind(rel: str, rev: str, media_type: str) -> tuple[str, str, Literal["canonical", "feed", "asset"] | None]:
-    """Return a `<link>`'s tidied rel, its label, and what it names."""
-    rel, rev = collapse(rel).lower(), collapse(rev)
-    label = f"<link rel={rel}>" if rel else f"<link rev={rev}>" if rev else "<link>"
+def _link_kind(rel: str) -> tuple[str, Literal["canonical", "feed", "alternate", "asset"] | None]:
+    """Return a `<link>`'s tidied rel, and what it names."""
+    rel = collapse(rel).lower()
     kinds = rel.split()
     if kinds and (_NO_RESOURCE.issuperset(kinds) or rel.startswith("schema.")):
-        return rel, label, None
-    if "canonical" in kinds:
-        return rel, label, "canonical"
-    is_feed = "feed" in kinds or ("alternate" in kinds and media_type.partition(";")[0].strip().lower() in _FEED_TYPES)
-    return rel, label, "feed" if is_feed else "asset"
+        return rel, None
+    for kind in ("canonical", "feed", "alternate"):
+        if kind in kinds:
+            return rel, kind
+    return rel, "asset"
+
+
+def _link_label(rel: str, rev: str | None) -> str:
+    if rel:
+        return f"<link rel={rel}>"
+    return f"<link rev={rev}>" if (rev := collapse((rev or "")[:200])) else "<link>"
+
+
+def _is_feed_type(media_type: str) -> bool:
+    return media_type[:200].partition(";")[0].strip().lower() in _FEED_TYPES
 
 
 _HANDLERS: dict[str, Callable[[Elements, Element, int], None]] = {
@@ -159,5 +175,5 @@ _SVG_HANDLERS: dict[str, Callable[[Elements, Element, int], None]] = {
     "style": Elements._style,
     **dict.fromkeys(("feImage", "image", "script", "use"), Elements._svg_reference),
 }
-#: Of the elements that `Elements.add` reads for more than their style.
+#: Of the elements that `Elements.read` reads for more than their style.
 NAMES = tuple(_HANDLERS | _SVG_HANDLERS)

@@ -8,10 +8,11 @@ from crawlerproj.extract.html.tags import BLOCKS
 from crawlerproj.extract.html.tree import Tree, line_of
 from crawlerproj.extract.limits import MAX_LINK_TEXT, MAX_REFERENCES, Budget
 from crawlerproj.extract.references import References, collapse
-from crawlerproj.records import Link
 
 # These, the most common elements in links, neither hide text nor set it apart.
 _WITH_MARKUP = "a:has(:not(span,code,img,b,i,em,strong,svg,path,use))"
+# A step costs less for each link when it is done for many at once.
+_AT_ONCE = 250
 
 
 def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
@@ -19,57 +20,71 @@ def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
 
     Browsers obey only the first refresh, so `refreshed` leaves out the page's.
     """
-    resolve, links, targets, check = references.resolver.resolve, references.links, references.targets, references.check
-    # The short way below counts no links, and would take MathML's `a` for one.
-    is_ordinary = len(tree.links) <= MAX_REFERENCES and not tree.select("math")
-    unusual = {*tree.other_links, *tree.select(_WITH_MARKUP)} if is_ordinary else set()
-    with_rel = set(tree.select("a[rel]"))
+    refresh = None if refreshed else next(filter(_is_refresh, tree.caps.each(tree.other_links)), None)
+    unusual, budget = _unusual_links(tree), references.budget
+    with_rel = set(tree.select("a[rel]") + [each for each in tree.other_links if each.tag == "area"])
     tree.drop_raw_text()
-    for element in tree.caps.each(tree.links):
-        if is_ordinary and not (unusual and element in unusual) and (href := element.attr("href")):
-            # This does the work of `_add_link` at half the cost. A page may have thousands.
-            url, target, valid = resolve(href)
-            link: Link = {"url": url, "text": collapse(element.text) or _alt(element)}
-            if with_rel and element in with_rel and (rel := collapse(element.attr("rel") or "").lower()):
-                link["rel"] = rel
-            if check:
-                link["line"] = line_of(element)
-            if target:
-                targets[target] = None
-            elif not valid:
-                references.invalid[url] = None
-            links.append(link)
-        elif element.tag != "meta":
-            _add_link(element, references)
-        elif not refreshed:
-            refreshed = add_refresh(element.attr("content") or "", references, line_of(element))
+    for elements in tree.caps.pieces(tree.links, _AT_ONCE):
+        if unusual and not unusual.isdisjoint(elements):
+            found = {each: _href(each, refresh) if each in unusual else each.attr("href") for each in elements}
+            elements = [each for each, href in found.items() if href is not None]
+            hrefs = [href for href in found.values() if href is not None]
+            texts = [_text(each, budget) if each in unusual else collapse(each.text) or _alt(each) for each in elements]
+        else:
+            hrefs = [each.attr("href") or "" for each in elements]
+            texts = [collapse(each.text) or _alt(each) for each in elements]
+        links = references.add_links(hrefs, texts)
+        if references.check or refresh or (with_rel and not with_rel.isdisjoint(elements)):
+            for element, link in zip(elements, links, strict=True):
+                if element in with_rel and (rel := collapse(element.attr("rel") or "").lower()):
+                    link["rel"] = rel
+                if references.check:
+                    link["line"] = line_of(element)
+                if element is refresh:
+                    references.refresh = link["url"]
 
 
-def add_refresh(value: str, references: References, line: int) -> bool:
-    """Add where a refresh leads, and tell whether browsers obey it."""
-    href = refresh_url(value)
-    if href:
-        references.add_link(href, "", "", line)
-        references.refresh = references.links[-1]["url"]
+def add_refresh_header(value: str, references: References) -> bool:
+    """Add where it leads, and tell whether browsers obey it."""
+    if href := refresh_url(value):
+        [link] = references.add_links([href], [""])
+        references.refresh = link["url"]
+        if references.check:
+            link["line"] = 1
     return href is not None
 
 
-def _add_link(element: Element, references: References) -> None:
-    name, namespace, get, line = element.tag, element.namespace, element.attr, line_of(element)
-    if name == "a" and namespace is not Namespace.MATHML:
-        href = get("href", get("xlink:href") if namespace is Namespace.SVG else None)
-        if href is not None:
-            references.add_link(href, _text(element, references.budget), get("rel"), line)
-    elif name == "area" and namespace is Namespace.HTML and (href := get("href")) is not None:
-        references.add_link(href, collapse(get("alt") or ""), get("rel"), line)
-    elif name in ("frame", "iframe") and namespace is Namespace.HTML:
-        shows_src = name == "frame" or get("srcdoc") is None
-        if shows_src and (src := get("src") or "").strip(PADDING):
-            references.add_link(src, collapse(get("title") or ""), None, line)
+def _unusual_links(tree: Tree) -> set[Element]:
+    """Return those whose href and text may be other than their `href` and their `text`."""
+    # The selector is slow on a flood of links, and MathML's `a` is no link.
+    if len(tree.links) > MAX_REFERENCES or tree.select("math"):
+        return set(tree.links)
+    return set(tree.other_links + tree.select(_WITH_MARKUP))
+
+
+def _is_refresh(element: Element) -> bool:
+    return element.tag == "meta" and refresh_url(element.attr("content") or "") is not None
+
+
+def _href(element: Element, refresh: Element | None) -> str | None:
+    """Return None for an element that is no link after all."""
+    name, namespace = element.tag, element.namespace
+    if name == "a" and namespace is Namespace.SVG:
+        return element.attr("href", element.attr("xlink:href"))
+    if element is refresh:
+        return refresh_url(element.attr("content") or "") or None
+    if name == "meta" or namespace is not Namespace.HTML:
+        return None
+    if name in ("a", "area"):
+        return element.attr("href")
+    src = element.attr("src") or ""
+    return src if src.strip(PADDING) and (name == "frame" or element.attr("srcdoc") is None) else None
 
 
 def _text(link: Element, budget: Budget) -> str:
     """Return a link's content on one line, or else the `alt` of its image."""
+    if (name := link.tag) != "a":
+        return "" if name == "meta" else collapse(link.attr("alt" if name == "area" else "title") or "")
     pieces = [*link.strings]
     if len(pieces) == 1 and (text := collapse(pieces[0])):
         return text

@@ -8,12 +8,13 @@ from crawlerproj.extract.decoding import decode_html
 from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.extract.html.elements import NAMES, Elements
 from crawlerproj.extract.html.facts import read_facts
-from crawlerproj.extract.html.hyperlinks import add_refresh, read_links
+from crawlerproj.extract.html.hyperlinks import add_refresh_header, read_links
 from crawlerproj.extract.html.tree import Tree, xhtml_as_html
 from crawlerproj.extract.mime import essence
 from crawlerproj.extract.references import References
 from crawlerproj.records import Facts, Link
 
+_NAMES = ("base", *NAMES)
 _UNDECODABLE = "the page declares an encoding that browsers refuse to decode"
 
 
@@ -63,15 +64,14 @@ def read_html(
     url = url.partition("#")[0]
     xml = essence(content_type) == "application/xhtml+xml"
     markup, encoding = decode_html(body, url, content_type, xml=xml)
-    tree = Tree(xhtml_as_html(markup) if xml else markup, ("base", *NAMES), lines=check)
+    tree = Tree(xhtml_as_html(markup) if xml else markup, _NAMES, lines=check)
     resolver = HrefResolver(_base_url(tree.elements, url, encoding), encoding)
     # The header comes before the page, so neither the page's base nor its encoding applies.
     references = References(HrefResolver(url) if refresh else resolver, check=check)
-    refreshed = refresh is not None and add_refresh(refresh.encode(errors="replace").decode(), references, 1)
+    refreshed = refresh is not None and add_refresh_header(refresh.encode(errors="replace").decode(), references)
     references.resolver = resolver
     elements = Elements(references)
-    for element in tree.caps.each(tree.elements):
-        elements.add(element)
+    elements.read(tree)
     # This comes after the elements, since it empties their scripts and style sheets.
     read_links(tree, references, refreshed=refreshed)
     references.check_size()

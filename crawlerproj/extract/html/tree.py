@@ -1,6 +1,9 @@
 """A page's tree, less what a browser does not show."""
 
 import re
+from collections.abc import Callable
+from functools import cache
+from itertools import chain
 
 from turbohtml import Comment, Element, Namespace, Node, Text
 
@@ -9,7 +12,8 @@ from crawlerproj.extract.html.nesting import ancestors_of_emptied, unnested
 from crawlerproj.extract.html.parsing import parse
 from crawlerproj.extract.html.tags import RAW_TEXT, WITH_BACKGROUND
 
-_OTHER_LINKS = ("area", "frame", "iframe", "meta[http-equiv=refresh i]")
+_LINKS = "a[href]"
+_OTHER_LINKS = (r"a[xlink\:href]", "area", "frame", "iframe", "meta[http-equiv=refresh i]")
 _STYLED = '[style*="("]'
 _BACKGROUNDS = tuple(f"{tag}[background]" for tag in WITH_BACKGROUND)
 
@@ -25,15 +29,19 @@ class Tree:
 
     #: In document order, the elements that may be links.
     links: list[Element]
-    #: Those of them that are no `a`.
+    #: Those of them that are more than an `a` with an `href`.
     other_links: list[Element]
     #: In document order, those that have one of `names` or may name an image in their style, and a few more.
     elements: list[Element]
+    #: Those of them whose `style` or `background` may name an image.
+    decorated: set[Element]
+    #: A selector for one tag needs no walk: the parser keeps an index of tags, until the tree is changed.
+    select: Callable[[str], list[Element]]
     warning: str | None
 
     def __init__(self, markup: bytes, names: tuple[str, ...], *, lines: bool) -> None:
         self.caps = Caps()
-        self._names = (*names, *RAW_TEXT, "template")
+        self._names = _with_raw_text(names)
         self._build(markup, lines)
         if self._too_deep():
             if not lines:
@@ -43,10 +51,6 @@ class Tree:
             self._build(unnested(markup, self._document, self._too_deep(), kept, self.caps), lines)
             if self._too_deep():
                 self.warning = "elements are nested over 500 deep, so some links may lack their text"
-
-    def select(self, selector: str) -> list[Element]:
-        """A selector for one tag needs no walk: the parser keeps an index of tags, until the tree is changed."""
-        return self._document.select(selector)
 
     def anchors(self) -> list[str]:
         """Return each distinct `id`, and `name` of an `a`."""
@@ -65,19 +69,20 @@ class Tree:
 
     def _build(self, markup: bytes, lines: bool) -> None:
         self._document = parse(markup + _END.encode(), self.caps, lines=lines)
+        self.select = select = self._document.select
         unclosed = self._remove_end()
         self.warning = unclosed and f"<{unclosed}> is never closed, and hides the rest of the page"
-        for template in self.caps.each(list(filter(_is_inert, self.select("template")))):
-            template.clear()
-        self.elements = self._find()
-        self.other_links = [element for selector in _OTHER_LINKS for element in self.select(selector)]
-        self.links = self.select(",".join(("a", *_OTHER_LINKS)) if self.other_links else "a")
-
-    def _find(self) -> list[Element]:
-        if self._document.select_one(_STYLED) or any(map(self.select, _BACKGROUNDS)):
-            return self.select(",".join((*self._names, _STYLED, "[background]")))
-        # This takes a fraction of that selector's time.
-        return list(self._document.iter_elements(self._names))
+        for template in self.caps.each(select("template")):
+            if _is_inert(template):
+                template.clear()
+        self.decorated = set(chain(select(_STYLED), *map(select, _BACKGROUNDS)))
+        if self.decorated:
+            self.elements = select(",".join((*self._names, _STYLED, "[background]")))
+        else:
+            # This takes a fraction of that selector's time.
+            self.elements = list(self._document.iter_elements(self._names))
+        self.other_links = list(chain(*map(select, _OTHER_LINKS)))
+        self.links = select(",".join((_LINKS, *_OTHER_LINKS)) if self.other_links else _LINKS)
 
     def _remove_end(self) -> str | None:
         """Take `_END` out of any text, and return the element that it was the raw text of."""
@@ -92,7 +97,12 @@ class Tree:
         return None
 
     def _too_deep(self) -> set[Element]:
-        return ancestors_of_emptied(self.select("a:empty") + self.elements, self.caps)
+        return ancestors_of_emptied(self.select(f"{_LINKS}:empty") + self.other_links + self.elements, self.caps)
+
+
+@cache
+def _with_raw_text(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(RAW_TEXT.union(names, ("template",)))
 
 
 def _is_raw_text(element: Element) -> bool:

@@ -179,3 +179,19 @@ def test_an_href_seen_on_another_page_is_resolved_anew_where_it_must_be():
 def test_the_style_of_a_web_component_is_no_text_of_its_link(content, text):
     component = "<x-icon><template shadowrootmode=open><style>b{color:red}</style></template></x-icon>"
     assert read(f"<a href=x>{component}{content}</a>").links[0]["text"] == text
+
+
+@pytest.mark.parametrize("check", [False, True])
+def test_an_unusual_link_keeps_its_place_among_many_others(check):
+    usual = [({"url": f"{URL}#{n}", "text": str(n)}, f"<a href=#{n}>{n}</a>") for n in range(900)]
+    unusual = [
+        ({"url": f"{ORIGIN}/m", "text": "Map", "rel": "tag"}, "<area href=/m alt=Map rel=Tag><a name=x></a>"),
+        ({"url": f"{ORIGIN}/b", "text": "A B"}, "<a href=/b><p>A</p>B</a><iframe></iframe>"),
+        ({"url": f"{ORIGIN}/s", "text": "S"}, "<svg><a xlink:href=/s>S</a></svg><a xlink:href=/no>No</a>"),
+        ({"url": f"{ORIGIN}/n", "text": "N", "rel": "next"}, "<a href=/n rel=next>N</a>"),
+        ({"url": f"{ORIGIN}/r", "text": ""}, "<meta http-equiv=refresh content='9;url=/r'>"),
+    ]
+    for odd in unusual:
+        links, lines = zip(*usual[:600], odd, *usual[600:], strict=True)
+        page = read("\n".join(lines), check=check)
+        assert page.links == [link | {"line": n} if check else link for n, link in enumerate(links, 1)]
