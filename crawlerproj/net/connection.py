@@ -1,6 +1,7 @@
 """One connection, which carries one exchange at a time."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from time import monotonic
 from typing import cast
@@ -27,14 +28,19 @@ class Connection(asyncio.Protocol):
         self._reply: Reply | None = None
         self._done: asyncio.Future[None]
         self._linger: asyncio.TimerHandle | None = None
+        # One timer serves exchange after exchange, since making one for each takes as long as writing the request.
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_due = self._deadline = math.inf
 
     async def exchange(self, message: bytes, reply: Reply, seconds: float) -> None:
         """Send a request and fill in its reply. After any failure, or if cancelled, the connection is closed."""
         self._reply = reply
         self._done = done = self._loop.create_future()
-        timer = self._loop.call_later(seconds, self._time_out)
+        reply.sent_at = monotonic()
+        self._deadline = reply.sent_at + seconds
+        if self._deadline < self._timer_due:
+            self._set_timer()
         try:
-            reply.sent_at = monotonic()
             if not self.transport.is_closing():
                 self.transport.write(message)
             if self.early:
@@ -48,7 +54,6 @@ class Connection(asyncio.Protocol):
             self.close()
             raise
         finally:
-            timer.cancel()
             self._reply = None
             if self._linger is not None:
                 self._linger.cancel()
@@ -85,6 +90,8 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed = True
+        if self._timer is not None:
+            self._timer.cancel()
         self._end(closed=True, reset=exc is not None)
         if self.on_close is not None:
             self.on_close(self)
@@ -109,11 +116,19 @@ class Connection(asyncio.Protocol):
         else:
             self._done.set_result(None)
 
-    def _time_out(self) -> None:
-        reply = self._reply
+    def _set_timer(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer_due = self._deadline
+        self._timer = self._loop.call_later(self._deadline - monotonic(), self._on_timer)
+
+    def _on_timer(self) -> None:
+        reply, self._timer_due = self._reply, math.inf
         if reply is None or self._done.done():
             return
-        if reply.linger:
+        if monotonic() < self._deadline:
+            self._set_timer()
+        elif reply.linger:
             self._end(closed=False)
         else:
             what = "the response did not end" if reply.received else "no reply came"

@@ -1,14 +1,19 @@
 """Connecting, keeping connections alive, and staying within the limit on open files."""
 
 import asyncio
+import gc
 import os
 import resource
 import socket
+import weakref
 from contextlib import ExitStack, contextmanager, suppress
+from time import monotonic
 
 import pytest
 
 from crawlerproj.errors import FatalError
+from crawlerproj.net.connection import Connection
+from crawlerproj.net.response_parser import Reply
 from tests.net.wire import CLOSE, Client, Wire, ok, until
 
 
@@ -45,6 +50,35 @@ async def test_a_connection_is_used_again():
         assert (len(server.requests), server.connections) == (6, 2)
         await client.handler.close()
         await until(lambda: server.open == 0)
+
+
+@pytest.mark.parametrize(
+    ("first", "idle", "second"),
+    [(600, 0, 0.3), (0.3, 0, 0.8), (0.3, 0.4, 0.3)],
+    ids=["shorter", "longer", "after the first has run out"],
+)
+async def test_each_request_on_a_connection_has_its_own_timeout(first, idle, second):
+    async with Wire(ok()) as server, Client() as client, asyncio.timeout(30):
+        await client.get(server.url, download_timeout=first)
+        await asyncio.sleep(idle)
+        server.steps, began = [], monotonic()
+        error = await client.failure(server.url, download_timeout=second)
+        assert monotonic() - began >= second
+    assert (error.kind, server.connections) == ("timeout", 1)
+
+
+async def test_no_timer_keeps_a_closed_connection_in_memory():
+    async with Wire(ok()) as server:
+        _, connection = await asyncio.get_running_loop().create_connection(
+            lambda: Connection(""), "127.0.0.1", server.port
+        )
+        await connection.exchange(b"GET / HTTP/1.1\r\n\r\n", Reply("GET", 100), 600)
+        connection.close()
+        await until(lambda: server.open == 0)
+        reference = weakref.ref(connection)
+        del connection, _
+        gc.collect()
+        assert reference() is None
 
 
 @pytest.mark.parametrize("steps", [[ok(), CLOSE], [ok(), 0.01, b"junk"]], ids=["closed", "junk"])
