@@ -51,11 +51,12 @@ class HttpHandler(Component):
             raise UrlError("protocol", detail, status=reply.status, connected=True)
         if reply.size > IN_MEMORY_BYTES:
             await self._wait_for_room(request, reply.size)
-        response = _response_class(reply.fields, reply.body)(
+        body = reply.body
+        response = _response_class(reply.fields, body)(
             request.url,
             reply.status,
             None,
-            reply.body,
+            body,
             ["dataloss"] if reply.broken_off else ["partial"] if reply.partial else None,
             protocol="HTTP/1.1" if reply.modern else "HTTP/1.0",
         )

@@ -9,7 +9,7 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.utils.python import to_bytes
 
-from crawlerproj.downloader.responses import location_of
+from crawlerproj.downloader.responses import header_values, location_of
 from crawlerproj.downloader.stored_requests import GIVEN_COOKIES, Added
 from crawlerproj.frontier.messages import Note
 from crawlerproj.net.cookie_parsing import MAX_HEADER_BYTES, Cookie, cookie_header, matching, parse_cookies
@@ -53,7 +53,7 @@ class CookiesMiddleware(Component):
         request.meta[GIVEN_COOKIES] = given
 
     def process_response(self, request: Request, response: Response) -> Response | Awaitable[Response]:
-        has_cookies = b"Set-Cookie" in response.headers
+        has_cookies = header_values(response, b"Set-Cookie")
         if not (has_cookies or location_of(response)) or request.meta.get("dont_merge_cookies"):
             return response
         if (visit := self.worker.downloading.get(request)) is None:

@@ -12,6 +12,8 @@ from crawlerproj.worker.worker import Worker
 
 class ItemPipelines(ItemPipelineManager):
     async def process_item_async(self, item: Any) -> Any:
+        if not self.middlewares:
+            return item
         try:
             return await super().process_item_async(item)
         except asyncio.CancelledError as error:

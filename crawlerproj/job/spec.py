@@ -87,6 +87,11 @@ class CrawlSpec:
         return min(depth + LATE * late, LAST - 1) if self.exact else 0
 
     @cached_property
+    def reading_switches(self) -> tuple[str, ...]:
+        """The names of those that are on, and add to a page's record."""
+        return tuple(name for name in ("check", "soft_404", "assets", "exif") if getattr(self, name))
+
+    @cached_property
     def start_folders(self) -> StartFolders:
         return StartFolders(self.start)
 

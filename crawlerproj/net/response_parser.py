@@ -1,7 +1,6 @@
 """One response, assembled from the bytes of a connection."""
 
 from collections.abc import Callable
-from functools import cached_property
 from time import monotonic
 
 from crawlerproj.errors import ErrorKind, UrlError
@@ -49,6 +48,7 @@ class Reply:
     transcript: Transcript | None = None
 
     _start = b""
+    _body: bytes | None = None
     _chunks: Dechunker | None = None
     _decoder: Decoder | None = None
     _length: int | None = None
@@ -61,10 +61,12 @@ class Reply:
         self._body_limit = body_limit
         self._spool = Spool()
 
-    @cached_property
+    @property
     def body(self) -> bytes:
         """A large one comes into memory only now."""
-        return self._spool.take()
+        if self._body is None:
+            self._body = self._spool.take()
+        return self._body
 
     def receive(self, data: bytes) -> bool:
         """Take the next bytes, and tell whether the response is complete."""

@@ -33,6 +33,8 @@ def trap_reason(url: str, max_length: int, referrer: str | None = None, depth: i
     """
     if 0 < max_length < len(url):
         return f"the URL is longer than {max_length:,} characters"
+    if depth < _FEW_STEPS and url.count("/") <= 5 and "?" not in url and ";" not in url:
+        return None  # None of the rules below holds for most URLs.
     address, _, query = url.partition("?")
     segments = address.split("/")[3:]
     if len(segments) > _MAX_SEGMENTS:

@@ -10,7 +10,6 @@ from crawlerproj.records import Record
 from crawlerproj.worker.visit import Visit
 from crawlerproj.worker.worker import Worker
 
-_SWITCHES = ("check", "soft_404", "assets", "exif")
 _URL_LISTS = ("feeds", "scripts", "images", "assets")
 _TEXT_FIELDS = ("text", "author", "published")
 #: These tell of a crawl, and not of the page.
@@ -20,7 +19,7 @@ _OF_THE_CRAWL = ("elapsed_ms", "beyond_depth", "read_with", "change", "warc")
 def read_with(worker: Worker, visit: Visit) -> str:
     """Name all that shapes a record, other than the response."""
     spec, flags = worker.spec, visit.entry.flags
-    words = [name for name in _SWITCHES if getattr(spec, name)]
+    words = list(spec.reading_switches)
     if flags & CHECK:
         words.append("unfollowed")
     if flags & OUTSIDE:

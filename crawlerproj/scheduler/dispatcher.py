@@ -91,7 +91,7 @@ class Dispatcher(Component):
             else:
                 has_item = True
                 yield output
-        for request in sorted(requests, key=lambda request: -request.priority):
+        for request in sorted(requests, key=lambda request: -request.priority) if requests else ():
             yield request
         if not (has_item and visit.tally):
             assert response.request is not None
@@ -169,7 +169,9 @@ class Dispatcher(Component):
         """Return the records of the redirects that led to a visit, now that their chain has ended."""
         if has_own_record and visit.entry.flags & START and self.worker.spec.sitemap:
             self._robots.seek_sitemaps(visit)
-        if has_own_record and visit.entry.flags & START and visit.state.chain:
+        if not visit.state.chain:
+            return []
+        if has_own_record and visit.entry.flags & START:
             self._note_move(visit.state.chain[0].record["url"], visit.entry.url)
         own = visit.entry.url if has_own_record else None
         return [hop.record for hop in visit.state.chain if hop.record["url"] != own]

@@ -148,8 +148,9 @@ class FrontierScheduler(Component, BaseScheduler):
             wake_engine(self.crawler)
 
     def _count(self, event: str, count: int) -> None:
-        self.crawler.stats.inc_value(f"scheduler/{event}", count)
-        self.crawler.stats.inc_value(f"scheduler/{event}/{self.stats_name}", count)
+        stats = self.crawler.stats
+        stats.inc_value(f"scheduler/{event}", count)
+        stats.inc_value(f"scheduler/{event}/{self.stats_name}", count)
 
     def _collect(self) -> None:
         """Pass on the visits that the scraper has finished with, their items included."""
