@@ -95,14 +95,14 @@ class HrefResolver:
         by_directory, by_origin, urls = self._by_directory, self._by_origin, []
         for href in hrefs:
             if "#" not in href:
-                if href and (target := by_directory.get(href) or by_origin.get(href) or self._join(href)):
+                if href and (target := by_origin.get(href) or by_directory.get(href) or self._join(href, are_plain)):
                     targets[target] = None
                     urls.append(target)
                     continue
             elif are_plain:
                 path, _, fragment = href.partition("#")
-                target = by_directory.get(path) or by_origin.get(path) or self._join(path) if path else self._own_target
-                if target:
+                known = by_directory.get(path) or by_origin.get(path) if path else self._own_target
+                if target := known or (path and self._join(path, are_plain)):
                     targets[target] = None
                     urls.append(f"{target}#{fragment}")
                     continue
@@ -114,8 +114,8 @@ class HrefResolver:
             urls.append(url)
         return urls
 
-    def _join(self, href: str) -> str | None:
-        """Resolve a plain path by joining strings."""
+    def _join(self, href: str, is_checked: bool = False) -> str | None:
+        """Resolve a plain path by joining strings. `is_checked` says that its characters are known to be plain."""
         origin = self._origin
         if not origin or (first := href[0]) == "?":
             return None
@@ -137,7 +137,7 @@ class HrefResolver:
             target = prefix + href[start:]
         # A segment that starts with a dot, or an escaped one, may be `.` or `..`.
         may_have_dots = "/." in target or ("%" in target and "/%2" in target)
-        if may_have_dots or not href.isascii() or find_first_of(href, _NOT_PLAIN) >= 0:
+        if may_have_dots or not (is_checked or (href.isascii() and find_first_of(href, _NOT_PLAIN) < 0)):
             return None
         self._remember(table, href, target)
         return target

@@ -10,7 +10,7 @@ from crawlerproj.extract.limits import MAX_LINK_TEXT, MAX_REFERENCES, Budget
 from crawlerproj.extract.references import References, collapse
 
 # These, the most common elements in links, neither hide text nor set it apart.
-_WITH_MARKUP = "a:has(:not(span,code,img,b,i,em,strong,svg,path,use))"
+_WITH_MARKUP = "a[href]:has(:not(span,code,img,b,i,em,strong,svg,path,use))"
 # A step costs less for each link when it is done for many at once.
 _AT_ONCE = 250
 

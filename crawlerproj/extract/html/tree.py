@@ -10,12 +10,12 @@ from turbohtml import Comment, Element, Namespace, Node, Text
 from crawlerproj.extract.caps import Caps
 from crawlerproj.extract.html.nesting import ancestors_of_emptied, unnested
 from crawlerproj.extract.html.parsing import parse
-from crawlerproj.extract.html.tags import RAW_TEXT, WITH_BACKGROUND
+from crawlerproj.extract.html.tags import RAW_TEXT
 
 _LINKS = "a[href]"
 _OTHER_LINKS = (r"a[xlink\:href]", "area", "frame", "iframe", "meta[http-equiv=refresh i]")
 _STYLED = '[style*="("]'
-_BACKGROUNDS = tuple(f"{tag}[background]" for tag in WITH_BACKGROUND)
+_WITH_BACKGROUND = "[background]"
 
 # Added to the markup. It is a comment, unless an element such as `script` is still open and takes it for text.
 _END = "<!--end-of-page"
@@ -75,9 +75,9 @@ class Tree:
         for template in self.caps.each(select("template")):
             if _is_inert(template):
                 template.clear()
-        self.decorated = set(chain(select(_STYLED), *map(select, _BACKGROUNDS)))
+        self.decorated = set(select(_STYLED) + select(_WITH_BACKGROUND))
         if self.decorated:
-            self.elements = select(",".join((*self._names, _STYLED, "[background]")))
+            self.elements = select(",".join((*self._names, _STYLED, _WITH_BACKGROUND)))
         else:
             # This takes a fraction of that selector's time.
             self.elements = list(self._document.iter_elements(self._names))
@@ -97,7 +97,7 @@ class Tree:
         return None
 
     def _too_deep(self) -> set[Element]:
-        return ancestors_of_emptied(self.select(f"{_LINKS}:empty") + self.other_links + self.elements, self.caps)
+        return ancestors_of_emptied(self.select("a:empty[href]") + self.other_links + self.elements, self.caps)
 
 
 @cache
