@@ -5,7 +5,5 @@ from pydispatch.dispatcher import Any, connections  # type: ignore[import-untype
 
 def has_receivers(sender: object, signal: object) -> bool:
     """PyDispatcher's table is not public, but `getAllReceivers` raises and catches four errors where it finds none."""
-    for each in (sender, Any):
-        if (by_signal := connections.get(id(each))) and (signal in by_signal or Any in by_signal):
-            return True
-    return False
+    own, of_any_sender = connections.get(id(sender), ()), connections.get(id(Any), ())
+    return signal in own or Any in own or signal in of_any_sender or Any in of_any_sender

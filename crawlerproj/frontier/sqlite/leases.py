@@ -48,6 +48,7 @@ class Leases:
             if result.lease.token in self.held:
                 self._free_host(result, now)
                 self._settle(result)
+        self._queues.delete_finished()
 
     def reclaim(self, now: float, losses: int) -> None:
         """Take back all leases, also those of a process that has died."""

@@ -38,6 +38,7 @@ class Queues:
         self.open_loads: set[str] = set()
         self.has_barrier = hosts.barrier != "none"
         self._level_changes: Counter[tuple[str, int]] = Counter()
+        self._finished: list[tuple[int]] = []
 
     def admit(self, entry: Entry) -> bool:
         """Queue an entry unless the seen set forbids it."""
@@ -105,13 +106,18 @@ class Queues:
                 self.counts.tallies[tally] = left
 
     def finish(self, host: Host, lease: Lease, tally: str) -> None:
-        self._db.execute("DELETE FROM entries WHERE id = ?", (number_of(lease),))
+        """Count an entry as done. Its row stays until `delete_finished`."""
+        self._finished.append((number_of(lease),))
         self._count(host, lease.entry.level, -1)
         if lease.entry.level != PREREQUISITE:
             self.counts.done += 1
             self.counts.in_flight -= 1
         if tally:
             self.counts.tallies[tally] = self.counts.tallies.get(tally, 0) + 1
+
+    def delete_finished(self) -> None:
+        self._db.executemany("DELETE FROM entries WHERE id = ?", self._finished)
+        self._finished.clear()
 
     def requeue(
         self, host: Host, number: int, level: int, *, at_back: bool = False, extra: str | None = None, losses: int = 0
