@@ -21,9 +21,10 @@ async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
     if worker.lease_loop.is_paused:
         return [f"`{PROGRAM} resume`"]
     reasons: dict[str, str] = {}
-    for visit in sorted(worker.downloading.values(), key=lambda visit: visit.began):
+    for request, visit in sorted(worker.downloading.items(), key=lambda pair: pair[1].began):
         if (seconds := monotonic() - visit.began) >= SLOW_SECONDS:
-            reasons.setdefault(visit.entry.host, f"no answer for {seconds:.0f} s")
+            state = "a page in hand" if "download_latency" in request.meta else "no answer"
+            reasons.setdefault(visit.entry.host, f"{state} for {seconds:.0f} s")
     for wait in await worker.frontier.waits(HOSTS_SHOWN):
         if wait.is_paused or wait.gap >= least:
             reasons[wait.name.removeprefix(SLOT)] = await reason_for(worker.frontier, wait)
