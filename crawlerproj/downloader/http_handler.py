@@ -70,9 +70,9 @@ class HttpHandler(Component):
             self.worker.http.close()
 
     async def _wait_for_room(self, request: Request, size: int) -> None:
-        """Unless a body in memory may need what this download holds: a turn of its own, or a script for the browser."""
+        """Unless the download holds a turn of its own, which a page in memory may need."""
         visit = self.worker.downloading.get(request)
-        if visit and visit.has_turn and self.worker.spec.render == "never":
+        if visit and visit.has_turn:
             await self.worker.lease_loop.bodies.take(visit, size)
 
     def _proxy(self, request: Request) -> Proxy | None:

@@ -36,7 +36,7 @@ class SharedDownloadsMiddleware(Component):
         self._places: dict[str, WarcPlace] = {}
         self._size = 0
         self._failures: OrderedDict[str, tuple[float, UrlError]] = OrderedDict()
-        self._under_way: dict[str, asyncio.Event] = {}
+        self._under_way: dict[str, tuple[asyncio.Event, Visit | None]] = {}
         self._keys: dict[Request, str] = {}
 
     def process_request(self, request: Request) -> Awaitable[Response | None] | None:
@@ -51,9 +51,12 @@ class SharedDownloadsMiddleware(Component):
     async def _look_up(self, request: Request, visit: Visit | None) -> Response | None:
         key = _key_of(request)
         while under_way := self._under_way.get(key):
+            ended, leader = under_way
             if visit:
                 self.worker.lease_loop.release(visit)
-            await under_way.wait()
+            elif leader:
+                self.worker.lease_loop.bodies.hurry(leader)
+            await ended.wait()
         if (response := self._responses.get(key)) and (response.status in _LASTING or not visit):
             self._responses.move_to_end(key)
             if visit and key in self._places:
@@ -62,7 +65,7 @@ class SharedDownloadsMiddleware(Component):
         if not visit and (failure := self._failures.get(key)) and failure[0] > monotonic():
             request.meta["dont_retry"] = True
             raise failure[1].with_traceback(None)
-        self._under_way[key], self._keys[request] = asyncio.Event(), key
+        self._under_way[key], self._keys[request] = (asyncio.Event(), visit), key
         return None
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -83,7 +86,7 @@ class SharedDownloadsMiddleware(Component):
 
     def _end(self, request: Request) -> str | None:
         if key := self._keys.pop(request, None):
-            self._under_way.pop(key).set()
+            self._under_way.pop(key)[0].set()
         return key
 
     def _store(self, key: str, response: Response) -> None:

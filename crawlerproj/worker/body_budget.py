@@ -13,17 +13,27 @@ class BodyBudget:
     def __init__(self, release_turn: Callable[[Visit], None]) -> None:
         self._release_turn = release_turn
         self._sizes: dict[Visit, int] = {}
-        self._freed = asyncio.Event()
+        self._urgent: set[Visit] = set()
+        self._changed = asyncio.Event()
 
     async def take(self, visit: Visit, size: int) -> None:
-        self.free(visit)
-        while self._sizes and sum(self._sizes.values()) + size > MAX_BYTES:
+        self._let_go(visit)
+        while self._sizes and sum(self._sizes.values()) + size > MAX_BYTES and visit not in self._urgent:
             # A page that is ahead of this one may need the host, as for a pipeline's images.
             self._release_turn(visit)
-            self._freed.clear()
-            await self._freed.wait()
+            self._changed.clear()
+            await self._changed.wait()
         self._sizes[visit] = size
 
+    def hurry(self, visit: Visit) -> None:
+        """Let a visit's body in with no wait, since a page that is in memory needs it."""
+        self._urgent.add(visit)
+        self._changed.set()
+
     def free(self, visit: Visit) -> None:
+        self._urgent.discard(visit)
+        self._let_go(visit)
+
+    def _let_go(self, visit: Visit) -> None:
         if self._sizes.pop(visit, None):
-            self._freed.set()
+            self._changed.set()

@@ -7,7 +7,8 @@ from scrapy import Request
 
 from crawlerproj.worker.body_budget import MAX_BYTES, BodyBudget
 from crawlerproj.worker.component import Component
-from tests.support.cli import crawl
+from tests.browser.pages import found, scripted
+from tests.support.cli import crawl, start_crawl, wait_until
 from tests.support.site import cut_short, page, text
 
 
@@ -58,3 +59,40 @@ def test_no_body_waits_with_a_turn_that_one_in_memory_needs(site):
     settings = {"DOWNLOADER_MIDDLEWARES": middlewares, "CONCURRENT_REQUESTS_PER_DOMAIN": 1}
     records = crawl(site.url(), settings=settings, timeout=60).by_url
     assert [records[site.url(f"/large{number}")]["size"] for number in (1, 2)] == [len(large.body)] * 2
+
+
+def large_page(source, **options):
+    return scripted(source, body=f"<!--{'x' * (MAX_BYTES * 2 // 3)}-->", **options)
+
+
+RENDERED = {"CONCURRENT_REQUESTS_PER_DOMAIN": 8, "AUTOTHROTTLE_ENABLED": False, "DOWNLOAD_DELAY": 0}
+
+
+def test_large_pages_are_rendered_one_at_a_time(site):
+    site.routes = {"/": page("/a", "/b"), **dict.fromkeys(("/a", "/b"), large_page("fetch(`${location.pathname}/x`)"))}
+    site.routes |= dict.fromkeys(("/a/x", "/b/x"), text("", delay=3))
+    crawl(site.url(), "--render", "always", settings=RENDERED)
+    first, second = (request for request in site.log if request.path.endswith("/x"))
+    assert second.arrived > first.ended
+
+
+def test_a_rendered_page_gets_a_body_that_is_waiting_for_room(site):
+    asks = "fetch('/data').then(r => r.text()).then(text => add(`http://found.test/${text.length}`))"
+    data = text(b"x" * (MAX_BYTES * 2 // 3), delay=0.5)
+    site.routes = {"/": page("/a", "/data"), "/a": large_page(asks), "/data": data}
+    records = crawl(site.url(), "--render", "always", settings=RENDERED).by_url
+    assert found(records[site.url("/a")]) == {str(len(data.body))}
+    assert site.log.paths().count("/data") == 1
+
+
+class Lingering:
+    async def process_response(self, request, response):
+        await asyncio.sleep(100 * request.url.endswith("/held"))
+        return response
+
+
+def test_the_progress_line_does_not_blame_a_host_that_has_answered(site):
+    site.routes = {"/held": page()}
+    settings = {"DOWNLOADER_MIDDLEWARES": json.dumps({f"{__name__}.Lingering": 500}), "PROGRESS_INTERVAL": 1}
+    with start_crawl(site.url("/held"), settings=settings) as process:
+        wait_until(lambda: "127.0.0.1 (a page in hand for " in process.stderr)
