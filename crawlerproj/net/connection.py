@@ -63,6 +63,7 @@ class Connection(asyncio.Protocol):
         """Free the socket now. An orderly TLS shutdown would let the server hold it for half a minute."""
         if not self.closed:
             self.closed = True
+            self._cancel_timer()
             self.transport.abort()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -90,8 +91,7 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed = True
-        if self._timer is not None:
-            self._timer.cancel()
+        self._cancel_timer()
         self._end(closed=True, reset=exc is not None)
         if self.on_close is not None:
             self.on_close(self)
@@ -116,9 +116,12 @@ class Connection(asyncio.Protocol):
         else:
             self._done.set_result(None)
 
-    def _set_timer(self) -> None:
+    def _cancel_timer(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
+
+    def _set_timer(self) -> None:
+        self._cancel_timer()
         self._timer_due = self._deadline
         self._timer = self._loop.call_later(self._deadline - monotonic(), self._on_timer)
 

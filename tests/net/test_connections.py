@@ -67,12 +67,15 @@ async def test_each_request_on_a_connection_has_its_own_timeout(first, idle, sec
     assert (error.kind, server.connections) == ("timeout", 1)
 
 
-async def test_no_timer_keeps_a_closed_connection_in_memory():
+@pytest.mark.parametrize("is_handed_over", [False, True], ids=["as it is", "in a TLS handshake"])
+async def test_no_timer_keeps_a_closed_connection_in_memory(is_handed_over):
     async with Wire(ok()) as server:
         _, connection = await asyncio.get_running_loop().create_connection(
             lambda: Connection(""), "127.0.0.1", server.port
         )
         await connection.exchange(b"GET / HTTP/1.1\r\n\r\n", Reply("GET", 100), 600)
+        if is_handed_over:
+            connection.transport.set_protocol(asyncio.Protocol())
         connection.close()
         await until(lambda: server.open == 0)
         reference = weakref.ref(connection)
