@@ -88,7 +88,7 @@ class HrefResolver:
     def resolve_all(self, hrefs: list[str], targets: dict[str, None], invalid: dict[str, None]) -> list[str]:
         """Return each href's URL as `resolve` would, and add to `targets` and `invalid`.
 
-        This takes two thirds of the time on a page of links to fragments, since all are checked at once.
+        The short cuts are those of `resolve`. With one check for all hrefs, a link to a fragment costs a third less.
         """
         together = "".join(hrefs)
         are_plain = len(self.base) <= _SHORT_URL and together.isascii() and find_first_of(together, _NOT_PLAIN) < 0
@@ -99,9 +99,9 @@ class HrefResolver:
                     targets[target] = None
                     urls.append(target)
                     continue
-            elif are_plain:
+            elif are_plain and len(href) <= _SHORT_URL:
                 path, _, fragment = href.partition("#")
-                known = by_directory.get(path) or by_origin.get(path) if path else self._own_target
+                known = (by_directory.get(path) or by_origin.get(path)) if path else self._own_target
                 if target := known or (path and self._join(path, are_plain)):
                     targets[target] = None
                     urls.append(f"{target}#{fragment}")

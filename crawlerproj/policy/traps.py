@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from crawlerproj.policy.calendars import calendar_reason, differs_in_numbers_only
 
-_MAX_SEGMENTS = 40
+_FEW_SEGMENTS, _MAX_SEGMENTS = 3, 40
 # Three URLs deep, as a sign-on may need, is still allowed.
 _NESTED_URL = re.compile(r"%252525[0-9A-Fa-f]{2}|%25253[Ff]|(?:\?[^?&=]++=[^?&]*+){3}")
 _PARAMETER_SEPARATOR = re.compile(r"[&;?]|%3[Ff]")
@@ -33,13 +33,14 @@ def trap_reason(url: str, max_length: int, referrer: str | None = None, depth: i
     """
     if 0 < max_length < len(url):
         return f"the URL is longer than {max_length:,} characters"
-    if depth < _FEW_STEPS and url.count("/") <= 5 and "?" not in url and ";" not in url:
-        return None  # None of the rules below holds for most URLs.
+    # Each rule below needs a deep page, a long path or parameters. Two slashes are the scheme's.
+    if depth < _FEW_STEPS and url.count("/") - 2 <= _FEW_SEGMENTS and "?" not in url and ";" not in url:
+        return None
     address, _, query = url.partition("?")
     segments = address.split("/")[3:]
     if len(segments) > _MAX_SEGMENTS:
         return f"the path has more than {_MAX_SEGMENTS} segments"
-    if len(segments) > 3 and _path_repeats(segments) and _adds_repeats(_folders, url, referrer):
+    if len(segments) > _FEW_SEGMENTS and _path_repeats(segments) and _adds_repeats(_folders, url, referrer):
         return "the path repeats its segments"
     if query and _NESTED_URL.search(query):
         return "the query nests a URL again and again"

@@ -24,6 +24,7 @@ print(hrefs("<a href=next>"))
 print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
 """
 MEMORY, TIME = "500,000,000 bytes of memory", "5 seconds of processor time"
+URLS = "16,000,000 characters of URLs"
 
 
 def read_apart(markup, times=1):
@@ -41,8 +42,16 @@ def read_apart(markup, times=1):
         ("<p>" + "".join(f"<b a={n}>" for n in range(20)) + "<p>x" * 500_000, 2, MEMORY),
         ("<b>" + "<div></x>" * 100_000 + "</b>" * 100_000, 1, TIME),
         (f"<p><b style='({'x' * 8_000_000}'>" + "<p>x" * 20_000, 1, TIME),
+        (f"<p><a href='#{'x' * 400_000}'>" + "<p>x" * 990, 1, URLS),
+        (f"<p><a href='/{'x' * 4_000_000}'>" + "<p>x" * 990, 1, URLS),
     ],
-    ids=["formatting copied to each paragraph", "formatting around deep nesting", "a long attribute that is copied"],
+    ids=[
+        "formatting copied to each paragraph",
+        "formatting around deep nesting",
+        "a long attribute that is copied",
+        "a long fragment that is copied",
+        "a long path that is copied",
+    ],
 )
 def test_a_costly_page_is_refused_and_the_next_is_read(markup, times, limit):
     assert read_apart(markup, times) == [f"too_complex more than {limit}"] * times

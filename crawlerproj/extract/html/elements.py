@@ -20,8 +20,7 @@ _NO_RESOURCE = frozenset({"preconnect", "dns-prefetch", "profile", "pingback", "
 _LAZY = ("data-src", "data-srcset", "data-lazy-src", "data-lazy-srcset", "data-original")
 _SHARE_IMAGES = frozenset({"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"})
 _HTML, _SVG = Namespace.HTML, Namespace.SVG
-# Any white space but one space alone.
-_SPACES = re.compile(r"[\t\n\f\r ](?:(?<! )|(?=[\t\n\f\r ]))[\t\n\f\r ]*+")
+_SPACES = re.compile(r"[\t\n\f\r ]+")
 
 
 class Elements:

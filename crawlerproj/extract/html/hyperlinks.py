@@ -11,8 +11,9 @@ from crawlerproj.extract.references import References, collapse
 
 # These, the most common elements in links, neither hide text nor set it apart.
 _WITH_MARKUP = "a[href]:has(:not(span,code,img,b,i,em,strong,svg,path,use))"
-# A step costs less for each link when it is done for many at once.
-_AT_ONCE = 250
+# Links are read in batches, which is quicker. The parser copies an unclosed link into each paragraph, so every href of
+# a batch may be as long as the page.
+_BATCH_LINKS, _BATCH_CHARACTERS = 250, 32_000_000
 
 
 def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
@@ -22,19 +23,19 @@ def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
     """
     refresh = None if refreshed else next(filter(_is_refresh, tree.caps.each(tree.other_links)), None)
     unusual, budget = _unusual_links(tree), references.budget
-    with_rel = set(tree.select("a[rel]") + [each for each in tree.other_links if each.tag == "area"])
+    with_rel = set(tree.select("a[rel]") + (tree.select("area[rel]") if tree.other_links else []))
     tree.drop_raw_text()
-    for elements in tree.caps.pieces(tree.links, _AT_ONCE):
-        if unusual and not unusual.isdisjoint(elements):
-            found = {each: _href(each, refresh) if each in unusual else each.attr("href") for each in elements}
+    for batch in tree.caps.pieces(tree.links, min(_BATCH_LINKS, _BATCH_CHARACTERS // (tree.size + 1) + 1)):
+        if unusual and not unusual.isdisjoint(batch):
+            found = {each: _href(each, refresh) if each in unusual else each.attr("href") for each in batch}
             elements = [each for each, href in found.items() if href is not None]
             hrefs = [href for href in found.values() if href is not None]
             texts = [_text(each, budget) if each in unusual else collapse(each.text) or _alt(each) for each in elements]
         else:
-            hrefs = [each.attr("href") or "" for each in elements]
-            texts = [collapse(each.text) or _alt(each) for each in elements]
+            elements, hrefs = batch, [each.attr("href") or "" for each in batch]
+            texts = [collapse(each.text) or _alt(each) for each in batch]
         links = references.add_links(hrefs, texts)
-        if references.check or refresh or (with_rel and not with_rel.isdisjoint(elements)):
+        if references.check or refresh is not None or (with_rel and not with_rel.isdisjoint(elements)):
             for element, link in zip(elements, links, strict=True):
                 if element in with_rel and (rel := collapse(element.attr("rel") or "").lower()):
                     link["rel"] = rel
@@ -55,7 +56,7 @@ def add_refresh_header(value: str, references: References) -> bool:
 
 
 def _unusual_links(tree: Tree) -> set[Element]:
-    """Return those whose href and text may be other than their `href` and their `text`."""
+    """Return those that need `_href` and `_text`. For the rest, the attribute and the plain text are right."""
     # The selector is slow on a flood of links, and MathML's `a` is no link.
     if len(tree.links) > MAX_REFERENCES or tree.select("math"):
         return set(tree.links)

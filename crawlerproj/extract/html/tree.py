@@ -29,7 +29,7 @@ class Tree:
 
     #: In document order, the elements that may be links.
     links: list[Element]
-    #: Those of them that are more than an `a` with an `href`.
+    #: Those of them that are no `a`, or have an `xlink:href`.
     other_links: list[Element]
     #: In document order, those that have one of `names` or may name an image in their style, and a few more.
     elements: list[Element]
@@ -40,7 +40,7 @@ class Tree:
     warning: str | None
 
     def __init__(self, markup: bytes, names: tuple[str, ...], *, lines: bool) -> None:
-        self.caps = Caps()
+        self.caps, self.size = Caps(), len(markup)
         self._names = _with_raw_text(names)
         self._build(markup, lines)
         if self._too_deep():
@@ -92,12 +92,15 @@ class Tree:
         for node in () if type(last) is Comment else self._document.descendants:
             if type(node) is Text and node.data.endswith(_END):
                 node.data = node.data.removesuffix(_END)
-                parent = node.parent
-                return parent.tag if isinstance(parent, Element) and parent.tag in (*RAW_TEXT, "plaintext") else None
+                # The content of an element that is nested too deep comes after it.
+                for holder in (node.parent, node.previous_sibling):
+                    if isinstance(holder, Element) and holder.tag in (*RAW_TEXT, "plaintext"):
+                        return holder.tag
+                break
         return None
 
     def _too_deep(self) -> set[Element]:
-        return ancestors_of_emptied(self.select("a:empty[href]") + self.other_links + self.elements, self.caps)
+        return ancestors_of_emptied(self.select("a:empty") + self.elements, self.caps)
 
 
 @cache

@@ -67,6 +67,11 @@ def test_an_element_that_swallows_the_page_is_a_warning():
     assert read("<script src=s /><a href=x>").warning == "<script> is never closed, and hides the rest of the page"
 
 
+def test_a_style_attribute_can_name_an_image_but_import_nothing():
+    page = read("""<img style="@import 'no.css'"><p style="background: url(yes.png)"><p background=no.png>""")
+    assert (short(page.assets), page.images) == (["yes.png"], [])
+
+
 def test_anchors():
     markup = """<h1 ID=a:b><a name="x"></a><a href="h" id="l"><span id="in">t</span></a><a href="h" name="n">t</a>
         <p name=no data-id=no id=""><template id=t><p id=no></template><svg><g id="&eacute;"/></svg><p id=x>"""

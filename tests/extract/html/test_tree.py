@@ -17,8 +17,9 @@ from tests.extract.pages import read, short
         ("<script><!--<script>", "script"),
         ("<table><tr><td>x</td></tr><a href=a>moved", None),
         ("<a href=a>x<!-- open", None),
+        ("<div>" * 600 + "<textarea><a href=x>x</a>", "textarea"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_the_page_ends_in_is_named_and_adds_no_text(markup, unclosed):
     page = read(markup)
