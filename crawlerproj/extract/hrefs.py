@@ -86,12 +86,12 @@ class HrefResolver:
         return self._parse(href)
 
     def resolve_all(self, hrefs: list[str], targets: dict[str, None], invalid: dict[str, None]) -> list[str]:
-        """Return each href's URL as `resolve` would, and add to `targets` and `invalid`.
+        """Return the URL that `resolve` gives each href, and add to `targets` and `invalid`.
 
         The short cuts are those of `resolve`. With one check for all hrefs, a link to a fragment costs a third less.
         """
-        together = "".join(hrefs)
-        are_plain = len(self.base) <= _SHORT_URL and together.isascii() and find_first_of(together, _NOT_PLAIN) < 0
+        may_be_plain = len(self.base) <= _SHORT_URL and all(map(str.isascii, hrefs))
+        are_plain = may_be_plain and find_first_of("".join(hrefs), _NOT_PLAIN) < 0
         by_directory, by_origin, urls = self._by_directory, self._by_origin, []
         for href in hrefs:
             if "#" not in href:

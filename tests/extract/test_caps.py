@@ -27,12 +27,12 @@ MEMORY, TIME = "500,000,000 bytes of memory", "5 seconds of processor time"
 URLS = "16,000,000 characters of URLs"
 
 
-def read_apart(markup, times=1):
+def read_apart(markup, times=1, max_kb=700_000):
     command = [sys.executable, "-c", PROGRAM, str(times)]
     run = subprocess.run(command, input=markup, cwd=ROOT, capture_output=True, text=True, check=True)
     *outcomes, following, peak_kb = run.stdout.splitlines()
     assert following == "['next']"
-    assert int(peak_kb) < 700_000
+    assert int(peak_kb) < max_kb
     return outcomes
 
 
@@ -55,6 +55,12 @@ def read_apart(markup, times=1):
 )
 def test_a_costly_page_is_refused_and_the_next_is_read(markup, times, limit):
     assert read_apart(markup, times) == [f"too_complex more than {limit}"] * times
+
+
+def test_a_batch_of_links_keeps_within_the_cap_on_memory():
+    # With one such character, each of them takes four bytes.
+    markup = f"<p><a href='/😀{'x' * 15_990_000}'>" + "<p>x" * 3
+    assert read_apart(markup, max_kb=600_000) == [f"too_complex more than {URLS}"]
 
 
 @pytest.mark.parametrize(

@@ -27,8 +27,8 @@ def test_limit_is_named(limit):
 @pytest.mark.parametrize(
     "markup",
     ["<a " + "x " * 1001 + ">", f"<img src=data:{'x' * 5_000_000}>", f"<script>{'<!---->' * 300_000}</script>",
-     "<div><template shadowrootmode=open>" * 3000],
-    ids=["attributes", "long tag", "comments in a script", "shadow roots"],
+     "<div><template shadowrootmode=open>" * 3000, f"<p><b background=a style={'x' * 1_000_000}>" + "<p>x" * 30_000],
+    ids=["attributes", "long tag", "comments in a script", "shadow roots", "a copied style that names no image"],
 )  # fmt: skip
 def test_bulk_that_costs_little_is_read(markup):
     assert hrefs(f"{markup}<a href=end>") == ["end"]

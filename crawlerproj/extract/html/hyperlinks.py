@@ -25,7 +25,8 @@ def read_links(tree: Tree, references: References, *, refreshed: bool) -> None:
     unusual, budget = _unusual_links(tree), references.budget
     with_rel = set(tree.select("a[rel]") + (tree.select("area[rel]") if tree.other_links else []))
     tree.drop_raw_text()
-    for batch in tree.caps.pieces(tree.links, min(_BATCH_LINKS, _BATCH_CHARACTERS // (tree.size + 1) + 1)):
+    batch_size = max(1, min(_BATCH_LINKS, _BATCH_CHARACTERS // (tree.size + 1)))
+    for batch in tree.caps.pieces(tree.links, batch_size):
         if unusual and not unusual.isdisjoint(batch):
             found = {each: _href(each, refresh) if each in unusual else each.attr("href") for each in batch}
             elements = [each for each, href in found.items() if href is not None]

@@ -10,12 +10,12 @@ from turbohtml import Comment, Element, Namespace, Node, Text
 from crawlerproj.extract.caps import Caps
 from crawlerproj.extract.html.nesting import ancestors_of_emptied, unnested
 from crawlerproj.extract.html.parsing import parse
-from crawlerproj.extract.html.tags import RAW_TEXT
+from crawlerproj.extract.html.tags import RAW_TEXT, WITH_BACKGROUND
 
 _LINKS = "a[href]"
 _OTHER_LINKS = (r"a[xlink\:href]", "area", "frame", "iframe", "meta[http-equiv=refresh i]")
 _STYLED = '[style*="("]'
-_WITH_BACKGROUND = "[background]"
+_BACKGROUND = "[background]"
 
 # Added to the markup. It is a comment, unless an element such as `script` is still open and takes it for text.
 _END = "<!--end-of-page"
@@ -75,9 +75,12 @@ class Tree:
         for template in self.caps.each(select("template")):
             if _is_inert(template):
                 template.clear()
-        self.decorated = set(select(_STYLED) + select(_WITH_BACKGROUND))
+        self.decorated = set(select(_STYLED))
+        for element in self.caps.each(select(_BACKGROUND)):
+            if element.tag in WITH_BACKGROUND:
+                self.decorated.add(element)
         if self.decorated:
-            self.elements = select(",".join((*self._names, _STYLED, _WITH_BACKGROUND)))
+            self.elements = select(",".join((*self._names, _STYLED, _BACKGROUND)))
         else:
             # This takes a fraction of that selector's time.
             self.elements = list(self._document.iter_elements(self._names))
