@@ -70,7 +70,7 @@ class HttpHandler(Component):
             self.worker.http.close()
 
     async def _wait_for_room(self, request: Request, size: int) -> None:
-        """Unless the download holds a turn of its own, which a page in memory may need."""
+        """Only on the lease's turn, which can be given up. Any other may be needed by a page that is in memory."""
         visit = self.worker.downloading.get(request)
         if visit and visit.has_turn:
             await self.worker.lease_loop.bodies.take(visit, size)

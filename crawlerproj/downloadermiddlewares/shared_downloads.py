@@ -54,7 +54,7 @@ class SharedDownloadsMiddleware(Component):
             ended, leader = under_way
             if visit:
                 self.worker.lease_loop.release(visit)
-            elif leader:
+            elif leader:  # The browser is asking, for a page that is in memory.
                 self.worker.lease_loop.bodies.hurry(leader)
             await ended.wait()
         if (response := self._responses.get(key)) and (response.status in _LASTING or not visit):
@@ -86,7 +86,8 @@ class SharedDownloadsMiddleware(Component):
 
     def _end(self, request: Request) -> str | None:
         if key := self._keys.pop(request, None):
-            self._under_way.pop(key)[0].set()
+            ended, _ = self._under_way.pop(key)
+            ended.set()
         return key
 
     def _store(self, key: str, response: Response) -> None:

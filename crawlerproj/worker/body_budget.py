@@ -17,7 +17,7 @@ class BodyBudget:
         self._changed = asyncio.Event()
 
     async def take(self, visit: Visit, size: int) -> None:
-        self._let_go(visit)
+        self._free_room(visit)
         while self._sizes and sum(self._sizes.values()) + size > MAX_BYTES and visit not in self._urgent:
             # A page that is ahead of this one may need the host, as for a pipeline's images.
             self._release_turn(visit)
@@ -32,8 +32,8 @@ class BodyBudget:
 
     def free(self, visit: Visit) -> None:
         self._urgent.discard(visit)
-        self._let_go(visit)
+        self._free_room(visit)
 
-    def _let_go(self, visit: Visit) -> None:
+    def _free_room(self, visit: Visit) -> None:
         if self._sizes.pop(visit, None):
             self._changed.set()

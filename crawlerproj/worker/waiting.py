@@ -2,6 +2,8 @@
 
 from time import monotonic
 
+from scrapy import Request
+
 from crawlerproj.config import uses_redis
 from crawlerproj.frontier.messages import SLOT, Wait
 from crawlerproj.frontier.protocol import Frontier
@@ -23,7 +25,7 @@ async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
     reasons: dict[str, str] = {}
     for request, visit in sorted(worker.downloading.items(), key=lambda pair: pair[1].began):
         if (seconds := monotonic() - visit.began) >= SLOW_SECONDS:
-            state = "a page in hand" if "download_latency" in request.meta else "no answer"
+            state = "no answer" if _is_unanswered(request) else "a page in hand"
             reasons.setdefault(visit.entry.host, f"{state} for {seconds:.0f} s")
     for wait in await worker.frontier.waits(HOSTS_SHOWN):
         if wait.is_paused or wait.gap >= least:
@@ -34,6 +36,11 @@ async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
         return [f"other workers ({elsewhere:,} in flight{hint})"]
     named = [f"{host} ({reason})" for host, reason in reasons.items()]
     return [*named[:HOSTS_SHOWN], "and others"] if len(named) > HOSTS_SHOWN else named
+
+
+def _is_unanswered(request: Request) -> bool:
+    """The downloader sets `on_send` while a handler has the request, and the handler the latency on an answer."""
+    return "on_send" in request.meta and "download_latency" not in request.meta
 
 
 async def reason_for(frontier: Frontier, wait: Wait) -> str:

@@ -96,3 +96,4 @@ def test_the_progress_line_does_not_blame_a_host_that_has_answered(site):
     settings = {"DOWNLOADER_MIDDLEWARES": json.dumps({f"{__name__}.Lingering": 500}), "PROGRESS_INTERVAL": 1}
     with start_crawl(site.url("/held"), settings=settings) as process:
         wait_until(lambda: "127.0.0.1 (a page in hand for " in process.stderr)
+    assert "no answer" not in process.stderr
