@@ -16,6 +16,8 @@ from crawlerproj.worker.worker import Worker
 HOSTS_SHOWN = 5
 #: A request that has taken this long is worth naming.
 SLOW_SECONDS = 2.0
+#: A shorter one follows no failure. A redirect makes such pauses while its target is in hand.
+BRIEF_PAUSE = 0.05
 
 
 async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
@@ -28,7 +30,7 @@ async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
             state = "no answer" if _is_unanswered(request) else "a page in hand"
             reasons.setdefault(visit.entry.host, f"{state} for {seconds:.0f} s")
     for wait in await worker.frontier.waits(HOSTS_SHOWN):
-        if wait.is_paused or wait.gap >= least:
+        if wait.seconds >= BRIEF_PAUSE if wait.is_paused else wait.gap >= least:
             reasons[wait.name.removeprefix(SLOT)] = await reason_for(worker.frontier, wait)
     if not (reasons or least or worker.lease_loop.held) and (elsewhere := (await worker.frontier.status()).in_flight):
         # The parent of --workers takes a dead child's back at once.

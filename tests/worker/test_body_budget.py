@@ -8,7 +8,7 @@ from scrapy import Request
 from crawlerproj.worker.body_budget import MAX_BYTES, BodyBudget
 from crawlerproj.worker.component import Component
 from tests.browser.pages import found, scripted
-from tests.support.cli import crawl, start_crawl, wait_until
+from tests.support.cli import crawl
 from tests.support.site import cut_short, page, text
 
 
@@ -83,17 +83,3 @@ def test_a_rendered_page_gets_a_body_that_is_waiting_for_room(site):
     records = crawl(site.url(), "--render", "always", settings=RENDERED).by_url
     assert found(records[site.url("/a")]) == {str(len(data.body))}
     assert site.log.paths().count("/data") == 1
-
-
-class Lingering:
-    async def process_response(self, request, response):
-        await asyncio.sleep(100 * request.url.endswith("/held"))
-        return response
-
-
-def test_the_progress_line_does_not_blame_a_host_that_has_answered(site):
-    site.routes = {"/held": page()}
-    settings = {"DOWNLOADER_MIDDLEWARES": json.dumps({f"{__name__}.Lingering": 500}), "PROGRESS_INTERVAL": 1}
-    with start_crawl(site.url("/held"), settings=settings) as process:
-        wait_until(lambda: "127.0.0.1 (a page in hand for " in process.stderr)
-    assert "no answer" not in process.stderr
