@@ -44,8 +44,7 @@ class References:
     def add_embed(self, href: str, text: str, line: int, rel: str = "") -> str | None:
         """Note a resource that the document loads or names, and return its URL if it has a valid one."""
         self.embed_count += 1
-        if self.embed_count > MAX_REFERENCES:
-            self._check_count()
+        self._check_count()
         href = href.strip(PADDING)
         # Most begin with one of these, and are spared the pattern.
         if not href or (href[0] not in "h/" and _INLINE.match(href)):

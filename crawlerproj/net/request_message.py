@@ -22,7 +22,7 @@ def request_message(
     for name, values in fields.items():
         if name not in _OWN_FIELDS:
             for value in values:
-                lines.append(b": ".join((name, value)))
+                lines.append(name + b": " + value)
     if b"Accept-Encoding" not in fields and method != "CONNECT":
         # A range of a compressed body could not be decoded.
         lines.append(b"Accept-Encoding: identity" if b"Range" in fields else _ACCEPT_ANY)

@@ -63,7 +63,7 @@ class Reply:
 
     @property
     def body(self) -> bytes:
-        """A large one comes into memory only now."""
+        """A large one comes into memory only now. In Python 3.11, `cached_property` would take a lock for each page."""
         if self._body is None:
             self._body = self._spool.take()
         return self._body

@@ -26,7 +26,7 @@ def _directives(meta_tags: Iterable[tuple[str, str]], headers: Iterable[bytes], 
     rules = [content for name, content in meta_tags if name.lower() in ("robots", token)]
     for header in headers:
         rules += _rules_for(token, header.decode("latin-1").lower())
-    return {directive for rule in rules for directive in _DIRECTIVE.findall(rule.lower())} if rules else set()
+    return {directive for rule in rules for directive in _DIRECTIVE.findall(rule.lower())}
 
 
 def _rules_for(token: str, header: str) -> Iterator[str]:

@@ -91,7 +91,7 @@ class Dispatcher(Component):
             else:
                 has_item = True
                 yield output
-        for request in sorted(requests, key=lambda request: -request.priority) if requests else ():
+        for request in sorted(requests, key=lambda request: -request.priority):
             yield request
         if not (has_item and visit.tally):
             assert response.request is not None

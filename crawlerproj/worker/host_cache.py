@@ -43,12 +43,12 @@ class HostNotes:
 
     def parsed(self, name: str, parse: Callable[[str], T]) -> T | None:
         """Return a note as `parse` reads it, which runs once for each value."""
-        if (note := self._notes.get(name)) is None or note[1] <= monotonic():
+        if (text := self.text(name)) is None:
             return None
         value: T | None = self._parsed.get(name)
         if value is None:
             with reading_state(f"the note {name!r}"):
-                value = self._parsed[name] = parse(note[0])
+                value = self._parsed[name] = parse(text)
         return value
 
     def seconds_left(self, name: str) -> float:

@@ -30,7 +30,8 @@ async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
             state = "no answer" if _is_unanswered(request) else "a page in hand"
             reasons.setdefault(visit.entry.host, f"{state} for {seconds:.0f} s")
     for wait in await worker.frontier.waits(HOSTS_SHOWN):
-        if wait.seconds >= BRIEF_PAUSE if wait.is_paused else wait.gap >= least:
+        is_notable = wait.seconds >= BRIEF_PAUSE if wait.is_paused else wait.gap >= least
+        if is_notable:
             reasons[wait.name.removeprefix(SLOT)] = await reason_for(worker.frontier, wait)
     if not (reasons or least or worker.lease_loop.held) and (elsewhere := (await worker.frontier.status()).in_flight):
         # The parent of --workers takes a dead child's back at once.
