@@ -22,10 +22,8 @@ def status_text(status: int) -> str:
     return f"{status}{_PHRASES.get(status, '')}"
 
 
-def header_text(value: bytes | None) -> str | None:
+def header_text(value: bytes) -> str:
     """Decode a header as browsers do a URL in one: as UTF-8 if it is that."""
-    if value is None:
-        return None
     try:
         return value.decode()
     except UnicodeDecodeError:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from heapq import heapreplace
 
@@ -11,7 +10,6 @@ from crawlerproj.extract.hrefs import HrefResolver
 from crawlerproj.extract.limits import Budget
 from crawlerproj.extract.references import References
 from crawlerproj.extract.searching import lower_case
-from crawlerproj.records import Link
 
 _STRING = r"""(?:"(?:[^"\\\n]++|\\.?)*+(?:"|\Z)|'(?:[^'\\\n]++|\\.?)*+(?:'|\Z))"""
 # Also a string that a line break cuts short, which the tokenizer drops.
@@ -26,21 +24,14 @@ _IMAGE_SET = f"(?:{_AFTER.format('image-set')}|{_AFTER.format('-webkit-image-set
 _FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL
 
 
-@dataclass(slots=True)
-class Stylesheet:
-    embeds: list[Link]
-    embed_targets: list[str]
-    invalid: list[str]
-
-
-def read_css(body: bytes, url: str, content_type: str | None) -> Stylesheet:
+def read_css(body: bytes, url: str, content_type: str | None) -> References:
     """Read the style sheet at the normalized `url`. Raises UrlError where it passes a limit."""
     text, encoding = decode_css(body, content_type)
     references = References(HrefResolver(url, encoding), check=True)
     for href, label, line in css_urls(text, references.budget, 1):
         references.add_embed(href, label, line)
     references.check_size()
-    return Stylesheet(references.embeds, list(references.embed_targets), list(references.invalid))
+    return references
 
 
 def css_urls(text: str, budget: Budget, first_line: int = 0) -> Iterator[tuple[str, str, int]]:

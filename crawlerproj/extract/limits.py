@@ -31,10 +31,7 @@ def too_many(limit: int, what: str) -> UrlError:
 class Budget:
     """Counts the work on one document that is done item by item in Python."""
 
-    __slots__ = ("left",)
-
-    def __init__(self) -> None:
-        self.left = MAX_STEPS
+    left = MAX_STEPS
 
     def spend(self, steps: int = 1) -> None:
         self.left -= steps

@@ -1,7 +1,6 @@
 """A link's query goes out in its page's encoding, while the rest of the URL is always UTF-8."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 from urllib.parse import quote_from_bytes
 
@@ -86,14 +85,10 @@ def _escapes(encoding: str) -> dict[str, str]:
 def _encoder(encoding: str) -> dict[str, bytes]:
     """Invert the standard's decoder, since Python's codecs differ from it in hundreds of characters."""
     codes: dict[str, bytes] = {}
-    for code in _codes(encoding):
+    pairs = [(lead, trail) for lead in _LEAD_BYTES.get(encoding, ()) for trail in range(0x40, 0xFF)]
+    for code in map(bytes, [(byte,) for byte in range(0x80, 0x100)] + pairs):
         character = whatwg.decode(code, encoding)
         if len(character) == 1 and (character not in codes or (encoding == "Big5" and character in _BIG5_LAST)):
             codes[character] = code
     codes.pop("\ufffd", None)
     return codes | _EXCEPTIONS.get(encoding, {})
-
-
-def _codes(encoding: str) -> Iterator[bytes]:
-    yield from (bytes([byte]) for byte in range(0x80, 0x100))
-    yield from (bytes([lead, trail]) for lead in _LEAD_BYTES.get(encoding, ()) for trail in range(0x40, 0xFF))

@@ -28,7 +28,6 @@ class References:
         self.links: list[Link] = []
         self.targets: dict[str, None] = {}
         self.embeds: list[Link] = []
-        self.embed_targets: dict[str, None] = {}
         self.invalid: dict[str, None] = {}
         self.embed_count = 0
         #: Where the page's refresh leads.
@@ -49,16 +48,12 @@ class References:
         # Most begin with one of these, and are spared the pattern.
         if not href or (href[0] not in "h/" and _INLINE.match(href)):
             return None
-        url, target, valid = self.resolver.resolve(href)
+        url, _, valid = self.resolver.resolve(href)
         if not valid:
             self.invalid[url] = None
         if self.check:
             embed: Link = {"url": url, "text": text, "line": line}
-            if rel:
-                embed["rel"] = rel
-            self.embeds.append(embed)
-            if target:
-                self.embed_targets[target] = None
+            self.embeds.append(embed | {"rel": rel} if rel else embed)
         return url if valid else None
 
     def _check_count(self) -> None:
@@ -66,8 +61,7 @@ class References:
             raise too_many(MAX_REFERENCES, "links and other references")
 
     def check_size(self) -> None:
-        """Refuse too many references, and those that share their strings here and would swell in a record."""
-        self._check_count()
+        """Refuse references that share their strings here, and would swell in a record."""
         if len(self.links) + len(self.embeds) > 1_000 or len(self.resolver.base) > 1_000:
             size = sum([len(link["url"]) for link in self.links])
             if size + sum([len(embed["url"]) + len(embed["text"]) for embed in self.embeds]) > MAX_URL_CHARACTERS:

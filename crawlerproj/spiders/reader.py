@@ -51,13 +51,10 @@ class Reader(Component):
         visit.count(record)
         return record
 
-    def _may_be_sitemap(self, visit: Visit) -> bool:
-        return bool(visit.entry.flags & START) and self.worker.spec.sitemap
-
     def _read_body(self, visit: Visit, response: Response, record: Record) -> None:
         spec, url, content_type = self.worker.spec, visit.entry.url, record["content_type"]
         kind = essence(content_type)
-        if self._may_be_sitemap(visit):
+        if visit.entry.flags & START and spec.sitemap:
             self._judge_start(visit, response, record)
         if record.get("role") == "sitemap":
             self._read_sitemap(visit, response, record)
@@ -82,7 +79,7 @@ class Reader(Component):
             sheet = read_css(response.body, url, content_type)
             record["embeds"] = sheet.embeds
             if sheet.invalid:
-                record["invalid"] = sheet.invalid
+                record["invalid"] = list(sheet.invalid)
             _point_at(copy_at(self.worker, visit), sheet.embeds)
             take_up_embeds(self.worker, visit, record)
 

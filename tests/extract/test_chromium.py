@@ -14,6 +14,7 @@ import pytest
 from crawlerproj.extract.css import read_css
 from crawlerproj.extract.html.page import read_html
 from crawlerproj.extract.mime import sniff
+from crawlerproj.urls import normalize
 from tests.extract.pages import soup
 from tests.support.site import Reply, Site
 
@@ -136,9 +137,11 @@ def test_links_are_those_of_chromium(browsed):
 
 def test_requests_are_those_of_chromium(browsed):
     site, _ = browsed
-    ours = set(read_css(SHEET, site.url("/sheet/s.css"), "text/css").embed_targets)
+    embeds, ours = read_css(SHEET, site.url("/sheet/s.css"), "text/css").embeds, set()
     for name, markup in LOADING.items():
         page = read_html(markup.encode(), site.url(f"/{name}/"), UTF8, check=True)
-        ours |= {site.url(f"/{name}/"), *page.targets, *page.embed_targets}
+        ours |= {site.url(f"/{name}/"), *page.targets}
+        embeds += page.embeds
+    ours |= {normalize(embed["url"]) for embed in embeds} - {None}
     requested = {site.url(request.path) for request in site.log if request.path.split("/")[1] in LOADING}
     assert ours == requested

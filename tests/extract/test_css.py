@@ -34,14 +34,15 @@ def test_urls(css, expected):
     assert urls(css) == expected
 
 
-def test_lines_targets_and_invalid_urls():
+def test_lines_and_invalid_urls():
     sheet = read_css(b"@import 'a';\r\np{x:url(b#1);\ny:url(b#2), url(http://])}", URL, None)
     assert [(embed["text"], embed["line"]) for embed in sheet.embeds] == [
         ("@import", 1),
         ("url()", 2),
         *[("url()", 3)] * 2,
     ]
-    assert (short(sheet.embed_targets), sheet.invalid) == (["a", "b"], ["http://]"])
+    assert short(embed["url"] for embed in sheet.embeds) == ["a", "b#1", "b#2", "http://]"]
+    assert list(sheet.invalid) == ["http://]"]
 
 
 @pytest.mark.parametrize("filler", [r".md\:w-1\/2{w:1}", "/**/", "a{b:calc(1px*2)}", f'"a"{"x" * 30}'])
@@ -71,5 +72,5 @@ def test_no_soup_crashes_or_hides_what_follows():
     ]
     for _ in range(examples(2000)):
         css = soup(rng, pieces, 12)
-        orjson.dumps(read_css(css.encode(), URL, None))
+        orjson.dumps(read_css(css.encode(), URL, None).embeds)
         assert urls(css + " \n*/\n*/);}}\n);p{a:url(last)}")[-1:] == ["last"], css

@@ -42,7 +42,6 @@ class Page:
     # Empty without `check`
     anchors: list[str]
     embeds: list[Link]
-    embed_targets: list[str]
     facts: Facts
     #: The URL that its links are relative to.
     base: str
@@ -91,7 +90,6 @@ def read_html(
         warning=_UNDECODABLE if encoding == "replacement" else tree.warning,
         anchors=tree.anchors() if check else [],
         embeds=references.embeds,
-        embed_targets=list(references.embed_targets),
         facts=read_facts(tree, references, markup, url if soft_404 else None) if check else {},
         base=resolver.base,
     )

@@ -104,7 +104,7 @@ def _bases(pages: dict[str, Page]) -> Iterator[Sign]:
 
 
 def _linked(folder: SiteFolder, pages: Iterable[Page]) -> Iterator[Sign]:
-    urls = {url for page in pages for url in page.targets + page.embed_targets}
+    urls = {link["url"].partition("#")[0] for page in pages for link in page.links + page.embeds}
     rooted = {url for url in urls if url.startswith(_NO_ORIGIN) and not url.startswith(_RELATIVE)}
     prefix = _shared_prefix(folder, rooted)
     # A few links that forget the site's path are faults, and no sign. With its style sheets at the root, they are one.

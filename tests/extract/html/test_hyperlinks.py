@@ -49,7 +49,7 @@ def test_bad_href_is_reported_and_the_others_are_kept(href):
     page = read(f'<a href=a>1</a><a href="{href}">2</a><img src="{href}"><a href=b>3</a>', check=True)
     assert page.invalid == [href] == [page.links[1]["url"]] == [page.embeds[0]["url"]]
     assert short(page.targets) == ["a", "b"]
-    assert page.images == page.embed_targets == []
+    assert page.images == []
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_resources_by_kind(check):
         "s.css i.ico me@site.test de imp.css bg.png#f v.mp4 t.vtt o.pdf in.png sp.svg#i"
     )
     assert page.links == page.targets == page.invalid == []
-    assert bool(page.embeds) == bool(page.embed_targets) == check
+    assert bool(page.embeds) == check
 
 
 def test_embeds_say_where_and_what_they_are():
@@ -37,7 +37,7 @@ def test_embeds_say_where_and_what_they_are():
     assert embeds["imp.css"] == {"text": "@import", "line": 5}
     assert embeds["b.png"] == {"text": "An A", "line": 6}
     listed = [page.canonical, *page.feeds, *page.scripts, *page.images, *page.assets]
-    assert sorted(page.embed_targets) == sorted(url.partition("#")[0] for url in listed)
+    assert sorted(embeds) == sorted(short(listed))
 
 
 def test_title_lang_and_meta():
