@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from scrapy.commands import ScrapyCommand
+from scrapy.crawler import CrawlerProcessBase
 from scrapy.exceptions import UsageError
-from scrapy.settings import BaseSettings
+from scrapy.settings import BaseSettings, Settings
 
 from crawlerproj import interrupts
 from crawlerproj.config import check_settings, warnings
@@ -56,6 +57,10 @@ class BaseCommand(ScrapyCommand):
 
     #: What follows the command's name in its usage line, and in an example. With no example, it is on no list.
     usage, example = "[options]", ""
+    #: For every error, where the codes of FatalError mean something else.
+    error_exit_code: int | None = None
+    settings: Settings
+    crawler_process: CrawlerProcessBase
 
     def syntax(self) -> str:
         return self.usage
@@ -85,7 +90,6 @@ class BaseCommand(ScrapyCommand):
         self._help_page = parser.format_help
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        assert self.settings is not None
         refuse_unknown_options(args, self._help_page)
         try:
             opts.config = self._use_config(opts)
@@ -107,7 +111,6 @@ class BaseCommand(ScrapyCommand):
             refuse(error)
 
     def _use_config(self, opts: argparse.Namespace) -> ConfigFile:
-        assert self.settings is not None
         config = read_config(opts.config)
         if config.path and not opts.nolog:
             say(f"Using {config.path}{f', and not {config.unused}' if config.unused else ''}.")
@@ -117,7 +120,6 @@ class BaseCommand(ScrapyCommand):
         return config
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        assert self.settings is not None
         try:
             # In a crawl, the add-on warns and Scrapy takes over Ctrl-C.
             if not self.requires_crawler_process:
@@ -127,13 +129,10 @@ class BaseCommand(ScrapyCommand):
             self.exitcode = self.execute(args, opts)
         except FatalError as error:
             say(f"error: {error}")
-            self.exitcode = self.exit_code_for(error)
+            self.exitcode = self.error_exit_code or error.exit_code
         except KeyboardInterrupt:
             say(interrupts.STOPPED)
             self.exitcode = interrupts.EXIT_CODE
-
-    def exit_code_for(self, error: FatalError) -> int:
-        return error.exit_code
 
     @abstractmethod
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:

@@ -4,8 +4,6 @@ import argparse
 import asyncio
 from abc import abstractmethod
 
-from scrapy.settings import Settings
-
 from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.errors import InputError
 from crawlerproj.frontier.messages import Definition
@@ -20,7 +18,6 @@ CRAWL = "(--crawl NAME | -s JOBDIR=FOLDER)"
 class ControlCommand(BaseCommand):
     usage = f"{CRAWL} [options]"
     requires_crawler_process = False
-    settings: Settings
     definition: Definition
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:

@@ -35,7 +35,7 @@ def add_workers_option(parser: argparse.ArgumentParser) -> None:
 
 
 def run_crawl(
-    process: CrawlerProcessBase | None,
+    process: CrawlerProcessBase,
     spider: type[Spider] | Crawler,
     arguments: dict[str, Any],
     workers: int | None = None,

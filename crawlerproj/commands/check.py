@@ -17,7 +17,6 @@ class Command(BaseCommand, check.Command):
     usage = "[options] [SPIDER...]"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
-        assert self.crawler_process is not None
         spiders, hint = self.crawler_process.spider_loader, f"to check links, use `{PROGRAM} linkcheck URL`"
         if unknown := [word for word in args if word not in spiders.list()]:
             raise InputError(f"check tests spiders' contracts, and {shown(unknown[0])} is no spider; {hint}")

@@ -53,7 +53,6 @@ class Command(BaseCommand, SpiderCommand):
         return 0
 
     def spider_and_urls(self, args: list[str]) -> tuple[type[Spider] | None, list[str]]:
-        assert self.crawler_process is not None
         spiders = self.crawler_process.spider_loader
         names = sorted(spiders.list())
         if len(named := [word for word in args if word in names]) > 1:

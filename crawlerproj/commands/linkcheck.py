@@ -9,22 +9,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scrapy import signals
-from scrapy.settings import Settings
+from scrapy.crawler import Crawler
 
 from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.cli.running import add_workers_option, run_crawl
 from crawlerproj.cli.spider_command import SpiderCommand, as_start
 from crawlerproj.commands.report import COULD_NOT_CHECK, add_report_options
 from crawlerproj.config import is_set, uses_redis
-from crawlerproj.errors import FatalError, InputError, OutageError
+from crawlerproj.errors import InputError, OutageError
 from crawlerproj.policy.site_copies import as_folder
 from crawlerproj.seeds.parsing import parse_seed, shown
 from crawlerproj.text import say
 from crawlerproj.urls import origin_of
+from crawlerproj.worker.tallies import Tallies
+from crawlerproj.worker.worker import Worker
 
 if TYPE_CHECKING:
-    from scrapy.crawler import Crawler
-
     from crawlerproj.report.folders.folder import Folder
     from crawlerproj.report.ignore_rules import IgnoreRules
     from crawlerproj.report.store import Store
@@ -49,7 +49,7 @@ class Command(BaseCommand, SpiderCommand):
     example = "https://example.org/ --report links.html"
     table_name = "linkcheck"
     shown_defaults = {"depth": 0, "check": True}
-    settings: Settings
+    error_exit_code = COULD_NOT_CHECK
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -61,9 +61,6 @@ class Command(BaseCommand, SpiderCommand):
             help="whether a folder's host gives a.html for /a, as most do",
         )
 
-    def exit_code_for(self, error: FatalError) -> int:
-        return COULD_NOT_CHECK
-
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         # Scrapy imports every command on every run, so the report's code waits until here.
         from crawlerproj.report.builder import build_report
@@ -72,7 +69,6 @@ class Command(BaseCommand, SpiderCommand):
         from crawlerproj.report.folders.shortcuts import Shortcuts
         from crawlerproj.report.ignore_rules import load_rules
         from crawlerproj.report.writing import ReportRequest, load_records
-        from crawlerproj.worker.worker import Worker
 
         args, arguments = self.with_config(args, opts.spargs)
         ignore, accept = ([arguments.pop(name)] if name in arguments else [] for name in ("ignore", "accept"))
@@ -95,7 +91,6 @@ class Command(BaseCommand, SpiderCommand):
                     folder.ignores = lambda url: any(map(rules.ignores, naming.names_of(url)))
                     _bypass_proxy(folder.origin)
                 arguments = self._crawl_arguments(arguments, urls, folders, rules)
-                assert self.crawler_process is not None
                 crawler = self.crawler_process.create_crawler(self.links_spider())
                 shortcuts = Shortcuts(crawler, folders)
                 crawler.signals.connect(shortcuts.spider_opened, signals.spider_opened)
@@ -193,11 +188,8 @@ def _bypass_proxy(origin: str) -> None:
     os.environ["no_proxy"] = f"{exempt},{origin.removeprefix('http://')}"
 
 
-def _held_elsewhere(crawler: "Crawler", store: "Store") -> str | None:
+def _held_elsewhere(crawler: Crawler, store: "Store") -> str | None:
     """Say so where other workers have part of a shared crawl's records, without which a pass would prove nothing."""
-    from crawlerproj.worker.tallies import Tallies
-    from crawlerproj.worker.worker import Worker
-
     status = Worker.of(crawler).last_status
     if status is None or not uses_redis(crawler.settings):
         return None

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from crawlerproj.cli.base_commands import BaseCommand
-from crawlerproj.errors import FatalError, InputError
+from crawlerproj.errors import InputError
 from crawlerproj.garbage import collect_less_often
 from crawlerproj.text import printable, say, standard_output
 
@@ -52,6 +52,7 @@ class Command(BaseCommand):
     usage = "[options] FILE.jsonl..."
     example = "site.jsonl --report links.html"
     requires_crawler_process = False
+    error_exit_code = COULD_NOT_CHECK
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -60,9 +61,6 @@ class Command(BaseCommand):
         parser.add_argument(
             "--dead-domains", action="store_true", help="print only the host names that do not exist, one a line"
         )
-
-    def exit_code_for(self, error: FatalError) -> int:
-        return COULD_NOT_CHECK
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         # Scrapy imports every command on every run, so the report's code waits until here.

@@ -3,8 +3,6 @@
 import argparse
 import asyncio
 
-from scrapy.settings import Settings
-
 from crawlerproj.cli.base_commands import BaseCommand
 from crawlerproj.config import uses_redis
 from crawlerproj.errors import InputError
@@ -22,7 +20,6 @@ class Command(BaseCommand):
     usage = "--crawl NAME [options]"
     example = "--crawl big -s REDIS_URL=redis://localhost"
     requires_crawler_process = False
-    settings: Settings
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

@@ -47,7 +47,6 @@ class Command(BaseCommand):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
-        assert self.settings is not None
         if len(args) != 1:
             raise InputError(f"name one list, or - for standard input: {PROGRAM} seed FILE --crawl NAME")
         params = LinksParams.parse(dict(pair.split("=", 1) for pair in opts.spargs))
@@ -81,7 +80,7 @@ async def _seed(source: str, name: str, to: str | None, params: LinksParams, set
     from crawlerproj.worker.seed_loading import load_name
 
     progress, offer = LoadProgress(source), params.offer(settings)
-    frontier = RedisFrontier.from_settings(settings, name, loader=True)
+    frontier = RedisFrontier(settings, name, loader=True)
     async with AsyncExitStack() as stack:
         publisher = None
         if to is not None:
@@ -99,7 +98,7 @@ async def _seed(source: str, name: str, to: str | None, params: LinksParams, set
         if publisher is None:
             joined = await join(frontier, offer, settings)
             assert joined is not None
-            second = RedisFrontier.from_settings(_without_flush(settings), name, loader=True)
+            second = RedisFrontier(BaseSettings({**settings, "SCHEDULER_FLUSH_ON_START": False}), name, loader=True)
             stack.push_async_callback(second.leave)
             handles = [frontier, second] if await second.join(None) else [frontier]
             await load(batches, handles, joined.spec, partial(load_name, source), progress.counts)
@@ -111,7 +110,3 @@ async def _seed(source: str, name: str, to: str | None, params: LinksParams, set
             await publish(batches, frontier, publisher, progress.counts)
     progress.summarize(seeds, f"Loaded into {name}" if to is None else f"Published to {topic}")
     seeds.close()
-
-
-def _without_flush(settings: BaseSettings) -> BaseSettings:
-    return BaseSettings({**settings, "SCHEDULER_FLUSH_ON_START": False})

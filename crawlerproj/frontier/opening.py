@@ -24,7 +24,7 @@ def frontier_for(settings: BaseSettings, name: str, *, named: bool) -> Frontier:
         return SqliteFrontier(database_path(settings))
     from crawlerproj.frontier.redis import RedisFrontier
 
-    return RedisFrontier.from_settings(settings, name, named=named)
+    return RedisFrontier(settings, name, named=named)
 
 
 @asynccontextmanager
@@ -41,7 +41,7 @@ def _controls_for(settings: BaseSettings, name: str | None) -> Controls:
     if uses_redis(settings):
         from crawlerproj.frontier.redis.controls import RedisControls
 
-        return RedisControls.from_settings(settings, name or "", loader=True)
+        return RedisControls(settings, name or "", loader=True)
     if name or (path := database_path(settings)) is None:
         raise InputError("name the crawl with -s JOBDIR=FOLDER, or with --crawl NAME and -s REDIS_URL=…")
     if not path.is_file():

@@ -38,19 +38,19 @@ class RedisStartList(Component):
     async def _run(self) -> None:
         frontier, spider = cast("RedisFrontier", self.worker.frontier), self._spider
         while True:
-            has_entries = self.crawler.engine.running and await frontier.waiting_starts(spider.name, 1)
+            has_entries = self.crawler.engine.running and await frontier.start_urls.peek(spider.name, 1)
             if not has_entries or (await frontier.status()).queued > spider.redis_batch_size:
                 await asyncio.sleep(POLL_SECONDS)
                 continue
             async with self.worker.lease_loop.turn(LOCK + "start list"):
-                entries = await frontier.waiting_starts(spider.name, spider.redis_batch_size)
+                entries = await frontier.start_urls.peek(spider.name, spider.redis_batch_size)
                 spider.spider_idle_start_time = int(time())
                 names = [f"start list {sha256(entry).hexdigest()}" for entry in entries]
                 are_new = await self.worker.lease_loop.admit([Entry(name, "start list", CUT) for name in names])
                 await asyncio.gather(*map(self._schedule, entries, are_new))
                 await self.worker.acknowledger.flush()
                 await self.worker.lease_loop.admit([])
-                await frontier.forget_starts(spider.name, entries)
+                await frontier.start_urls.forget(spider.name, entries)
 
     async def _schedule(self, entry: bytes, is_new: bool) -> None:
         """Return once the requests of an entry that cannot be stored are done."""

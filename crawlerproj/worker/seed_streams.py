@@ -84,17 +84,17 @@ class StartList:
         self._polled: list[bytes] = []
 
     async def is_drained(self) -> bool:
-        return not await self._frontier.waiting_starts(self._worker.spec.spider, 1)
+        return not await self._frontier.start_urls.peek(self._worker.spec.spider, 1)
 
     async def poll(self) -> list[Seed]:
-        self._polled = await self._frontier.waiting_starts(self._worker.spec.spider, 1000)
+        self._polled = await self._frontier.start_urls.peek(self._worker.spec.spider, 1000)
         if not self._polled:
             await asyncio.sleep(0.1)
         return [seed for item in self._polled if (seed := self._seed_in(item))]
 
     async def commit(self) -> None:
         if self._polled:
-            await self._frontier.forget_starts(self._worker.spec.spider, self._polled)
+            await self._frontier.start_urls.forget(self._worker.spec.spider, self._polled)
 
     async def close(self) -> None:
         self._polled = []

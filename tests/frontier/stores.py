@@ -73,10 +73,10 @@ class RedisStore(Store):
         self.settings = {"REDIS_URL": server.url, **settings}
 
     def handle(self, named=True, loader=False, **settings):
-        return RedisFrontier.from_settings(Settings(self.settings | settings), self.name, named=named, loader=loader)
+        return RedisFrontier(Settings(self.settings | settings), self.name, named=named, loader=loader)
 
     def controls(self):
-        return RedisControls.from_settings(Settings(self.settings), self.name, loader=True)
+        return RedisControls(Settings(self.settings), self.name, loader=True)
 
     async def crash(self, frontier):
         await frontier._connection.close()

@@ -205,5 +205,5 @@ async def test_shards_and_hosts_are_spread_evenly_over_a_cluster(shared_cluster,
 )
 def test_a_bad_setting_is_named_and_no_password_is_shown(name, value):
     with pytest.raises(InputError, match=name) as caught:
-        RedisFrontier.from_settings(Settings({name: value}), "crawl")
+        RedisFrontier(Settings({name: value}), "crawl")
     assert "hunter2" not in str(caught.value)

@@ -6,12 +6,12 @@ import signal
 from time import monotonic
 
 import pytest
+from redis.crc import key_slot
 
 from crawlerproj.errors import FrontierError
 from crawlerproj.frontier.messages import Batch, Definition
 from crawlerproj.frontier.redis import frontier as frontier_module
 from crawlerproj.frontier.redis import transport
-from crawlerproj.frontier.redis.keys import slot_of
 from tests.frontier.relay import Relay
 from tests.frontier.stores import SPREAD, RedisStore, done, drain, entry, in_loop, names, take
 from tests.support.cli import wait_until
@@ -200,7 +200,7 @@ async def test_a_worker_follows_its_shard_to_another_node(shared_cluster):
     leases = await take(frontier, 6)
     source, target, third = (node.client() for node in store.nodes)
     source_id, target_id = (client.execute_command("CLUSTER MYID") for client in (source, target))
-    slot = slot_of(store.keys_by_node()[0][0].decode())
+    slot = key_slot(store.keys_by_node()[0][0])
     target.execute_command("CLUSTER SETSLOT", slot, "IMPORTING", source_id)
     source.execute_command("CLUSTER SETSLOT", slot, "MIGRATING", target_id)
     keys = source.execute_command("CLUSTER", "GETKEYSINSLOT", slot, 1000)

@@ -3,15 +3,16 @@
 import asyncio
 
 import pytest
+from redis.crc import key_slot
 
-from crawlerproj.frontier.redis.keys import SLOTS, slot_of
 from tests.frontier.stores import in_loop
+from tests.support.redis_server import SLOTS
 
 URLS = [b"http://a.test/1", b"http://a.test/2", b"\xff"]
 
 
 def fill(store, key, *command):
-    with store.nodes[slot_of(key) * len(store.nodes) // SLOTS].client() as client:
+    with store.nodes[key_slot(key.encode()) * len(store.nodes) // SLOTS].client() as client:
         client.execute_command(command[0], key, *command[1:])
 
 
@@ -28,11 +29,11 @@ async def test_start_urls_stay_until_forgotten_and_two_workers_lose_none(shared,
     key = f"{{feeds}}:{shared.name}"
     fill(shared, key, *command)
     one, other = [await shared.join(REDIS_START_URLS_KEY="{feeds}:%(name)s", **settings) for _ in "12"]
-    first = await one.waiting_starts(shared.name, 2)
+    first = await one.start_urls.peek(shared.name, 2)
     assert first == URLS[:2] or (command[0] == "SADD" and len(first) == 2)
-    assert sorted(await other.waiting_starts(shared.name, 9)) == URLS
-    await asyncio.gather(one.forget_starts(shared.name, first), other.forget_starts(shared.name, first))
-    assert sorted(first + await other.waiting_starts(shared.name, 9)) == URLS
+    assert sorted(await other.start_urls.peek(shared.name, 9)) == URLS
+    await asyncio.gather(one.start_urls.forget(shared.name, first), other.start_urls.forget(shared.name, first))
+    assert sorted(first + await other.start_urls.peek(shared.name, 9)) == URLS
     await asyncio.gather(one.leave(), other.leave())
 
 

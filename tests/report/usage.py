@@ -19,5 +19,5 @@ def refusal(command_class, arguments):
     command.process_options(rest, options)
     with pytest.raises(InputError) as caught:
         command.execute(rest, options)
-    assert command.exit_code_for(caught.value) == 2
+    assert command.error_exit_code == 2
     return str(caught.value)

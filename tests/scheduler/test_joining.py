@@ -27,7 +27,7 @@ class Shop(LinksSpider):
 
 def test_it_takes_the_starts_and_own_arguments_of_a_creator_that_died_at_once(site, crew, tmp_path):
     async def create():
-        frontier = RedisFrontier.from_settings(Settings(crew.settings), "shop")
+        frontier = RedisFrontier(Settings(crew.settings), "shop")
         await frontier.join(
             CrawlSpec("shop", (site.url(),), extra={"currency": "USD"}).definition(vars(SharedSettings({}, {}, {})))
         )

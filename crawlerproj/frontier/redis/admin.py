@@ -35,7 +35,7 @@ async def existing_manifest(connection: Transport, crawl: StoredCrawl) -> Manife
 
 @asynccontextmanager
 async def _stored_crawl(settings: BaseSettings, name: str | None) -> AsyncIterator[tuple[Transport, StoredCrawl]]:
-    connection = Transport.from_settings(settings)
+    connection = Transport(settings)
     try:
         await connection.open()
         yield connection, StoredCrawl(connection, name or "")
@@ -44,12 +44,9 @@ async def _stored_crawl(settings: BaseSettings, name: str | None) -> AsyncIterat
 
 
 async def _no_such_crawl(connection: Transport, crawl: StoredCrawl) -> FatalError:
-    if not crawl.name:
-        return InputError(f"name a crawl with --crawl NAME; {await _crawls_there(connection)}")
-    return FrontierError(f"there is no crawl {crawl.name!r}; {await _crawls_there(connection)}")
-
-
-async def _crawls_there(connection: Transport) -> str:
     names = await crawl_names(connection)
     more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
-    return f"Redis at {connection.address} has {', '.join(map(repr, names[:NAMES_SHOWN])) or 'none'}{more}"
+    there = f"Redis at {connection.address} has {', '.join(map(repr, names[:NAMES_SHOWN])) or 'none'}{more}"
+    if not crawl.name:
+        return InputError(f"name a crawl with --crawl NAME; {there}")
+    return FrontierError(f"there is no crawl {crawl.name!r}; {there}")

@@ -10,7 +10,7 @@ from crawlerproj.frontier.messages import LAST, SLOT, Batch, Definition, Entry, 
 from crawlerproj.frontier.redis import scripts, wire
 from crawlerproj.frontier.redis.fan_out import fan_out
 from crawlerproj.frontier.redis.shard import Shard
-from crawlerproj.frontier.redis.shard_readings import ShardReading, ShardReadings
+from crawlerproj.frontier.redis.shard_readings import ShardReadings
 from crawlerproj.urls import domain_of
 
 #: The most entries and leases in one script, during which Redis serves nobody else.
@@ -84,17 +84,9 @@ class Exchanger:
             step = entries[len(admitted) : len(admitted) + STEP]
             admitted += (await self._add(shard, step, request))["admitted"]
             request = {}
-        request["retries"] = [kept.token for kept in batch.retries] or None
-        request["turns"] = batch.turns or None
-        request["sent"] = [lease.token for lease in batch.sent] or None
-        request["results"] = [wire.pack_result(result) for result in batch.results] or None
-        request["want"] = min(batch.want, STEP)
+        request |= self._reports(batch)[0] | {"want": min(batch.want, STEP)}
         reply = await self._add(shard, entries[len(admitted) :], request)
-        grant = Grant([mark == "1" for mark in admitted + reply.get("admitted", "")])
-        grant.leases = [wire.unpack_lease(fields) for fields in reply.get("leases", ())]
-        readings = _readings_of([reply])
-        grant.turns, grant.is_empty = _turns_in([reply]), readings.is_empty
-        grant.paused = "paused" in reply
+        grant, readings = _read([reply], [mark == "1" for mark in admitted + reply.get("admitted", "")])
         grant.finished, grant.abandoned_loads = readings.finished and batch.want > 0, readings.abandoned
         grant.wait = _wait([reply], readings)
         return grant
@@ -117,11 +109,12 @@ class Exchanger:
         for note in batch.notes:
             notes[self.shard_number(note.host)].append(wire.pack_note(note))
         await fan_out(self.shards[n].call({"notes": own, "limits": self.limits}) for n, own in notes.items())
-        grant = Grant(await self._spread_entries(batch.entries))
-        replies = await self._spread_results(batch)
-        readings = _readings_of(replies)
-        grant.turns, grant.is_empty = _turns_in(replies), readings.is_empty
-        grant.paused = "paused" in replies[0]
+        admitted = await self._spread_entries(batch.entries)
+        # Every shard is called, which also renews the leases there and tells when it has more.
+        asking = {"want": 0, "ceiling": self._ceiling, "starved": self._was_short} if batch.want else {}
+        reports = zip(self.shards, self._reports(batch), strict=True)
+        replies = await fan_out(self._add(shard, (), report | asking) for shard, report in reports)
+        grant, readings = _read(replies, admitted)
         if readings.abandoned or (batch.want and (readings.finished or readings.low != self._low)):
             if not readings.is_confirmed_by(await self._readings()):
                 grant.wait = POLL_CONTESTED
@@ -150,10 +143,8 @@ class Exchanger:
         await fan_out(add(self.shards[number], own) for number, own in indexes.items())
         return admitted
 
-    async def _spread_results(self, batch: Batch) -> list[Reply]:
-        """Call every shard, which also renews the leases there and tells when it has more."""
-        asking = {"want": 0, "ceiling": self._ceiling, "starved": self._was_short} if batch.want else {}
-        requests: list[wire.Request] = [{"limits": self.limits, **asking} for _ in self.shards]
+    def _reports(self, batch: Batch) -> list[wire.Request]:
+        requests: list[wire.Request] = [{} for _ in self.shards]
         for kept in batch.retries:
             requests[self.shard_number(kept.entry.host)].setdefault("retries", []).append(kept.token)
         for name, count in batch.turns.items():
@@ -163,7 +154,7 @@ class Exchanger:
         for result in batch.results:
             request = requests[self.shard_number(result.lease.entry.host)]
             request.setdefault("results", []).append(wire.pack_result(result))
-        return await fan_out(shard.call(request) for shard, request in zip(self.shards, requests, strict=True))
+        return requests
 
     async def _lease(self, grant: Grant, want: int, ceiling: int, latest: dict[Shard, Reply]) -> None:
         """Ask the shards that have work for even parts, and those that have more for what the others lacked."""
@@ -181,16 +172,17 @@ class Exchanger:
                 for turn, shard in enumerate(asked)
             )
             latest.update(zip(asked, replies, strict=True))
-            grant.leases += [wire.unpack_lease(fields) for reply in replies for fields in reply.get("leases", ())]
+            grant.leases += _leases_in(replies)
         self._was_short = len(grant.leases) < want
 
 
-def _readings_of(replies: list[Reply]) -> ShardReadings:
-    return ShardReadings([ShardReading(*reply["progress"]) for reply in replies])
+def _read(replies: list[Reply], admitted: list[bool]) -> tuple[Grant, ShardReadings]:
+    readings, leases, turns = ShardReadings(replies), _leases_in(replies), _leases_in(replies, "turns")
+    return Grant(admitted, leases, turns=turns, is_empty=readings.is_empty, paused="paused" in replies[0]), readings
 
 
-def _turns_in(replies: list[Reply]) -> list[Lease]:
-    return [wire.unpack_lease(fields) for reply in replies for fields in reply.get("turns", ())]
+def _leases_in(replies: list[Reply], kind: str = "leases") -> list[Lease]:
+    return [wire.unpack_lease(fields) for reply in replies for fields in reply.get(kind, ())]
 
 
 def _seconds_until_due(reply: Reply) -> float:

@@ -7,11 +7,10 @@ import secrets
 import time
 from collections.abc import AsyncIterator
 from functools import partial
-from typing import Self
 
 from scrapy.settings import BaseSettings
 
-from crawlerproj.config import FOR_ANY_SPIDER, Config, config_of
+from crawlerproj.config import FOR_ANY_SPIDER, config_of
 from crawlerproj.errors import FrontierError, InputError
 from crawlerproj.frontier.messages import (
     Batch,
@@ -49,32 +48,26 @@ class RedisFrontier:
     _manifest: Manifest
     _exchanger: Exchanger
 
-    def __init__(
-        self, connection: Transport, name: str, config: Config, starts: StartUrls, *, named: bool, loader: bool
-    ) -> None:
+    def __init__(self, settings: BaseSettings, name: str, *, named: bool = True, loader: bool = False) -> None:
+        """Make a handle, without connecting.
+
+        A crawl that is not `named` by the user starts afresh once it has finished. A `loader` only adds entries, and
+        is not counted among the workers.
+        """
+        config, connection = config_of(settings, FOR_ANY_SPIDER), Transport(settings)
         self.lease_seconds = config.FRONTIER_LEASE_SECONDS
         self._connection = connection
         self._crawl = StoredCrawl(connection, name)
         #: Whether the crawl stays once it has finished, and whether it is deleted before joining.
         self.persist, self.flush_on_start = config.SCHEDULER_PERSIST, config.SCHEDULER_FLUSH_ON_START
         self._shards = config.FRONTIER_SHARDS
-        self._starts = starts
+        self.start_urls = StartUrls(connection, config)
         self._named = named
         self._worker = ("loader-" if loader else "") + secrets.token_hex(6)
         self._joined = False
         self._limits: object = None
         self._open_loads: set[str] = set()
         self._policy_checked: float | None = None
-
-    @classmethod
-    def from_settings(cls, settings: BaseSettings, name: str, *, named: bool = True, loader: bool = False) -> Self:
-        """Make a handle, without connecting.
-
-        A crawl that is not `named` by the user starts afresh once it has finished. A `loader` only adds entries, and
-        is not counted among the workers.
-        """
-        config, connection = config_of(settings, FOR_ANY_SPIDER), Transport.from_settings(settings)
-        return cls(connection, name, config, StartUrls(connection, config), named=named, loader=loader)
 
     async def join(self, definition: Definition | None) -> Membership | None:
         await self._connect()
@@ -209,15 +202,6 @@ class RedisFrontier:
 
     async def waits(self, count: int) -> list[Wait]:
         return sorted(await self._exchanger.waits({"longest": count}), key=lambda wait: -wait.seconds)[:count]
-
-    async def waiting_starts(self, spider: str, limit: int) -> list[bytes]:
-        """Return the first items of scrapy-redis's start URLs, and leave them there."""
-        await self._connection.open()
-        return await self._starts.peek(spider, limit)
-
-    async def forget_starts(self, spider: str, items: list[bytes]) -> None:
-        """Remove start URLs that have been exchanged."""
-        await self._starts.forget(spider, items)
 
     async def existing(self, keys: list[str]) -> list[str]:
         return [key for key in keys if await self._connection.command("EXISTS", key)]

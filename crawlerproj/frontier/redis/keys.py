@@ -1,8 +1,9 @@
 """The names of a crawl's keys, and which shard holds what."""
 
-from binascii import crc_hqx
 from itertools import count
 from urllib.parse import quote, unquote_to_bytes
+
+from redis.crc import key_slot
 
 #: The version of everything that is stored. Raise it with any change to the keys or to what they hold.
 FORMAT = 2
@@ -11,18 +12,11 @@ READABLE_FORMATS = (b"1", b"2")
 #: The set of published URLs has a version of its own.
 PUBLISHED_FORMAT = 1
 PREFIX = "crawlerproj:"
-SLOTS = 16384
 SHARD_KEYS = (
     *("state", "seen", "hosts", "chunks", "due", "fresh", "held", "parked", "thawing"),
     *("leases", "workers", "alive", "loads", "closed", "notes", "expiries", "failures", "backlogs", "controls"),
 )
 MANIFEST_PATTERN = PREFIX + "{*}:charter"
-
-
-def slot_of(key: str) -> int:
-    """Return the cluster slot of a key."""
-    tag, closed, _ = key.partition("{")[2].partition("}")
-    return crc_hqx((tag if tag and closed else key).encode(), 0) % SLOTS
 
 
 def crawl_of(manifest_key: bytes) -> str:
@@ -54,7 +48,7 @@ class Keys:
         load = dict.fromkeys(owners, 0)
         tags: list[int] = []
         for tag in count():
-            owner = owners[slot_of(self._key(tag, ""))]
+            owner = owners[key_slot(self._key(tag, "").encode())]
             if load[owner] == min(load.values()):
                 load[owner] += 1
                 tags.append(tag)

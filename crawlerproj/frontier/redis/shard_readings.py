@@ -6,8 +6,7 @@ work when it had none, a lower level or a load. If two rounds of readings show t
 round said was true at once, at the moment between the rounds.
 """
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from crawlerproj.frontier.messages import LAST
 
@@ -30,7 +29,8 @@ class ShardReading(NamedTuple):
 class ShardReadings:
     """One reading of each shard."""
 
-    def __init__(self, readings: Sequence[ShardReading]) -> None:
+    def __init__(self, replies: list[dict[str, Any]]) -> None:
+        readings = [ShardReading(*reply["progress"]) for reply in replies]
         home = readings[0]
         self._revivals = [reading.revived for reading in readings]
         self.loading = home.loading

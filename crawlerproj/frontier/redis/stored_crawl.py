@@ -11,7 +11,7 @@ from crawlerproj.frontier.messages import Definition, Status
 from crawlerproj.frontier.redis import scripts, wire
 from crawlerproj.frontier.redis.fan_out import fan_out
 from crawlerproj.frontier.redis.keys import FORMAT, MANIFEST_PATTERN, READABLE_FORMATS, SHARD_KEYS, Keys, crawl_of
-from crawlerproj.frontier.redis.shard_readings import ShardReading, ShardReadings
+from crawlerproj.frontier.redis.shard_readings import ShardReadings
 from crawlerproj.frontier.redis.transport import StateLostError, Transport, Word
 from crawlerproj.text import PROGRAM
 
@@ -118,11 +118,11 @@ class StoredCrawl:
         return bool(keys)
 
     async def readings(self, manifest: Manifest) -> ShardReadings:
-        return _readings_of(await self._read_counters(manifest))
+        return ShardReadings(await self._read_counters(manifest))
 
     async def status(self, manifest: Manifest) -> Status:
         shards = await self._read_counters(manifest)
-        first = _readings_of(shards)
+        first = ShardReadings(shards)
         tallies: Counter[str] = Counter()
         for shard in shards:
             tallies.update(shard["tallies"])
@@ -138,7 +138,3 @@ class StoredCrawl:
     async def _read_counters(self, manifest: Manifest) -> list[dict[str, Any]]:
         replies = await fan_out(self._connection.run(scripts.READ_COUNTERS, keys, "{}") for keys in manifest.shards)
         return [wire.loads(reply) for reply in replies]
-
-
-def _readings_of(shards: list[dict[str, Any]]) -> ShardReadings:
-    return ShardReadings([ShardReading(*shard["progress"]) for shard in shards])

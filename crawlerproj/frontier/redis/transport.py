@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import redis.asyncio
 from redis import exceptions
@@ -22,11 +22,12 @@ from redis.asyncio.connection import AbstractConnection, SSLConnection
 from redis.asyncio.retry import Retry
 from redis.asyncio.sentinel import SentinelConnectionPool
 from redis.backoff import NoBackoff
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS as SLOTS
+from redis.crc import key_slot
 from scrapy.settings import BaseSettings
 
 from crawlerproj.errors import FrontierError
 from crawlerproj.frontier.redis.clients import client_from_settings
-from crawlerproj.frontier.redis.keys import SLOTS, slot_of
 from crawlerproj.frontier.redis.node_tls import NodeConnection
 from crawlerproj.frontier.redis.scripts import Script
 from crawlerproj.frontier.redis.sentinels import ROUND_SECONDS, Sentinels
@@ -63,7 +64,11 @@ class DeniedError(FrontierError):
 
 
 class Transport:
-    def __init__(self, pool: redis.asyncio.ConnectionPool) -> None:
+    def __init__(self, settings: BaseSettings) -> None:
+        """Read the settings as scrapy-redis does, without connecting."""
+        pool = client_from_settings(settings, redis.asyncio.Redis).connection_pool
+        if "redis_cls" in settings.getdict("REDIS_PARAMS"):
+            _warn_once("redis_cls in REDIS_PARAMS is not used; REDIS_URL can name a cluster's node, or Sentinels")
         self._connection_class = pool.connection_class
         self._timeout: float = pool.connection_kwargs.get("socket_timeout") or math.inf
         self._options: dict[str, Any] = {
@@ -96,14 +101,6 @@ class Transport:
         self._opened = False
         self._may_ask_info = True
         self._waiting = 0
-
-    @classmethod
-    def from_settings(cls, settings: BaseSettings) -> Self:
-        """Read the settings as scrapy-redis does, without connecting."""
-        pool = client_from_settings(settings, redis.asyncio.Redis).connection_pool
-        if "redis_cls" in settings.getdict("REDIS_PARAMS"):
-            _warn_once("redis_cls in REDIS_PARAMS is not used; REDIS_URL can name a cluster's node, or Sentinels")
-        return cls(pool)
 
     @property
     def nodes(self) -> list[Node]:
@@ -147,10 +144,11 @@ class Transport:
 
     async def run(self, script: Script, keys: Sequence[str], *arguments: Word) -> Any:
         """Run a script, which must be safe to repeat."""
-        return await self._call(slot_of(keys[0]), ("EVALSHA", script.digest, len(keys), *keys, *arguments), script)
+        words = ("EVALSHA", script.digest, len(keys), *keys, *arguments)
+        return await self._call(key_slot(keys[0].encode()), words, script)
 
     async def command(self, name: str, key: str, *arguments: Word) -> Any:
-        return await self._call(slot_of(key), (name, key, *arguments))
+        return await self._call(key_slot(key.encode()), (name, key, *arguments))
 
     async def ask(self, node: Node, *words: Word) -> Any:
         """Send a command that has no key."""

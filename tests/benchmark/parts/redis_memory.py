@@ -63,7 +63,7 @@ async def _bytes_when_done(counts):
 @asynccontextmanager
 async def _empty_crawl():
     with RedisServer() as redis, redis.client() as client:
-        frontier = RedisFrontier.from_settings(Settings({"REDIS_URL": redis.url}), "benchmark")
+        frontier = RedisFrontier(Settings({"REDIS_URL": redis.url}), "benchmark")
         await frontier.join(Definition({}, "host"))
         frontier.set_limits(Limits(HostLimits(min_delay=0, start_delay=0, concurrency=_BATCH)))
         await frontier.open_load("start")
