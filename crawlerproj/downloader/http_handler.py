@@ -8,7 +8,6 @@ from scrapy.http import Headers, HtmlResponse, Response, TextResponse
 
 from crawlerproj.errors import InputError, UrlError
 from crawlerproj.extract.mime import HTML_TYPES, essence, sniff
-from crawlerproj.net.endpoint import split_url
 from crawlerproj.net.http_client import Fetch
 from crawlerproj.net.proxies import Proxy, parse_proxy
 from crawlerproj.net.spool import IN_MEMORY_BYTES
@@ -77,7 +76,7 @@ class HttpHandler(Component):
 
     def _proxy(self, request: Request) -> Proxy | None:
         if "proxy" not in request.meta:
-            proxy = self.worker.http.proxies.choose(split_url(request.url)[0])
+            proxy = self.worker.http.proxy_for(request.url)
         elif not request.meta["proxy"]:
             return None
         elif (proxy := parse_proxy(request.meta["proxy"])) is None:

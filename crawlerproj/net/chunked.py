@@ -10,8 +10,6 @@ _SIZE_LINE = re.compile(rb"[ \t\r]*([0-9A-Fa-f]{1,16})[ \t\r]*(?:;.*)?", re.DOTA
 class Dechunker:
     """Takes a chunked body in pieces of any size. The line break after a chunk may be bare, doubled or missing."""
 
-    __slots__ = ("_left", "_line", "broken", "ended", "tail")
-
     def __init__(self) -> None:
         self._left = 0
         self._line = b""
@@ -23,9 +21,6 @@ class Dechunker:
 
     def decode(self, data: bytes) -> bytes:
         """Return the content that this piece holds."""
-        if self._left >= len(data):
-            self._left -= len(data)
-            return data
         data, self._line = self._line + data, b""
         parts = []
         position, end = 0, len(data)

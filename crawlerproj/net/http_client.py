@@ -6,7 +6,7 @@ import socket
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from time import monotonic
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from crawlerproj.config import Config
 from crawlerproj.errors import FatalError, InputError, UrlError
@@ -57,16 +57,7 @@ class Fetch:
 class HttpClient:
     """All of one crawler's names and connections."""
 
-    def __init__(self, connector: Connector, proxies: Proxies) -> None:
-        self.connector = connector
-        self.proxies = proxies
-        #: Servers in this process. Each gives its whole response to a GET of a target, or None to be asked by socket.
-        self.shortcuts: dict[Endpoint, Callable[[str], bytes | None]] = {}
-        self._pool = Pool(open_files_limit())
-        self._closed = False
-
-    @classmethod
-    def from_config(cls, config: Config) -> Self:
+    def __init__(self, config: Config) -> None:
         """Raise InputError for a setting that is wrong."""
         # Scrapy's DNS_TIMEOUT of a minute would let one lookup outlast several downloads.
         timeout = config.DNS_TIMEOUT or min(60, config.DOWNLOAD_TIMEOUT)
@@ -77,18 +68,20 @@ class HttpClient:
             oldest=config.DOWNLOAD_TLS_MIN_VERSION,
             newest=config.DOWNLOAD_TLS_MAX_VERSION,
         )
-        connector = Connector(resolver, tls, _local_address(config.DOWNLOAD_BIND_ADDRESS))
-        connector.allow_private = bool(config.ALLOW_PRIVATE_ADDRESSES)
-        return cls(connector, Proxies(os.environ if config.HTTPPROXY_ENABLED else {}))
+        self.connector = Connector(resolver, tls, _local_address(config.DOWNLOAD_BIND_ADDRESS))
+        self.connector.allow_private = bool(config.ALLOW_PRIVATE_ADDRESSES)
+        self.proxies = Proxies(os.environ if config.HTTPPROXY_ENABLED else {})
+        #: Servers in this process. Each gives its whole response to a GET of a target, or None to be asked by socket.
+        self.shortcuts: dict[Endpoint, Callable[[str], bytes | None]] = {}
+        self._pool = Pool(open_files_limit())
+        self._closed = False
 
     async def addresses(self, host: str) -> list[str]:
         """Return all of a host's addresses, private or not, or raise UrlError."""
         return await self._when_able(lambda: self.connector.addresses(host))
 
-    def proxy_for(self, url: str) -> str | None:
-        """Return the proxy that the environment names for a URL, without its credentials."""
-        proxy = self.proxies.choose(split_url(url)[0])
-        return None if proxy is None else repr(proxy)
+    def proxy_for(self, url: str) -> Proxy | None:
+        return self.proxies.choose(split_url(url)[0])
 
     async def fetch(self, fetch: Fetch) -> Reply:
         """Return the reply to a request, whatever its status, or raise UrlError."""

@@ -1,6 +1,7 @@
 """The status line and header fields of a response, read as leniently as browsers read them."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from crawlerproj.errors import UrlError
@@ -15,8 +16,6 @@ HEAD_END = re.compile(rb"\n\r?\n")
 HEAD_START = re.compile(rb".{0,4}?HTTP", re.IGNORECASE | re.DOTALL)
 _STATUS_LINE = re.compile(rb".{0,4}?HTTP(?:/(\d)(?:\.(\d))?)?\S*[ \t]*(\d*)", re.IGNORECASE | re.DOTALL)
 _TOKEN = re.compile(rb"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
-# Names as sent, to names as Scrapy's headers spell them. Most of the web uses the same few hundred.
-_KNOWN_NAMES: dict[bytes, bytes] = {}
 
 
 class Head(NamedTuple):
@@ -37,7 +36,7 @@ def parse_head(block: bytes) -> Head:
     values: list[bytes] | None = None
     for line in lines:
         sent_name, colon, value = line.partition(b":")
-        name = colon and (_KNOWN_NAMES.get(sent_name) or _field_name(sent_name))
+        name = colon and (_short_name(sent_name) if len(sent_name) <= 64 else _field_name(sent_name))
         if name:
             values = fields.setdefault(name, [])
             values.append(value.strip(b" \t"))
@@ -69,10 +68,8 @@ def _parse_status_line(line: bytes) -> tuple[int, bool]:
 
 def _field_name(sent: bytes) -> bytes:
     name = sent.rstrip(b" \t").title()
-    if not _TOKEN.fullmatch(name):
-        return b""
-    if len(sent) <= 64:
-        if len(_KNOWN_NAMES) >= 2000:
-            _KNOWN_NAMES.clear()
-        _KNOWN_NAMES[sent] = name
-    return name
+    return name if _TOKEN.fullmatch(name) else b""
+
+
+# Most of the web uses the same few hundred.
+_short_name = lru_cache(maxsize=2000)(_field_name)

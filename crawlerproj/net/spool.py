@@ -14,8 +14,6 @@ _heavy: WeakSet["Spool"] = WeakSet()
 class Spool:
     """Where no temporary file can be had, or the disk is full, the rest of the body stays in memory."""
 
-    __slots__ = ("__weakref__", "_disk_works", "_file", "_held", "_parts")
-
     def __init__(self) -> None:
         self._parts: list[bytes] = []
         self._held = 0

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from crawlerproj.errors import FatalError, InputError
+from crawlerproj.threads import fulfil
 
 try:
     import confluent_kafka
@@ -72,8 +73,9 @@ class Client:
         self.last_error: confluent_kafka.KafkaError | None = None
         self._params = params
         self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
-        self._thread: threading.Thread | None = None
         self.is_closing = False
+        # Not an executor, whose thread would hold up the exit while a call waits for a broker that is gone.
+        threading.Thread(target=self._work, name="kafka", daemon=True).start()
 
     def make(self, kind: Callable[[dict[str, Any]], T], defaults: dict[str, Any], fixed: dict[str, Any]) -> T:
         """Make a handle. KAFKA_PARAMS override `defaults`, but not `fixed`, where None stands for not set."""
@@ -105,10 +107,6 @@ class Client:
         return params | {name: value for name, value in fixed.items() if value is not None}
 
     def call(self, job: Callable[[], T]) -> "asyncio.Future[T]":
-        if self._thread is None:
-            # Not an executor, whose thread would hold up the exit while a call waits for a broker that is gone.
-            self._thread = threading.Thread(target=self._work, name="kafka", daemon=True)
-            self._thread.start()
         future: Future[T] = Future()
         self._jobs.put((future, job))
         return asyncio.wrap_future(future)
@@ -149,10 +147,5 @@ class Client:
             self.last_error = error
 
     def _work(self) -> None:
-        while item := self._jobs.get():
-            future, job = item
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(job())
-                except Exception as error:
-                    future.set_exception(error)
+        while job := self._jobs.get():
+            fulfil(*job)

@@ -139,19 +139,13 @@ class Judge:
 
     def _store_problem(self, finding: Finding) -> int:
         show = self._show
-        url = show(finding.url)
-        problem: int | None = self._store.value(
-            "SELECT id FROM problems WHERE verdict = ? AND url = ?", finding.verdict, url
-        )
-        if problem is None:
-            row = finding._asdict() | {
-                "url": url,
-                "recorded_url": finding.url,
-                "detail": finding.detail and show(finding.detail),
-                "moved_to": finding.moved_to and show(finding.moved_to),
-                "redirects": orjson.dumps([show(hop) for hop in finding.redirects]).decode(),
-            }
-            insert = f"INSERT INTO problems ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
-            problem = self._db.execute(insert, tuple(row.values())).lastrowid
-        assert problem is not None
-        return problem
+        row = finding._asdict() | {
+            "url": show(finding.url),
+            "recorded_url": finding.url,
+            "detail": finding.detail and show(finding.detail),
+            "moved_to": finding.moved_to and show(finding.moved_to),
+            "redirects": orjson.dumps([show(hop) for hop in finding.redirects]).decode(),
+        }
+        insert = f"INSERT INTO problems ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        # The update changes nothing, and has the id of a known problem returned.
+        return int(self._store.value(f"{insert} ON CONFLICT DO UPDATE SET known = known RETURNING id", *row.values()))

@@ -51,18 +51,15 @@ class Discovery:
     def has_offered(self, url: str) -> bool:
         return url in self._offered
 
-    def _remember(self, entry: Entry) -> None:
+    def offer(self, entry: Entry, *, is_filtered: bool = False) -> None:
+        if self.is_unwanted and not (is_filtered or entry.flags & INVALID) and self.is_unwanted(entry):
+            self.pass_over(entry.url, "dupefilter")
+            return
         if len(self._offered) >= MEMORY:
             self._offered.clear()
         if not entry.force:
             self._offered[entry.key or entry.url] = entry.level
-
-    def offer(self, entry: Entry, *, is_filtered: bool = False) -> None:
-        if self.is_unwanted and not (is_filtered or entry.flags & INVALID) and self.is_unwanted(entry):
-            self.pass_over(entry.url, "dupefilter")
-        else:
-            self._remember(entry)
-            self._lease_loop.batch.entries.append(entry)
+        self._lease_loop.batch.entries.append(entry)
 
     def follow(self, visit: Visit, targets: list[str], *, nofollow: bool) -> None:
         """Take up the links of a page."""

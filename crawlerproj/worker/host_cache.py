@@ -23,8 +23,6 @@ MAX_BYTES = 100_000_000
 
 
 class HostNotes:
-    __slots__ = ("_notes", "_parsed", "answered_at", "quiet_until", "recent_page", "size", "version")
-
     def __init__(self) -> None:
         self.version = 0
         self.size = 0

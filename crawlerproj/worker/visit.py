@@ -32,33 +32,6 @@ class VisitHandled(IgnoreRequest):
 class Visit:
     """What the components decide about a lease. Unless one of them says otherwise, it ends as done."""
 
-    __slots__ = (
-        "adjustment",
-        "attempted",
-        "awaits",
-        "began",
-        "earlier",
-        "entry",
-        "epoch",
-        "fields",
-        "has_turn",
-        "is_changed",
-        "is_conditional",
-        "lease",
-        "notes",
-        "outcome",
-        "pause",
-        "raised",
-        "request",
-        "sent",
-        "slot",
-        "slot_pause",
-        "source",
-        "state",
-        "tally",
-        "unstored",
-    )
-
     def __init__(self, lease: Lease, notes: HostNotes, epoch: int) -> None:
         self.lease = lease
         self.entry = lease.entry

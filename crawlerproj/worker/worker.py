@@ -120,7 +120,7 @@ class Worker:
 
     @cached_property
     def http(self) -> HttpClient:
-        return HttpClient.from_config(self.config)
+        return HttpClient(self.config)
 
     @cached_property
     def robots_token(self) -> str:

@@ -131,7 +131,7 @@ async def test_the_environment_names_the_proxy_unless_meta_or_the_setting_says_o
 def test_no_proxy(monkeypatch, no_proxy, url, exempt):
     monkeypatch.setenv("HTTPS_PROXY", "http://user:secret@proxy.test:3128/")
     monkeypatch.setenv("no_proxy", no_proxy)
-    assert Client().network.proxy_for(url) == (None if exempt else "http://proxy.test:3128")
+    assert repr(Client().network.proxy_for(url)) == ("None" if exempt else "http://proxy.test:3128")
 
 
 def test_a_proxy_of_another_kind_is_an_input_error(monkeypatch):

@@ -60,15 +60,12 @@ class _Printer:
             self._line(1, "-", (f"{host.host}:", BOLD), host.outcome_in_words, _quoted(host.title), (extras, DIM))
         self._print_rest(1, self._report.summary["hosts"] - OTHERS_SHOWN)
         self._line(0)
-        self._print_counts("Hosts by outcome", self._report.host_outcomes())
-
-    def _print_counts(self, heading: str, counts: dict[str, int]) -> None:
-        if counts:
-            self._line(0, (heading, BOLD))
-            width = len(f"{max(counts.values()):,}")
-            for label, count in counts.items():
-                self._line(1, f"{count:>{width},} ", label)
-            self._line(0)
+        self._line(0, ("Hosts by outcome", BOLD))
+        counts = self._report.host_outcomes()
+        width = len(f"{max(counts.values()):,}")
+        for label, count in counts.items():
+            self._line(1, f"{count:>{width},} ", label)
+        self._line(0)
 
     def _print_advice(self) -> None:
         if counts := self._report.advice_counts():
