@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+UNKNOWN_TYPES = frozenset({"", "unknown/unknown", "application/unknown"})
 
 _SNIFFED_BYTES = 1445
-_UNKNOWN = frozenset({"", "unknown/unknown", "application/unknown"})
 # Apache once sent these for every file whose type it did not know.
 _APACHE_DEFAULTS = frozenset(
     {"text/plain", "text/plain; charset=ISO-8859-1", "text/plain; charset=iso-8859-1", "text/plain; charset=UTF-8"}
@@ -26,32 +26,16 @@ _SCRIPTABLE: _Signatures = {
     "text/xml": rb"[\t\n\f\r ]*<\?xml",
     "application/pdf": rb"%PDF-",
 }
-_IMAGES: _Signatures = {
+# The standard's audio, video and archives are left out. Their bytes show them to be binary, and nothing here reads them.
+_INERT: _Signatures = {
+    "application/postscript": rb"%!PS-Adobe-",
+    "text/plain": b"|".join(_BOMS),
     "image/x-icon": rb"\x00\x00[\x01\x02]\x00",
     "image/bmp": rb"BM",
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"RIFF....WEBPVP",
     "image/png": rb"\x89PNG\r\n\x1a\n",
     "image/jpeg": rb"\xff\xd8\xff",
-}
-_MEDIA: _Signatures = {
-    "audio/aiff": rb"FORM....AIFF",
-    "audio/mpeg": rb"ID3",
-    "application/ogg": rb"OggS\x00",
-    "audio/midi": rb"MThd\x00\x00\x00\x06",
-    "video/avi": rb"RIFF....AVI ",
-    "audio/wave": rb"RIFF....WAVE",
-    "video/mp4": rb"....ftyp(?:....(?:....){1,16}?)??mp4",
-    "video/webm": rb"\x1a\x45\xdf\xa3.{0,33}\x42\x82.{1,8}webm",
-}
-_INERT: _Signatures = {
-    "application/postscript": rb"%!PS-Adobe-",
-    "text/plain": b"|".join(_BOMS),
-    **_IMAGES,
-    **_MEDIA,
-    "application/x-gzip": rb"\x1f\x8b\x08",
-    "application/zip": rb"PK\x03\x04",
-    "application/x-rar-compressed": rb"Rar!\x1a\x07\x00",
 }
 
 
@@ -66,22 +50,12 @@ def charset_of(content_type: str | None) -> str | None:
 
 
 def sniff(content_type: str | None, body: bytes, *, nosniff: bool = False) -> str:
-    """Return the essence of the type that a browser takes the response for."""
-    declared = _parse(content_type)[0]
-    if declared == "text/html" or declared.endswith("+xml"):
-        return declared
-    head = body[:_SNIFFED_BYTES]
-    if declared in _UNKNOWN:
+    """Return the declared type, unless a browser would find that it says nothing and go by the body."""
+    declared, head = essence(content_type), body[:_SNIFFED_BYTES]
+    if declared in UNKNOWN_TYPES:
         return (None if nosniff else _match(_SCRIPTABLE, head)) or _match(_INERT, head) or _text_or_binary(head)
-    if nosniff:
-        return declared
-    if content_type in _APACHE_DEFAULTS:
-        kind = _text_or_binary(head)
-        return kind if kind == "text/plain" else _match(_INERT, head) or kind
-    if declared.startswith("image/"):
-        return _match(_IMAGES, head) or declared
-    if declared.startswith(("audio/", "video/", "application/ogg")):
-        return _match(_MEDIA, head) or declared
+    if content_type in _APACHE_DEFAULTS and not nosniff and (kind := _text_or_binary(head)) != "text/plain":
+        return _match(_INERT, head) or kind
     return declared
 
 

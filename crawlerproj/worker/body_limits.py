@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from crawlerproj.extract.mime import HTML_TYPES, essence
+from crawlerproj.extract.mime import HTML_TYPES, UNKNOWN_TYPES, essence
 from crawlerproj.job.entry_state import CHECK, OUTSIDE, SITEMAP, START
 from crawlerproj.net.response_parser import BodyLimit
 from crawlerproj.policy.false_alarms import WALL_BYTES, WALL_STATUSES
@@ -13,7 +13,6 @@ from crawlerproj.worker.worker import Worker
 ERROR_BODY = 1024 * 1024
 #: The sitemap protocol's own limit, unpacked.
 MAX_SITEMAP_SIZE = 50 * 1024 * 1024
-_UNTYPED = frozenset({"", "unknown/unknown", "application/unknown", "*/*"})
 
 
 def body_limit(worker: Worker, visit: Visit) -> BodyLimit:
@@ -39,6 +38,6 @@ def _pages_only(limit: int | None, status: int, content_type: str | None) -> int
     kind = essence(content_type)
     if status >= 300:
         return WALL_BYTES if status in WALL_STATUSES else 0
-    if kind in _UNTYPED:
+    if kind in UNKNOWN_TYPES:
         return limit or ERROR_BODY
     return limit if kind in HTML_TYPES or (kind == "text/css" and limit is None) else 0

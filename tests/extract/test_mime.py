@@ -35,8 +35,8 @@ def test_header(header, kind, charset):
         (None, b"<article>", "text/plain"),
         (None, b"<?xml version", "text/xml"),
         (None, PNG, "image/png"),
-        (None, b"\0\0\0\x18ftypisom\0\0\0\0isommp41", "video/mp4"),
-        (None, b"\x1f\x8b\x08", "application/x-gzip"),
+        (None, b"\0\0\0\x18ftypisom\0\0\0\0isommp41", "application/octet-stream"),
+        (None, b"\x1f\x8b\x08", "application/octet-stream"),
         (None, b"\x01\x02", "application/octet-stream"),
         (None, b"", "text/plain"),
         ("text/html", PNG, "text/html"),
@@ -44,7 +44,6 @@ def test_header(header, kind, charset):
         ("text/plain", PNG, "image/png"),
         ("text/plain; charset=utf-8", PNG, "text/plain"),
         ("application/octet-stream", HTML, "application/octet-stream"),
-        ("image/jpeg", PNG, "image/png"),
         ("image/jpeg", HTML, "image/jpeg"),
         ("image/svg+xml", PNG, "image/svg+xml"),
     ],
@@ -55,4 +54,4 @@ def test_sniff(header, body, kind):
 
 def test_nosniff():
     assert sniff(None, HTML, nosniff=True) == "text/plain"
-    assert sniff("image/jpeg", PNG, nosniff=True) == "image/jpeg"
+    assert sniff("text/plain", PNG, nosniff=True) == "text/plain"
