@@ -71,7 +71,7 @@ class Command(BaseCommand):
 
 async def _seed(source: str, name: str, to: str | None, params: LinksParams, settings: BaseSettings) -> None:
     # Scrapy imports every command on every run, so these wait until here.
-    from crawlerproj.frontier.redis import RedisFrontier
+    from crawlerproj.frontier.redis.frontier import RedisFrontier
     from crawlerproj.job.joining import join
     from crawlerproj.seeds.bulk import load, publish
     from crawlerproj.seeds.load_progress import LoadProgress

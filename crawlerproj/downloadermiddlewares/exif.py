@@ -8,6 +8,7 @@ import base64
 import logging
 import re
 from collections.abc import Awaitable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,8 @@ _NO_HEIC = "thumbnails of HEIC images need an extra: pip install 'crawlerproj[he
 _RANGE_REFUSALS = frozenset({400, 406, 416, 501})
 _IMAGE_NAME = re.compile(r"\.(?:jpe?g|png|tiff?|webp|hei[cf]|avif)(?:\?|$)", re.IGNORECASE).search
 _RANGE_START = re.compile(rb"bytes[ =](\d{1,18})-").match
+#: It takes much memory, so a process decodes one image at a time.
+_decoding = ThreadPoolExecutor(1)
 
 
 class ExifMiddleware(Component):
@@ -43,8 +46,6 @@ class ExifMiddleware(Component):
         super().__init__(crawler)
         store = self.worker.config.IMAGES_STORE
         self._store = Path(store) if store else None
-        # Decoding takes much memory, so one image at a time.
-        self._decoding = asyncio.Semaphore()
         self._has_warned = False
 
     def process_request(self, request: Request) -> None:
@@ -121,8 +122,8 @@ class ExifMiddleware(Component):
         if not _is_whole(response) and "gps" not in (visit.state.image or {}):
             raise _again(visit, {"gps": position})
         try:
-            async with self._decoding:
-                return {"thumbnail": await asyncio.to_thread(store_thumbnail, response.body, visit.entry.url, store)}
+            stored = _decoding.submit(store_thumbnail, response.body, visit.entry.url, store)
+            return {"thumbnail": await asyncio.wrap_future(stored)}
         except ImportError:
             if not self._has_warned:
                 logger.warning("Positions are recorded, but %s", _NO_HEIC)

@@ -26,7 +26,7 @@ _SCRIPTABLE: _Signatures = {
     "text/xml": rb"[\t\n\f\r ]*<\?xml",
     "application/pdf": rb"%PDF-",
 }
-# The standard's audio, video and archives are left out. Their bytes show them to be binary, and nothing here reads them.
+# The standard's audio, video and archives are left out: nothing here reads them, and their bytes are plainly binary.
 _INERT: _Signatures = {
     "application/postscript": rb"%!PS-Adobe-",
     "text/plain": b"|".join(_BOMS),

@@ -10,8 +10,8 @@ from crawlerproj.config import uses_redis
 from crawlerproj.errors import FrontierError, InputError
 from crawlerproj.frontier.messages import Definition
 from crawlerproj.frontier.protocol import Controls, Frontier
-from crawlerproj.frontier.sqlite import SqliteFrontier
 from crawlerproj.frontier.sqlite.controls import SqliteControls
+from crawlerproj.frontier.sqlite.frontier import SqliteFrontier
 
 
 def database_path(settings: BaseSettings) -> Path | None:
@@ -22,7 +22,7 @@ def frontier_for(settings: BaseSettings, name: str, *, named: bool) -> Frontier:
     """Return a worker's handle, which has yet to join."""
     if not uses_redis(settings):
         return SqliteFrontier(database_path(settings))
-    from crawlerproj.frontier.redis import RedisFrontier
+    from crawlerproj.frontier.redis.frontier import RedisFrontier
 
     return RedisFrontier(settings, name, named=named)
 

@@ -4,7 +4,6 @@ import hashlib
 import io
 import math
 import secrets
-import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,8 +40,6 @@ _BYTES_PER_PIXEL = {"JPEG": 4, "PNG": 4, "TIFF": 11, "WEBP": 16, "HEIF": 10, "AV
 _STRIP_PIXELS = 1_000_000
 #: A JPEG's marker for a pass over its pixels. A progressive one has about ten.
 _SCAN, _MAX_SCANS = b"\xff\xda", 1000
-#: The bound on memory holds for the process, however many threads call.
-_one_at_a_time = threading.Lock()
 
 
 def store_thumbnail(body: bytes, url: str, folder: Path) -> str:
@@ -51,15 +48,14 @@ def store_thumbnail(body: bytes, url: str, folder: Path) -> str:
     A corrupt image raises UrlError("protocol"), an enormous one UrlError("too_large"), a folder that cannot be
     written OutputError, and HEIC without its extra ImportError.
     """
-    with _one_at_a_time:
-        try:
-            jpeg = _render(body)
-        except (UrlError, ImportError):
-            raise
-        except MemoryError:
-            raise UrlError("too_large", "the image does not fit in memory") from None
-        except Exception as error:  # Pillow's decoders raise nearly every built-in kind.
-            raise UrlError("protocol", f"the image is corrupt: {error}") from None
+    try:
+        jpeg = _render(body)
+    except (UrlError, ImportError):
+        raise
+    except MemoryError:
+        raise UrlError("too_large", "the image does not fit in memory") from None
+    except Exception as error:  # Pillow's decoders raise nearly every built-in kind.
+        raise UrlError("protocol", f"the image is corrupt: {error}") from None
     digest = hashlib.sha256(url.encode()).hexdigest()
     name = f"{digest[:2]}/{digest[2:32]}.jpg"
     _write_atomically(folder / name, jpeg)

@@ -18,7 +18,7 @@ from crawlerproj.scheduler.scrapy_internals import spider_arguments
 from crawlerproj.worker.component import Component
 
 if TYPE_CHECKING:
-    from crawlerproj.frontier.redis import RedisFrontier
+    from crawlerproj.frontier.redis.frontier import RedisFrontier
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from typing import Any, cast
 from scrapy.crawler import Crawler
 
 from crawlerproj.frontier.messages import CUT, LOCK, Entry
-from crawlerproj.frontier.redis import RedisFrontier
+from crawlerproj.frontier.redis.frontier import RedisFrontier
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.work import CURRENT, Root, Work
 

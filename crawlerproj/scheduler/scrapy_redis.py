@@ -18,8 +18,9 @@ from scrapy_redis.scheduler import Scheduler
 
 from crawlerproj.errors import FrontierError, InputError
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.frontier.redis import RedisFrontier, admin
+from crawlerproj.frontier.redis import admin
 from crawlerproj.frontier.redis.clients import client_from_settings
+from crawlerproj.frontier.redis.frontier import RedisFrontier
 from crawlerproj.frontier.redis.keys import Keys
 from crawlerproj.scheduler.dupefilter import FrontierDupeFilter
 from crawlerproj.scheduler.embedded import FrontierScheduler

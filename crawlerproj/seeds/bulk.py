@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from crawlerproj.frontier.messages import Batch, Entry
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.frontier.redis import RedisFrontier
 from crawlerproj.frontier.redis.fan_out import fan_out
+from crawlerproj.frontier.redis.frontier import RedisFrontier
 from crawlerproj.job.spec import CrawlSpec
 from crawlerproj.seeds.parsing import Seed
 from crawlerproj.threads import in_daemon_thread

@@ -2,7 +2,7 @@
 
 from scrapy.http import Response
 
-from crawlerproj.frontier.sqlite import SqliteFrontier
+from crawlerproj.frontier.sqlite.frontier import SqliteFrontier
 from crawlerproj.urls import host_of, normalize
 from crawlerproj.worker.discovery import Discovery
 from crawlerproj.worker.lease_loop import LeaseLoop

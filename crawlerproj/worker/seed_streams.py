@@ -12,7 +12,7 @@ from crawlerproj.worker.seed_loading import SeedLoading
 from crawlerproj.worker.worker import Worker
 
 if TYPE_CHECKING:
-    from crawlerproj.frontier.redis import RedisFrontier
+    from crawlerproj.frontier.redis.frontier import RedisFrontier
 
 logger = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ import time
 from scrapy.settings import Settings
 
 from crawlerproj.frontier.messages import Batch, Definition, Entry, Limits, Outcome, Result
-from crawlerproj.frontier.redis import RedisFrontier
 from crawlerproj.frontier.redis.controls import RedisControls
+from crawlerproj.frontier.redis.frontier import RedisFrontier
 from crawlerproj.frontier.redis.keys import Keys
-from crawlerproj.frontier.sqlite import SqliteFrontier
 from crawlerproj.frontier.sqlite.controls import SqliteControls
+from crawlerproj.frontier.sqlite.frontier import SqliteFrontier
 from crawlerproj.policy.delays import HostLimits
 
 FREE = Limits(HostLimits(0, 0, 1000))

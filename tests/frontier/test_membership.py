@@ -7,8 +7,8 @@ from scrapy.settings import Settings
 
 from crawlerproj.errors import FrontierError, InputError
 from crawlerproj.frontier.messages import Batch, Definition
-from crawlerproj.frontier.redis import RedisFrontier
 from crawlerproj.frontier.redis.admin import read_status
+from crawlerproj.frontier.redis.frontier import RedisFrontier
 from crawlerproj.frontier.redis.keys import Keys
 from tests.frontier.stores import RedisStore, add, drain, entry, in_loop, names, take
 

@@ -4,7 +4,7 @@ import asyncio
 
 from scrapy.settings import Settings
 
-from crawlerproj.frontier.redis import RedisFrontier
+from crawlerproj.frontier.redis.frontier import RedisFrontier
 from crawlerproj.job.shared_settings import SharedSettings
 from crawlerproj.job.spec import CrawlSpec
 from tests.support.cli import run

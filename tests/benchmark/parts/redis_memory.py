@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from scrapy.settings import Settings
 
 from crawlerproj.frontier.messages import Batch, Definition, Entry, Limits, Outcome, Result
-from crawlerproj.frontier.redis import RedisFrontier
+from crawlerproj.frontier.redis.frontier import RedisFrontier
 from crawlerproj.policy.delays import HostLimits
 from tests.benchmark.bench import require
 from tests.benchmark.figures import Figures, Target
