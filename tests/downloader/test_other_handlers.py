@@ -76,3 +76,12 @@ def test_the_proxy_and_the_guard_on_addresses_hold_too(serve, site):
     assert [record["error"] for record in records] == [None, "private_address"]
     assert proxy.log[-1].headers["proxy-authorization"] == "Basic dXNlcjpzZWNyZXQ="
     assert site.log == []
+
+
+def test_a_body_that_cannot_be_decoded_or_swells_gets_its_error(site):
+    bodies = {"/corrupt": b"no gzip at all", "/bomb": gzip.compress(bytes(1_000_000))}
+    site.routes |= {path: Reply(body, headers={"Content-Encoding": "gzip"}) for path, body in bodies.items()}
+    site.routes["/"] = page(*bodies)
+    settings = {"DOWNLOAD_HANDLERS": json.dumps({"http": SCRAPYS}), "DOWNLOAD_MAXSIZE": 100_000, "RETRY_TIMES": 0}
+    records = crawl(site.url(), settings=settings).by_url
+    assert [records[site.url(path)]["error"] for path in bodies] == ["protocol", "too_large"]

@@ -47,6 +47,13 @@ def test_redirects_are_followed_to_another_host(site):
     assert crawl(site.url(), settings=FAST).by_url[site.url("/private")]["error"] == "robots"
 
 
+def test_a_redirect_to_where_nothing_answers_keeps_the_crawler_out(site, refusing_port):
+    site.routes |= {"/robots.txt": redirect(f"http://127.0.0.2:{refusing_port}/robots.txt"), "/": page()}
+    [record] = crawl(site.url(), settings={"RETRY_TIMES": 0}).records
+    assert (record["error"], site.log.paths()) == ("robots", ["/robots.txt"])
+    assert "redirects to where it cannot be read" in record["error_detail"]
+
+
 def test_a_loop_of_redirects_counts_as_no_file(site):
     site.routes["/robots.txt"] = redirect("/robots.txt")
     assert len(crawl(site.url()).records) == 3

@@ -89,11 +89,11 @@ def test_the_delay_grows_on_overload_and_shrinks_again(site, trouble):
     assert result.by_url[site.url("/0")]["status"] == 200
 
 
-@pytest.mark.parametrize("form", ["seconds", "date"])
+@pytest.mark.parametrize("form", ["seconds", "date", "server error"])
 def test_retry_after_holds_the_whole_host(site, form):
     def busy(request):
-        if form == "seconds":
-            return status(429, {"Retry-After": "2"})
+        if form != "date":
+            return status(429 if form == "seconds" else 500, {"Retry-After": "2"})
         wrong_clock = time.time() - 5000
         return status(503, {"Retry-After": formatdate(wrong_clock + 2), "Date": formatdate(wrong_clock)})
 

@@ -143,3 +143,17 @@ def test_an_outside_page_cannot_lead_into_a_private_network(serve):
     paths = ("/link", "/image.jpg", "/redirected", "/sitemap.xml")
     assert {records[inside.url(path)]["error"] for path in paths} == {"private_address"}
     assert inside.log == []
+
+
+def test_a_refresh_header_is_a_link_and_goes_before_the_pages_own(site):
+    def refreshing(value):
+        return raw(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\nRefresh: %b\r\n\r\n%b" % (value, markup))
+
+    markup = b'<base href="/b/"><meta http-equiv=refresh content="0;url=own">'
+    values = {"/utf-8": "0; url=ж".encode(), "/latin-1": b"5;URL='\xe9'", "/junk": b"soon"}
+    site.routes |= {"/": page(*values)} | {path: refreshing(value) for path, value in values.items()}
+    records = crawl(site.url(), "-a", "check=true").by_url
+    targets = {"/utf-8": "/%D0%B6", "/latin-1": "/%C3%A9", "/junk": "/b/own"}
+    for path, target in targets.items():
+        assert records[site.url(path)]["links"] == [{"url": site.url(target), "text": "", "line": 1}]
+    assert sorted(site.log.pages().paths()) == sorted(["/", *targets, *targets.values()])
