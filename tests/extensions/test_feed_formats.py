@@ -60,7 +60,9 @@ def urls_in(path, encoding="utf-8"):
 def tear(path):
     _, form, *packing = path.name.split(".")
     with path.open("ab") as file:
-        file.write(MODULES[packing[0]].compress(HALVES[form] * 99)[:25] if packing else HALVES[form])
+        # The first write to a CSV file begins with its heading.
+        half = b"url,stat" if form == "csv" and not file.tell() else HALVES[form]
+        file.write(MODULES[packing[0]].compress(half * 99)[:25] if packing else half)
 
 
 @pytest.fixture(params=["folder", "redis"])
@@ -148,11 +150,12 @@ def test_workers_share_a_file_but_not_a_document(site, urls, tmp_path):
         with_document = settings | {"FEEDS": feeds(tmp_path, {"a.json": {}} | names)}
         workers = [start_crawl(site.url(), "-a", "crawl=c", settings=with_document)]
         site.wait_for_requests(2)
-        workers.append(start_crawl(site.url(), "-a", "crawl=c", settings=settings))
         refused = crawl(site.url(), "-a", "crawl=c", settings=with_document)
         # As from a third worker that died.
         for name in names:
             tear(tmp_path / name)
+        workers.append(start_crawl(site.url(), "-a", "crawl=c", settings=settings))
+        wait_until(lambda: workers[1].stderr.count("is cut off") == len(names))
         release.set()
         assert [worker.wait().code for worker in workers] == [0, 0]
     assert (refused.code, "another process is writing" in refused.stderr) == (2, True)
