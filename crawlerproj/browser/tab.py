@@ -66,15 +66,17 @@ class Tab:
         self._has_arrived = False
         self._traffic = traffic = Traffic(self._session, document, network)
         rendering, limit = Rendering(url=url), self._config.BROWSER_TIMEOUT
+        waited = f"{GRACE:g} s of the page's going quiet"
         try:
             try:
                 await self._within(limit, self._run(rendering, traffic))
             except TimeoutError:
-                rendering.unsettled = f"{rendering.unsettled or 'it was not quiet'} after {limit:g} s (BROWSER_TIMEOUT)"
+                waited = f"{limit:g} s (BROWSER_TIMEOUT)"
+                rendering.unsettled = f"{rendering.unsettled or 'it was not quiet'} after {waited}"
             if traffic.count >= MAX_REQUESTS:
                 rendering.unsettled = f"it made more than {MAX_REQUESTS:,} requests"
             if not rendering.has_left:
-                await self._read(rendering)
+                await self._read(rendering, waited)
         finally:
             traffic.close()
             self._traffic = None
@@ -141,14 +143,12 @@ class Tab:
             if left <= 0 or not (is_due or traffic.is_pending or look["may_be_busy"]):
                 return look
 
-    async def _read(self, rendering: Rendering) -> None:
+    async def _read(self, rendering: Rendering, waited: str) -> None:
         limit = self._config.DOWNLOAD_MAXSIZE or 2**31
         try:
             content = await self._within(GRACE, self._call("read", limit))
         except TimeoutError:
-            raise RenderError(
-                f"a script did not end within {self._config.BROWSER_TIMEOUT:g} s (BROWSER_TIMEOUT)"
-            ) from None
+            raise RenderError(f"a script did not end within {waited}") from None
         if content["markup"] is None:
             raise RenderError(f"it grew to more than {limit:,} characters (DOWNLOAD_MAXSIZE)")
         rendering.markup = content["markup"]

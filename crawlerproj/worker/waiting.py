@@ -27,7 +27,7 @@ async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
     reasons: dict[str, str] = {}
     for request, visit in sorted(worker.downloading.items(), key=lambda pair: pair[1].began):
         if (seconds := monotonic() - visit.began) >= SLOW_SECONDS:
-            state = "no answer" if _is_unanswered(request) else "a page in hand"
+            state = "no whole answer" if _is_unanswered(request) else "a page in hand"
             reasons.setdefault(visit.entry.host, f"{state} for {seconds:.0f} s")
     for wait in await worker.frontier.waits(HOSTS_SHOWN):
         is_notable = wait.seconds >= BRIEF_PAUSE if wait.is_paused else wait.gap >= least
@@ -42,7 +42,7 @@ async def reasons_for_waiting(worker: Worker, least: float) -> list[str]:
 
 
 def _is_unanswered(request: Request) -> bool:
-    """The downloader sets `on_send` while a handler has the request, and the handler the latency on an answer."""
+    """The downloader sets `on_send` while a handler has the request, and the handler the latency once all has come."""
     return "on_send" in request.meta and "download_latency" not in request.meta
 
 

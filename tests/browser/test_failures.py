@@ -30,7 +30,7 @@ def is_running(pid):
 
 
 def test_a_page_that_runs_away_costs_only_itself_and_keeps_its_plain_links(site):
-    causes = {"/endless": "a script did not end", "/greedy": "BROWSER_MAX_MEMORY"}
+    causes = {"/endless": "a script did not end within 6 s (BROWSER_TIMEOUT)", "/greedy": "BROWSER_MAX_MEMORY"}
     site.routes = {
         "/": page(*causes, "/waiting", "/blocks-later"),
         # It has been read by then, and its is the one tab that is left for /plain.
@@ -57,6 +57,12 @@ def test_a_page_that_runs_away_costs_only_itself_and_keeps_its_plain_links(site)
     assert (found(waiting), waiting["warning"]) == ({"in-time"}, "it was not quiet after 6 s (BROWSER_TIMEOUT)")
     assert "/waiting: it was not quiet" in result.stderr
     assert result.by_url[site.url("/plain")]["title"] == "Rendered"
+
+
+def test_a_script_that_hangs_as_its_quiet_page_is_read_is_not_blamed_on_the_timeout(site):
+    site.routes["/"] = scripted("Element.prototype.getHTML = () => { while (true) {} }")
+    record = crawl(site.url(), "--render", "always", settings={"RETRY_TIMES": 0}).by_url[site.url()]
+    assert "a script did not end within 5 s of the page's going quiet" in record["error_detail"]
 
 
 @pytest.mark.parametrize("victim", ["--remote-debugging-pipe", "run-driver"], ids=["browser", "driver"])

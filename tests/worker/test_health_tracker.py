@@ -238,10 +238,12 @@ def test_with_no_terminal_a_line_says_what_the_crawl_waits_for(site, frontier):
     site.routes |= {f"{busy}/": status(429, {"Retry-After": "100"}), f"{slow}/": hang()}
     starts = f"{site.url('/', busy)} {site.url('/', slow)}"
     with start_crawl(starts, settings=frontier | {"DOWNLOAD_TIMEOUT": 100, "PROGRESS_INTERVAL": 3}) as process:
-        line = wait_until(lambda: next((line for line in process.stderr.splitlines() if "no answer" in line), None))
+        line = wait_until(
+            lambda: next((line for line in process.stderr.splitlines() if "no whole answer" in line), None)
+        )
     assert line.startswith("0 done · 2 queued · 0 errors")
     assert f"{busy} (Retry-After with status 429; next try in " in line
-    assert f"{slow} (no answer for " in line
+    assert f"{slow} (no whole answer for " in line
 
 
 def test_an_outage_at_the_start_page_gets_some_seconds(site):

@@ -19,5 +19,5 @@ def test_a_host_that_has_answered_is_not_blamed(site):
     settings = {"DOWNLOADER_MIDDLEWARES": middlewares, "PROGRESS_INTERVAL": 0.5, "CONCURRENT_REQUESTS_PER_DOMAIN": 4}
     with start_crawl(site.url(), settings=settings) as process:
         wait_until(lambda: process.stderr.count("127.0.0.1 (a page in hand for ") >= 4)
-    assert "no answer" not in process.stderr
+    assert "no whole answer" not in process.stderr
     assert "failure" not in process.stderr
