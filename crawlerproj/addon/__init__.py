@@ -4,6 +4,7 @@ import logging
 from importlib.util import find_spec
 from typing import Self
 
+import scrapy
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
@@ -12,6 +13,7 @@ from crawlerproj.addon.plain import NAME_SERVERS, wire_plain
 from crawlerproj.addon.tables import change_base_table, print_items
 from crawlerproj.config import defaults, is_set, warnings
 from crawlerproj.config.values import SCRAPY_DEFAULTS
+from crawlerproj.errors import InputError
 from crawlerproj.extensions.logformatter import hide_secrets
 from crawlerproj.extensions.setting_warnings import SettingWarnings
 from crawlerproj.text import PrintableRecord
@@ -19,6 +21,8 @@ from crawlerproj.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 
+#: As in pyproject.toml, which neither an egg nor `pip install -U scrapy` heeds. Under 2.20, feeds stay empty unnoticed.
+SCRAPY_VERSION = "2.19"
 #: Of the defaults of `links`, these are about manners, and change no spider's items.
 _POLITE = ("AUTOTHROTTLE_", "CONCURRENT_REQUESTS", "DOWNLOAD_DELAY", "LOG_", "ROBOTSTXT_", "USER_AGENT")
 _CONSOLES = ("TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED")
@@ -42,6 +46,9 @@ class Addon:
         if spider is None or type(spider).start.__module__.startswith("scrapy.commands."):
             _keep_off_the_frontier(settings)
             SettingWarnings(self.crawler, warnings.off_the_frontier)
+        elif not scrapy.__version__.startswith(f"{SCRAPY_VERSION}."):
+            advice = f"pip install 'scrapy=={SCRAPY_VERSION}.*'"
+            raise InputError(f"crawlerproj does not work with Scrapy {scrapy.__version__}: {advice}")
         elif Worker.of(self.crawler).arguments:
             wire_links(settings, spider)
             SettingWarnings(self.crawler, warnings.without_effect)
