@@ -17,6 +17,7 @@ from scrapy_redis.dupefilter import RFPDupeFilter
 from scrapy_redis.scheduler import Scheduler
 
 from crawlerproj.errors import FrontierError, InputError
+from crawlerproj.frontier.opening import attached
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.redis import admin
 from crawlerproj.frontier.redis.clients import client_from_settings
@@ -65,7 +66,7 @@ class RedisScheduler(FrontierScheduler, Scheduler):  # type: ignore[misc]
         """Return the number of URLs that are queued in the whole crawl. This blocks."""
         with suppress(FrontierError, InputError):
             if not self._is_flushed:
-                return _blocking(admin.read_status(self.crawler.settings, self.worker.name)).queued
+                return _blocking(self._count_queued())
         return 0
 
     def __bool__(self) -> bool:
@@ -86,6 +87,10 @@ class RedisScheduler(FrontierScheduler, Scheduler):  # type: ignore[misc]
         await super().leave()
         if self._is_flushed:
             await self._delete()
+
+    async def _count_queued(self) -> int:
+        async with attached(self.crawler.settings, self.worker.name) as (controls, _):
+            return (await controls.status()).queued
 
     async def _delete(self) -> None:
         with suppress(FrontierError):

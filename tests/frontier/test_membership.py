@@ -7,7 +7,7 @@ from scrapy.settings import Settings
 
 from crawlerproj.errors import FrontierError, InputError
 from crawlerproj.frontier.messages import Batch, Definition
-from crawlerproj.frontier.redis.admin import read_status
+from crawlerproj.frontier.opening import attached
 from crawlerproj.frontier.redis.frontier import RedisFrontier
 from crawlerproj.frontier.redis.keys import Keys
 from tests.frontier.stores import RedisStore, add, drain, entry, in_loop, names, take
@@ -121,7 +121,8 @@ async def test_the_rate_is_zero_once_nobody_works(shared_server):
     await drain(frontier)
     assert (await frontier.status()).rate > 0
     await frontier.leave()
-    status = await read_status(Settings({"REDIS_URL": shared_server.url}), frontier._crawl.name)
+    async with attached(Settings({"REDIS_URL": shared_server.url}), frontier._crawl.name) as (controls, _):
+        status = await controls.status()
     assert (status.done, status.rate) == (1, 0)
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from scrapy.settings import Settings
 
 from crawlerproj.errors import FrontierError
-from crawlerproj.frontier.redis.admin import read_status
+from crawlerproj.frontier.opening import attached
 from tests.support.cli import read_records, start, wait_until
 
 
@@ -33,11 +33,12 @@ class Crew:
         return self.start(*arguments, **settings).wait()
 
     def wait_for_workers(self, name, count):
-        def all_have_joined():
+        async def all_have_joined():
             with suppress(FrontierError):
-                return asyncio.run(read_status(Settings({"REDIS_URL": self.redis.url}), name)).workers == count
+                async with attached(Settings({"REDIS_URL": self.redis.url}), name) as (controls, _):
+                    return (await controls.status()).workers == count
 
-        wait_until(all_have_joined, timeout=120)
+        wait_until(lambda: asyncio.run(all_have_joined()), timeout=120)
 
     @property
     def records(self):
