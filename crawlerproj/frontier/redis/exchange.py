@@ -38,8 +38,8 @@ class Exchanger:
     ) -> None:
         self.shards = shards
         self.limits: object = None
-        #: Whether this worker holds a load open.
-        self.loading = False
+        #: The loads that this worker holds open.
+        self.open_loads: set[str] = set()
         self._has_barrier = definition.barrier != "none"
         self._by_domain = definition.barrier == "domain"
         self._shards_by_domain = self._by_domain or definition.throttle_by == "domain"
@@ -100,9 +100,8 @@ class Exchanger:
             columns["sites"] = {host: site for host in set(columns["hosts"]) if (site := _site_of(host)) != host}
         # No page would link a start from a stream again, and the stream lets go of it.
         is_streamed = any(entry.referrer is None and entry.level == 0 for entry in entries)
-        return await shard.call(
-            request | columns, fingerprints, vital=self.loading or len(self.shards) > 1 or is_streamed
-        )
+        is_vital = bool(self.open_loads) or len(self.shards) > 1 or is_streamed
+        return await shard.call(request | columns, fingerprints, vital=is_vital)
 
     async def _with_many_shards(self, batch: Batch) -> Grant:
         notes = defaultdict(list)

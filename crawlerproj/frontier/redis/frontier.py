@@ -65,8 +65,6 @@ class RedisFrontier:
         self._named = named
         self._worker = ("loader-" if loader else "") + secrets.token_hex(6)
         self._joined = False
-        self._limits: object = None
-        self._open_loads: set[str] = set()
         self._policy_checked: float | None = None
 
     async def join(self, definition: Definition | None) -> Membership | None:
@@ -143,7 +141,6 @@ class RedisFrontier:
         shards = [Shard(self._connection, keys, self._worker, self.lease_seconds, numbers) for keys in manifest.shards]
         self._manifest = manifest
         self._exchanger = Exchanger(shards, manifest.definition, partial(self._crawl.readings, manifest))
-        self._exchanger.limits = self._limits
         self._joined = self._connection.patient = True
 
     async def share_settings(self, settings: dict[str, object]) -> None:
@@ -154,9 +151,7 @@ class RedisFrontier:
         await self._connection.command("HSET", key, f"{self._worker}:count", count)
 
     def set_limits(self, limits: Limits) -> None:
-        self._limits = wire.pack_limits(limits)
-        if self._joined:
-            self._exchanger.limits = self._limits
+        self._exchanger.limits = wire.pack_limits(limits)
 
     async def exchange(self, batch: Batch) -> Grant:
         await self._connect()
@@ -172,8 +167,7 @@ class RedisFrontier:
     async def open_load(self, name: str) -> bool:
         opened: bool = (await self._exchanger.shards[0].call({"open": name}, vital=True))["opened"]
         if opened:
-            self._open_loads.add(name)
-            self._exchanger.loading = True
+            self._exchanger.open_loads.add(name)
         return opened
 
     async def close_load(self, name: str) -> None:
@@ -181,8 +175,7 @@ class RedisFrontier:
         # A shard that has lost some of the load's entries gets them again on its next call.
         await fan_out(shard.call({}) for shard in others)
         await home.call({"close": name}, vital=True)
-        self._open_loads.discard(name)
-        self._exchanger.loading = bool(self._open_loads)
+        self._exchanger.open_loads.discard(name)
 
     async def is_loaded(self, name: str) -> bool:
         key = self._manifest.shards[0][SHARD_KEYS.index("closed")]
@@ -233,7 +226,7 @@ class RedisFrontier:
         try:
             if joined:
                 async with asyncio.timeout(LEAVE_TIMEOUT if is_answering else LEAVE_TIMEOUT_AWAY):
-                    others, *_ = await fan_out(shard.leave(self._limits) for shard in self._exchanger.shards)
+                    others, *_ = await fan_out(shard.leave(self._exchanger.limits) for shard in self._exchanger.shards)
                     if not (others or self.persist) and (await self.status()).finished:
                         await self._crawl.retire(self._manifest)
         except StateLostError:
