@@ -5,7 +5,6 @@ Each further request goes back through the frontier, so that it is as polite as 
 
 import asyncio
 import base64
-import logging
 import re
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
@@ -29,8 +28,6 @@ from crawlerproj.records import Position
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import Visit, VisitHandled
 
-logger = logging.getLogger(__name__)
-
 MAX_RANGES = 5
 _NO_HEIC = "thumbnails of HEIC images need an extra: pip install 'crawlerproj[heic]'"
 #: How servers refuse `Range`, or the `Accept-Encoding` that goes with it.
@@ -46,7 +43,6 @@ class ExifMiddleware(Component):
         super().__init__(crawler)
         store = self.worker.config.IMAGES_STORE
         self._store = Path(store) if store else None
-        self._has_warned = False
 
     def process_request(self, request: Request) -> None:
         if not self.worker.spec.exif or (visit := _candidate(self.worker.downloading.get(request))) is None:
@@ -125,9 +121,7 @@ class ExifMiddleware(Component):
             stored = _decoding.submit(store_thumbnail, response.body, visit.entry.url, store)
             return {"thumbnail": await asyncio.wrap_future(stored)}
         except ImportError:
-            if not self._has_warned:
-                logger.warning("Positions are recorded, but %s", _NO_HEIC)
-            self._has_warned = True
+            self.worker.warn_once("heic", f"Positions are recorded, but {_NO_HEIC}")
             return {"warning": _NO_HEIC}
 
 

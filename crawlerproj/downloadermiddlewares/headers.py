@@ -1,6 +1,5 @@
 """What a request says about who sends it, and which origins may hear the secret parts."""
 
-import logging
 from base64 import b64encode
 from functools import cached_property
 
@@ -20,8 +19,6 @@ from crawlerproj.urls import normalize, origin_of
 from crawlerproj.worker.component import Component
 from crawlerproj.worker.visit import PAGE_VISIT, Visit
 
-logger = logging.getLogger(__name__)
-
 #: These stay with a start's origin. Other secret headers go to its whole site.
 _CREDENTIALS = (b"Authorization", b"Cookie")
 
@@ -38,7 +35,6 @@ class HeadersMiddleware(Component):
         defaults = _default_headers(config)
         self._ordinary = [(name, values) for name, values in defaults.items() if not is_secret(name)]
         self._secret = [(name, values) for name, values in defaults.items() if is_secret(name)]
-        self._has_warned = False
         self._named = NamedHeaders(crawler) if config.START_HEADERS or config.HOST_HEADERS else None
 
         user, password = config.HTTPAUTH_USER or "", config.HTTPAUTH_PASS or ""
@@ -84,12 +80,11 @@ class HeadersMiddleware(Component):
                 both.replaced = own
             elif is_start or (is_site and name not in _CREDENTIALS):
                 headers.setdefault(name, values)
-            elif visit and visit.entry.flags & START and not self._has_warned:
-                self._has_warned = True
-                logger.warning(
-                    "A start leads to %s, which does not get the %s header; to send it, start there",
-                    origin,
-                    name.decode("latin-1"),
+            elif visit and visit.entry.flags & START:
+                self.worker.warn_once(
+                    "secret header",
+                    f"A start leads to {origin}, which does not get the {name.decode('latin-1')} header; "
+                    "to send it, start there",
                 )
 
     def _authorization_for(
