@@ -27,19 +27,18 @@ class Connection(asyncio.Protocol):
         self._loop = asyncio.get_running_loop()
         self._reply: Reply | None = None
         self._done: asyncio.Future[None]
-        self._linger: asyncio.TimerHandle | None = None
         # One timer serves exchange after exchange, since making one for each takes as long as writing the request.
         self._timer: asyncio.TimerHandle | None = None
-        self._timer_due = self._deadline = math.inf
+        # The deadline is the exchange's time limit, or earlier while its reply lingers.
+        self._timer_due = self._deadline = self._time_limit = math.inf
 
     async def exchange(self, message: bytes, reply: Reply, seconds: float) -> None:
         """Send a request and fill in its reply. After any failure, or if cancelled, the connection is closed."""
         self._reply = reply
         self._done = done = self._loop.create_future()
         reply.sent_at = monotonic()
-        self._deadline = reply.sent_at + seconds
-        if self._deadline < self._timer_due:
-            self._set_timer()
+        self._time_limit = reply.sent_at + seconds
+        self._set_deadline(self._time_limit)
         try:
             if not self.transport.is_closing():
                 self.transport.write(message)
@@ -55,9 +54,6 @@ class Connection(asyncio.Protocol):
             raise
         finally:
             self._reply = None
-            if self._linger is not None:
-                self._linger.cancel()
-                self._linger = None
 
     def close(self) -> None:
         """Free the socket now. An orderly TLS shutdown would let the server hold it for half a minute."""
@@ -74,7 +70,7 @@ class Connection(asyncio.Protocol):
         if reply is None or self._done.done():
             self._take_unasked(data, fresh=reply is None and not self.reused)
             return
-        size = reply.size
+        size, was_lingering = reply.size, bool(reply.linger)
         try:
             complete = reply.receive(data)
         except Exception as error:
@@ -82,12 +78,10 @@ class Connection(asyncio.Protocol):
             return
         if complete:
             self._done.set_result(None)
-            return
-        if self._linger is not None and (reply.size > size or not reply.linger):
-            self._linger.cancel()
-            self._linger = None
-        if reply.linger and self._linger is None:
-            self._linger = self._loop.call_later(reply.linger, self._end, False)
+        elif not reply.linger:
+            self._deadline = self._time_limit
+        elif reply.size > size or not was_lingering:
+            self._set_deadline(min(self._time_limit, monotonic() + reply.linger))
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed = True
@@ -120,17 +114,19 @@ class Connection(asyncio.Protocol):
         if self._timer is not None:
             self._timer.cancel()
 
-    def _set_timer(self) -> None:
-        self._cancel_timer()
-        self._timer_due = self._deadline
-        self._timer = self._loop.call_later(self._deadline - monotonic(), self._on_timer)
+    def _set_deadline(self, deadline: float) -> None:
+        self._deadline = deadline
+        if deadline < self._timer_due:
+            self._cancel_timer()
+            self._timer_due = deadline
+            self._timer = self._loop.call_later(deadline - monotonic(), self._on_timer)
 
     def _on_timer(self) -> None:
         reply, self._timer_due = self._reply, math.inf
         if reply is None or self._done.done():
             return
         if monotonic() < self._deadline:
-            self._set_timer()
+            self._set_deadline(self._deadline)
         elif reply.linger:
             self._end(closed=False)
         else:
