@@ -7,6 +7,13 @@ from functools import partial
 from itertools import chain
 from typing import Protocol
 
+import brotli
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
 PIECE = 256 * 1024
 MAX_CODINGS = 5
@@ -118,11 +125,7 @@ class _Brotli:
     """
 
     def __init__(self) -> None:
-        import brotli
-
-        self._error = brotli.error
-        self._new_stream = brotli.Decompressor
-        self._stream = self._new_stream()
+        self._stream = brotli.Decompressor()
         self._input: list[bytes] = []
         self._input_bytes = 0
         self._output_bytes = 0
@@ -139,7 +142,7 @@ class _Brotli:
         except CodingError:
             if self._input_bytes > MAX_BROTLI_REPLAY:
                 raise
-            self._stream, skip = self._new_stream(), self._output_bytes
+            self._stream, skip = brotli.Decompressor(), self._output_bytes
             for piece in self._process(chain(self._input[:-1], (data[at : at + 1] for at in range(len(data))))):
                 yield piece[skip:]
                 skip = max(skip - len(piece), 0)
@@ -149,7 +152,7 @@ class _Brotli:
             while not self.ended:
                 try:
                     piece = self._stream.process(data, output_buffer_limit=PIECE)
-                except self._error:
+                except brotli.error:
                     raise CodingError("its brotli data is corrupt") from None
                 self.ended, data = self._stream.is_finished(), b""
                 if piece:
@@ -160,12 +163,6 @@ class _Brotli:
 
 class _Zstd:
     def __init__(self) -> None:
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
-
-        self._error = zstd.ZstdError
         # RFC 9659 limits the window to 8 MiB. A frame could otherwise ask for 128.
         self._new_stream = partial(zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: 23})
         self._stream = self._new_stream()
@@ -181,7 +178,7 @@ class _Zstd:
                 self._stream = self._new_stream()
             try:
                 piece = self._stream.decompress(data, PIECE)
-            except self._error:
+            except zstd.ZstdError:
                 raise CodingError("its zstd data is corrupt") from None
             self.ended = self._stream.eof
             data = self._stream.unused_data if self.ended else b""

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from functools import cache
 
 from crawlerproj.errors import NO_INTERMEDIATE, InputError, UrlError
 from crawlerproj.net.connection import Connection
@@ -50,7 +51,7 @@ class Tls:
                 ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers(self._ciphers)
             except (ssl.SSLError, ValueError):
                 raise InputError(f"setting DOWNLOADER_CLIENT_TLS_CIPHERS names no cipher: {ciphers!r}") from None
-        self._contexts: dict[tuple[bool, bool, str], ssl.SSLContext] = {}
+        self._context = cache(self._new_context)
         #: The servers whose issuer is unknown, each with whether it leaves out an intermediate, once that is known.
         self._lacks_intermediate: dict[object, bool | None] = {}
         self._may_need_dhe: set[object] = set()
@@ -123,27 +124,25 @@ class Tls:
         detail = NO_INTERMEDIATE if lacks else "unable to get local issuer certificate"
         return UrlError("tls", f"bad certificate: {detail}", stale=lacks is None)
 
-    def _context(self, verify: bool, check_name: bool, ciphers: str) -> ssl.SSLContext:
-        if (verify, check_name, ciphers) not in self._contexts:
-            # Not create_default_context(), whose strict mode from Python 3.13 refuses chains that browsers take.
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            context.check_hostname = check_name
-            context.options |= _OP_LEGACY_SERVER_CONNECT
-            context.minimum_version = _VERSIONS[self._oldest]
-            context.maximum_version = _VERSIONS[self._newest]
-            context.set_ciphers(ciphers)
-            context.set_alpn_protocols(["http/1.1"])
-            if verify:
-                import certifi
+    def _new_context(self, verify: bool, check_name: bool, ciphers: str) -> ssl.SSLContext:
+        # Not create_default_context(), whose strict mode from Python 3.13 refuses chains that browsers take.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname = check_name
+        context.options |= _OP_LEGACY_SERVER_CONNECT
+        context.minimum_version = _VERSIONS[self._oldest]
+        context.maximum_version = _VERSIONS[self._newest]
+        context.set_ciphers(ciphers)
+        context.set_alpn_protocols(["http/1.1"])
+        if verify:
+            import certifi
 
-                raise_if_short()  # OpenSSL passes over a store that it cannot open
-                context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-                context.load_default_certs()
-                context.load_verify_locations(certifi.where())
-            else:
-                context.verify_mode = ssl.CERT_NONE
-            self._contexts[verify, check_name, ciphers] = context
-        return self._contexts[verify, check_name, ciphers]
+            raise_if_short()  # OpenSSL passes over a store that it cannot open
+            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+            context.load_default_certs()
+            context.load_verify_locations(certifi.where())
+        else:
+            context.verify_mode = ssl.CERT_NONE
+        return context
 
 
 def _describe(error: Exception) -> str:
