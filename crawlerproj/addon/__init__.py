@@ -2,10 +2,8 @@
 
 import logging
 from importlib.util import find_spec
-from typing import Self
 
 import scrapy
-from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawlerproj.addon.links import wire_links
@@ -17,7 +15,7 @@ from crawlerproj.errors import InputError
 from crawlerproj.extensions.logformatter import hide_secrets
 from crawlerproj.extensions.setting_warnings import SettingWarnings
 from crawlerproj.text import PrintableRecord
-from crawlerproj.worker.worker import Worker
+from crawlerproj.worker.component import Component
 
 logger = logging.getLogger(__name__)
 
@@ -28,14 +26,7 @@ _POLITE = ("AUTOTHROTTLE_", "CONCURRENT_REQUESTS", "DOWNLOAD_DELAY", "LOG_", "RO
 _CONSOLES = ("TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED")
 
 
-class Addon:
-    def __init__(self, crawler: Crawler) -> None:
-        self.crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
+class Addon(Component):
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
         warnings.watch(settings)
@@ -49,7 +40,7 @@ class Addon:
         elif not scrapy.__version__.startswith(f"{SCRAPY_VERSION}."):
             advice = f"pip install 'scrapy=={SCRAPY_VERSION}.*'"
             raise InputError(f"crawlerproj does not work with Scrapy {scrapy.__version__}: {advice}")
-        elif Worker.of(self.crawler).arguments:
+        elif self.worker.arguments:
             wire_links(settings, spider)
             SettingWarnings(self.crawler, warnings.without_effect)
             logging.setLogRecordFactory(PrintableRecord)
