@@ -4,6 +4,7 @@ import hashlib
 import logging
 import secrets
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from itertools import chain
 from typing import NamedTuple
 
@@ -43,18 +44,16 @@ class SeedList:
 
     def __init__(self, source: str, column: str | None, on_bad_row: Callable[[int, str], None]) -> None:
         self._on_bad_row = on_bad_row
-        self._source = TextFile(source)
-        self._chunks = self._source.chunks()
         self._head: list[str] = []
         column = (column or "").strip() or None
-        try:
+        with ExitStack() as stack:
+            self._source = TextFile(source, stack)
+            self._chunks = self._source.chunks()
             if self._source.sheets:
                 self._parts = self._sniff_sheets(self._source.sheets, column)
             else:
                 self._parts = [_Part(self._sniff(column), chain([self._head], self._chunks))]
-        except BaseException:
-            self.close()
-            raise
+            self._opened = stack.pop_all()
         layout = self._parts[0].layout
         #: The lines at the top that were taken for a title or a header.
         self.heading_lines = layout.heading_lines
@@ -78,7 +77,7 @@ class SeedList:
                 yield seeds
 
     def close(self) -> None:
-        self._source.close()
+        self._opened.close()
 
     def _seeds_in(self, rows: Iterable[Row], part: _Part) -> list[Seed]:
         separator, column, width, heading_lines, code_page = part.layout

@@ -37,7 +37,8 @@ _READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFil
 class TextFile:
     """The lines of a file, or of stdin for `-`. Bytes that are not UTF-8 come as surrogate escapes."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, stack: ExitStack) -> None:
+        """What it opens goes on `stack`, for the caller to close."""
         self.name = "stdin" if path == "-" else path
         #: The name of the text itself, inside any archive.
         self.inner_name = path.lower().removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz")
@@ -47,14 +48,10 @@ class TextFile:
         self.sheets: dict[str, list[str]] | None = None
         self._size = 0
         self._has_ended = False
-        self._stack = ExitStack()
-        try:
-            with self._as_input_error():
-                self._file = self._open(path)
-                self._stream = self._unpack()
-        except BaseException:
-            self.close()
-            raise
+        self._stack = stack
+        with self._as_input_error():
+            self._file = self._open(path)
+            self._stream = self._unpack()
 
     @property
     def fraction_read(self) -> float | None:
@@ -83,9 +80,6 @@ class TextFile:
             self._has_ended = True
             if rest := rest + decoder.decode(b"", final=True):
                 yield rest.removesuffix("\n").split("\n")
-
-    def close(self) -> None:
-        self._stack.close()
 
     @contextmanager
     def _as_input_error(self) -> Iterator[None]:
