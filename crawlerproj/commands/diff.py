@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from crawlerproj.cli.base_commands import BaseCommand
-from crawlerproj.errors import FatalError, InputError
+from crawlerproj.errors import InputError
 from crawlerproj.text import counted, printable, printable_json, say, standard_output
 
 #: Of links, of lines of text, and of URLs that were not reached.
@@ -26,13 +26,11 @@ class Command(BaseCommand):
     usage = "[options] OLD.jsonl NEW.jsonl"
     example = "monday.jsonl tuesday.jsonl"
     requires_crawler_process = False
+    error_exit_code = InputError.exit_code
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--json", action="store_true", help="print a line of JSON for each URL that differs")
-
-    def exit_code_for(self, error: FatalError) -> int:
-        return InputError.exit_code
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         # Scrapy imports every command on every run, so this one's code waits until here.

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +93,11 @@ def test_bad_usage_is_one_line_and_exit_2():
     result = run("report", "records.jsonl", "--basline", "x")
     assert (result.code, result.stdout) == (2, "")
     assert result.stderr == ("error: unknown option --basline; did you mean --baseline?\n")
+
+
+@pytest.mark.parametrize("command", ["report", "diff"])
+def test_output_that_cannot_be_written_is_not_taken_for_a_finding(tmp_path, command):
+    records = save(tmp_path / "records.jsonl", SURVEY)
+    with Path("/dev/full").open("w") as full:
+        result = run(command, records, records, stdout=full)
+    assert (result.code, "cannot write to standard output" in result.stderr) == (2, True)
